@@ -1,0 +1,20 @@
+/* libisotop: samples Linux processes for monitors. This header includes all the others. */
+#ifndef ISOTOP_H
+#define ISOTOP_H
+
+#include <isotop/background.h>
+#include <isotop/collector.h>
+#include <isotop/cpus.h>
+#include <isotop/extras.h>
+#include <isotop/health.h>
+#include <isotop/oom.h>
+#include <isotop/options.h>
+#include <isotop/process.h>
+#include <isotop/scan.h>
+#include <isotop/schema.h>
+#include <isotop/snapshot.h>
+#include <isotop/source.h>
+#include <isotop/system.h>
+#include <isotop/types.h>
+
+#endif

@@ -1,0 +1,56 @@
+#include "core/inline_sources.h"
+
+#include "core/snapshot.h"
+
+static int run_source(struct isotop_scan *scan, struct instance *instance, bool demanded,
+		      struct isotop_snapshot *snapshot)
+{
+	struct result *result = scan_run(scan, instance);
+	int error = -ENOMEM;
+
+	/* The machine's own tables are not optional, so the sample fails with them. */
+	if (result &&
+	    (result->state == ISOTOP_STATE_KNOWN || !(scan->source->flags & SOURCE_INTERNAL)))
+		error = snapshot_attach(snapshot, scan->source, result, NULL, demanded);
+	result_unref(result);
+	return error;
+}
+
+int inline_sources_run(struct inline_sources *sources, const struct context *context,
+		       uint64_t demand, const struct sample *sample,
+		       struct isotop_snapshot *snapshot)
+{
+	uint64_t on = demand_resolve(context->schema, context->switches, demand);
+
+	for (const struct isotop_source *const *next = context->schema->sources; *next; next++) {
+		const struct isotop_source *source = *next;
+		struct instance *instance = &sources->instances[source_slot(source->bit)];
+
+		if (!(source->flags & SOURCE_INLINE))
+			continue;
+		if (!(on & source->bit)) {
+			instance_teardown(instance, source);
+			continue;
+		}
+
+		struct isotop_scan *scan = scan_new(context, source, NULL);
+
+		if (!scan)
+			return -ENOMEM;
+		scan->sample = sample;
+
+		int error = run_source(scan, instance, demand & source->bit, snapshot);
+
+		scan_free(scan);
+		if (error)
+			return error;
+	}
+	return 0;
+}
+
+void inline_sources_teardown(struct inline_sources *sources, const struct context *context)
+{
+	for (const struct isotop_source *const *source = context->schema->sources; *source;
+	     source++)
+		instance_teardown(&sources->instances[source_slot((*source)->bit)], *source);
+}

@@ -1,0 +1,67 @@
+/* What one scan found: immutable and counted, with one record for each process of its roster. */
+#pragma once
+
+#include "core/roster.h"
+#include "core/schema.h"
+
+/*
+ * One process's part, rows and strings in a single block. A scan that keeps a process shares its
+ * record with the result before. A part that names a peer is followed by a twin that names none.
+ */
+struct record {
+	atomic_uint references;
+	uint32_t name_hash;
+	uint64_t cpu_ns;    /* The process's CPU clock before it was read, or 0. */
+	int64_t visited_ns; /* When the scan came to it. */
+	int64_t oldest_ns;
+	bool unreadable; /* Some column of its part is. */
+	bool resuming;
+	struct span {
+		uint32_t offset;
+		uint32_t count;
+	} spans[];
+};
+
+/* A name for `sources` or `missing` that is no source: a mechanism or a gap. */
+struct note {
+	const char *name;
+	bool missing;
+};
+
+struct result {
+	atomic_uint references;
+	enum isotop_state state; /* Known if the scan succeeded, or else the state of every part. */
+	struct buffer reason;
+	struct vector notes;
+	int64_t began_ns; /* Also tells one result of a source from another. */
+	int64_t latency_ns;
+	int64_t oldest_ns;
+	bool turn_owed; /* See budget.c. */
+	size_t row_counts[ISOTOP_MAX_TABLES];
+	int64_t base_began_ns[ISOTOP_MAX_TABLES]; /* The result whose rows a part lines up with. */
+	struct roster *roster;
+	struct record *records[]; /* By index in the roster; then one for rows with no process. */
+};
+
+/* With no records yet. NULL without memory. */
+struct result *result_new(enum isotop_state state, struct roster *roster);
+struct result *result_ref(struct result *result);
+void result_unref(struct result *result);
+
+/* The record at an index of its roster, or for ISOTOP_NO_PROCESS the unowned one. May be NULL. */
+static inline struct record *result_record(const struct result *result, size_t index)
+{
+	return result->records[index == ISOTOP_NO_PROCESS ? roster_count(result->roster) : index];
+}
+
+static inline size_t record_count(const struct record *record, const struct isotop_table *table)
+{
+	return record ? record->spans[table->layout->number].count : 0;
+}
+
+static inline void *record_row(const struct record *record, const struct isotop_table *table,
+			       size_t index)
+{
+	return (char *)record + record->spans[table->layout->number].offset +
+	       index * table->row_size;
+}

@@ -1,0 +1,172 @@
+/* Adding rows to a scan, and reading those of earlier scans. */
+#include "core/row.h"
+#include "core/scan_internal.h"
+#include "sys/clock.h"
+
+static struct draft *find_draft(const struct isotop_scan *scan, size_t process)
+{
+	size_t count = roster_count(scan->roster);
+
+	if (process == ISOTOP_NO_PROCESS)
+		return &scan->drafts[count];
+	return process < count ? &scan->drafts[process] : NULL;
+}
+
+static void set_owner(void *row, const struct isotop_column *owner,
+		      const struct isotop_identity *identity)
+{
+	*(int32_t *)row_cell(row, owner) = identity ? identity->pid : INT32_MIN;
+	*(uint64_t *)row_cell(row, owner + 1) = identity ? identity->start_ticks : UINT64_MAX;
+	if (owner->state_offset)
+		*row_state(row, owner) = identity ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_NONE;
+}
+
+void *isotop_scan_add(struct isotop_scan *scan, size_t table, size_t process)
+{
+	struct draft *draft = find_draft(scan, process);
+
+	if (!draft || table >= scan->table_count) {
+		scan->error = -ERANGE;
+		return NULL;
+	}
+
+	const struct isotop_table *declared = &scan->source->tables[table];
+	bool is_part = table_is_process_part(declared);
+
+	if (is_part && draft->part)
+		return draft->part;
+
+	struct draft_row *row = arena_alloc(&scan->arena, sizeof(*row) + declared->row_size);
+
+	if (!row)
+		return NULL;
+	row->table = table;
+	*(draft->last ? &draft->last->next : &draft->first) = row;
+	draft->last = row;
+	if (is_part)
+		draft->part = row->bytes;
+	*(struct isotop_reading *)row->bytes =
+		(struct isotop_reading){ .state = ISOTOP_STATE_KNOWN, .time_ns = isotop_now_ns() };
+	if (declared->layout->owner)
+		set_owner(row->bytes, declared->layout->owner, isotop_scan_process(scan, process));
+	return row->bytes;
+}
+
+void *scan_add_copy(struct isotop_scan *scan, size_t table, size_t process, const void *row)
+{
+	void *copy = isotop_scan_add(scan, table, process);
+
+	return copy ? memcpy(copy, row, scan->source->tables[table].row_size) : NULL;
+}
+
+void *scan_add_part(struct isotop_scan *scan, size_t table, size_t process, int error)
+{
+	if (error_is_exhaustion(error))
+		scan->error = error;
+	if (error_is_exhaustion(error) || error == -ESRCH)
+		return NULL;
+
+	/* A file that a living process lacks is one that this kernel does not have. */
+	if (error == -ENOENT &&
+	    faccessat(isotop_scan_proc_fd(scan),
+		      proc_path(isotop_scan_process(scan, process)->pid, "stat").text, F_OK, 0) < 0)
+		return NULL;
+
+	struct isotop_reading *part = isotop_scan_add(scan, table, process);
+
+	if (part)
+		part->state = error_state(error);
+	return error ? NULL : part;
+}
+
+const char *isotop_scan_string(struct isotop_scan *scan, const char *text, size_t length)
+{
+	return arena_string(&scan->arena, text, length);
+}
+
+struct record *scan_record(const struct isotop_scan *scan, uint64_t source, size_t process)
+{
+	const struct result *result = source ? scan->inputs[source_slot(source)] : NULL;
+	const struct isotop_identity *identity = isotop_scan_process(scan, process);
+
+	if (!result)
+		return NULL;
+	if (!identity)
+		return process == ISOTOP_NO_PROCESS ? result_record(result, process) : NULL;
+
+	size_t index = roster_find(result->roster, identity->pid, identity->start_ticks, process);
+
+	return index == ISOTOP_NO_PROCESS ? NULL : result_record(result, index);
+}
+
+const void *isotop_scan_rows(const struct isotop_scan *scan, uint64_t source, size_t table,
+			     size_t process, size_t *count)
+{
+	const struct record *record = scan_record(scan, source, process);
+	const struct isotop_source *declared =
+		record ? scan->context->schema->slots[source_slot(source)] : NULL;
+
+	*count = 0;
+	if (!declared || table >= source_table_count(declared))
+		return NULL;
+	*count = record_count(record, &declared->tables[table]);
+	return *count ? record_row(record, &declared->tables[table], 0) : NULL;
+}
+
+const void *scan_part(const struct isotop_scan *scan, uint64_t source, size_t table, size_t process)
+{
+	size_t count;
+
+	return isotop_scan_rows(scan, source, table, process, &count);
+}
+
+bool isotop_scan_keep(struct isotop_scan *scan, size_t process)
+{
+	struct record *record = scan_record(scan, scan->source->bit, process);
+
+	if (record)
+		find_draft(scan, process)->kept = record;
+	return record != NULL;
+}
+
+void *scan_renew(struct isotop_scan *scan, size_t process)
+{
+	const struct record *record = scan_record(scan, scan->source->bit, process);
+	struct draft *draft = find_draft(scan, process);
+	int64_t now_ns = isotop_now_ns();
+
+	if (!record)
+		return NULL;
+	for (size_t table = 0; table < scan->table_count; table++) {
+		const struct isotop_table *declared = &scan->source->tables[table];
+
+		for (size_t i = 0; i < record_count(record, declared); i++) {
+			struct isotop_reading *copy = scan_add_copy(
+				scan, table, process, record_row(record, declared, i));
+
+			if (!copy)
+				return NULL;
+			copy->time_ns = now_ns;
+		}
+	}
+	draft->cpu_ns = record->cpu_ns;
+	return draft->part;
+}
+
+bool scan_is_new(const struct isotop_scan *scan, size_t process)
+{
+	const struct record *record = scan_record(scan, scan->source->bit, process);
+
+	return !record || record->name_hash != isotop_scan_process(scan, process)->name_hash;
+}
+
+bool scan_has_run(struct isotop_scan *scan, size_t process)
+{
+	struct draft *draft = find_draft(scan, process);
+
+	if (!scan->context->procfs.own_namespace ||
+	    clock_process_cpu(isotop_scan_process(scan, process)->pid, &draft->cpu_ns) < 0)
+		return true;
+	return draft->cpu_ns == 0 || scan_is_new(scan, process) ||
+	       scan_record(scan, scan->source->bit, process)->cpu_ns != draft->cpu_ns;
+}

@@ -1,0 +1,288 @@
+/* The table `cpus`, from /proc/stat, /proc/schedstat and sysfs. */
+#include <stdio.h>
+
+#include <isotop/cpus.h>
+
+#include "core/scan.h"
+#include "core/snapshot.h"
+#include "frame/kernel_stat.h"
+#include "util/map.h"
+#include "util/rate.h"
+#include "util/text.h"
+
+/* One CPU, from when it comes online until it goes offline. */
+struct cpu {
+	uint64_t ticks[CPU_TIME_COUNT];
+	int64_t ticks_ns;
+	double percent[CPU_TIME_COUNT];
+	bool measured;
+	bool lacks_clock;
+	struct rate waited_ns;
+	const char *kind;
+};
+
+struct cpus {
+	struct map online; /* By number. */
+	bool lacks_run_queue;
+	struct buffer scratch;
+};
+
+static void measure_usage(struct cpu *cpu, const uint64_t *ticks, int64_t now_ns)
+{
+	uint64_t gained[CPU_TIME_COUNT];
+	double total = 0;
+
+	/* iowait can step back, and idle with it. That is no time spent. */
+	for (size_t i = 0; i < CPU_TIME_COUNT; i++) {
+		gained[i] = ticks[i] > cpu->ticks[i] ? ticks[i] - cpu->ticks[i] : 0;
+		total += (double)gained[i];
+	}
+	if (cpu->ticks_ns && (total == 0 || now_ns - cpu->ticks_ns < RATE_SHORTEST_NS))
+		return;
+	cpu->measured = cpu->ticks_ns != 0;
+	for (size_t i = 0; cpu->measured && i < CPU_TIME_COUNT; i++)
+		cpu->percent[i] = 100 * (double)gained[i] / total;
+	memcpy(cpu->ticks, ticks, sizeof(cpu->ticks));
+	cpu->ticks_ns = now_ns;
+}
+
+static void describe_usage(const struct cpu *cpu, struct isotop_cpu *row)
+{
+	row->usage_state = cpu->measured ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_PENDING;
+	row->user_percent = cpu->percent[CPU_USER];
+	row->nice_percent = cpu->percent[CPU_NICE];
+	row->system_percent = cpu->percent[CPU_SYSTEM];
+	row->irq_percent = cpu->percent[CPU_IRQ];
+	row->softirq_percent = cpu->percent[CPU_SOFTIRQ];
+	row->steal_percent = cpu->percent[CPU_STEAL];
+	row->iowait_percent = cpu->percent[CPU_IOWAIT];
+	row->idle_percent = cpu->percent[CPU_IDLE];
+	row->busy_percent = row->user_percent + row->nice_percent + row->system_percent +
+			    row->irq_percent + row->softirq_percent + row->steal_percent;
+}
+
+/* The eighth number of a CPU's line. CPUs come in order, so the search goes on from `*line`. */
+static bool parse_run_queue(const char **line, uint32_t number, uint64_t *waited_ns)
+{
+	char key[16];
+
+	snprintf(key, sizeof(key), "cpu%u", number);
+
+	const char *cursor = text_find_key(*line, key);
+
+	for (int field = 0; field < 8; field++) {
+		if (!cursor || !text_unsigned(&cursor, waited_ns))
+			return false;
+	}
+	*line = cursor;
+	return true;
+}
+
+static int read_cpu_file(const struct procfs *procfs, uint32_t number, const char *name,
+			 int64_t *out)
+{
+	char path[96];
+
+	snprintf(path, sizeof(path), "devices/system/cpu/cpu%u/%s", number, name);
+	return procfs->sys_fd < 0 ? -ENOENT : file_read_number(procfs->sys_fd, path, out);
+}
+
+static void describe_clock(const struct procfs *procfs, struct cpu *cpu, struct isotop_cpu *row)
+{
+	int64_t kilohertz = 0;
+	int error = cpu->lacks_clock ?
+			    -ENOENT :
+			    read_cpu_file(procfs, row->cpu, "cpufreq/scaling_cur_freq", &kilohertz);
+
+	cpu->lacks_clock = error == -ENOENT;
+	row->cpu_clock_state = error_state(!error && kilohertz <= 0 ? -EBADMSG : error);
+	row->clock_hz = (uint64_t)kilohertz * 1000;
+}
+
+/* Intel lists its efficiency cores. Elsewhere they are the ones of the least capacity. */
+static void find_kinds(struct cpus *cpus, const struct procfs *procfs)
+{
+	bool listed = file_read(procfs->sys_fd, "devices/cpu_atom/cpus", &cpus->scratch) == 0;
+	int64_t least = INT64_MAX;
+	int64_t most = 0;
+	int64_t capacity;
+	const void *key;
+	struct cpu *cpu;
+
+	for (size_t position = 0; !listed && map_next(&cpus->online, &position, &key);) {
+		if (read_cpu_file(procfs, *(const uint32_t *)key, "cpu_capacity", &capacity) == 0) {
+			least = LEAST(least, capacity);
+			most = GREATEST(most, capacity);
+		}
+	}
+	for (size_t position = 0; (cpu = map_next(&cpus->online, &position, &key));) {
+		uint32_t number = *(const uint32_t *)key;
+
+		if (listed)
+			cpu->kind = text_range_list_has(cpus->scratch.text, number) ? "efficiency" :
+										      "performance";
+		else if (least < most &&
+			 read_cpu_file(procfs, number, "cpu_capacity", &capacity) == 0)
+			cpu->kind = capacity == least ? "efficiency" : "performance";
+	}
+}
+
+/* A CPU that has been offline starts afresh. */
+static int follow_hotplug(struct cpus *cpus, const struct procfs *procfs,
+			  const struct vector *listed)
+{
+	struct map online = MAP(uint32_t, struct cpu);
+	const struct cpu_ticks *ticks = listed->items;
+	bool same = listed->count == cpus->online.count;
+
+	for (size_t i = 0; same && i < listed->count; i++)
+		same = map_find(&cpus->online, &ticks[i].cpu) != NULL;
+	if (same)
+		return 0;
+	for (size_t i = 0; i < listed->count; i++) {
+		const struct cpu *before = map_find(&cpus->online, &ticks[i].cpu);
+		struct cpu *cpu = map_insert(&online, &ticks[i].cpu);
+
+		if (!cpu) {
+			map_free(&online);
+			return -ENOMEM;
+		}
+		if (before)
+			*cpu = *before;
+	}
+	map_free(&cpus->online);
+	cpus->online = online;
+	find_kinds(cpus, procfs);
+	return 0;
+}
+
+static void describe(struct isotop_scan *scan, struct cpu *kept, const struct cpu_ticks *ticks,
+		     const char **schedstat, struct isotop_cpu *row)
+{
+	struct cpu cpu = *kept;
+	uint64_t waited_ns;
+
+	row->cpu = ticks->cpu;
+	row->usage_state = ISOTOP_STATE_UNREADABLE;
+	if (ticks->valid) {
+		measure_usage(&cpu, ticks->ticks, row->reading.time_ns);
+		describe_usage(&cpu, row);
+	}
+	if (*schedstat && parse_run_queue(schedstat, ticks->cpu, &waited_ns)) {
+		row->run_queue_state = rate_update(&cpu.waited_ns, waited_ns, row->reading.time_ns,
+						   &row->run_queue_wait_rate);
+		row->run_queue_wait_rate /= (double)NS_PER_SECOND;
+	}
+	describe_clock(scan_procfs(scan), &cpu, row);
+	row->core_kind = cpu.kind;
+	row->core_kind_state = cpu.kind ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_UNSUPPORTED;
+	if (scan_sample(scan)->advances || !kept->ticks_ns)
+		*kept = cpu;
+}
+
+static int scan_cpus(struct isotop_scan *scan, void *state)
+{
+	struct cpus *cpus = state;
+	const struct procfs *procfs = scan_procfs(scan);
+	const struct vector *listed = &scan_sample(scan)->kernel->cpus;
+	bool any_clock = false;
+	bool any_kind = false;
+
+	if (follow_hotplug(cpus, procfs, listed) < 0)
+		return -ENOMEM;
+
+	int error = cpus->lacks_run_queue ? -ENOENT :
+					    file_read(procfs->fd, "schedstat", &cpus->scratch);
+	const char *schedstat = error ? NULL : cpus->scratch.text;
+
+	cpus->lacks_run_queue = error == -ENOENT;
+	for (size_t i = 0; i < listed->count; i++) {
+		const struct cpu_ticks *ticks = vector_at(listed, i);
+		struct isotop_cpu *row = isotop_scan_add(scan, 0, ISOTOP_NO_PROCESS);
+
+		if (!row)
+			return -ENOMEM;
+		row->run_queue_state = error_state(error ? error : -EBADMSG);
+		describe(scan, map_find(&cpus->online, &ticks->cpu), ticks, &schedstat, row);
+		any_clock |= row->cpu_clock_state == ISOTOP_STATE_KNOWN;
+		any_kind |= row->core_kind != NULL;
+	}
+	if (!listed->count)
+		scan_note_missing(scan, "cpus");
+	if (!any_clock)
+		scan_note_missing(scan, "cpu_clock");
+	if (error)
+		scan_note_missing(scan, "run_queue");
+	if (!any_kind)
+		scan_note_missing(scan, "core_kinds");
+	return 0;
+}
+
+static int setup(struct isotop_scan *scan, void **state)
+{
+	struct cpus *cpus = malloc(sizeof(*cpus));
+
+	if (!cpus)
+		return -ENOMEM;
+	*cpus = (struct cpus){ .online = MAP(uint32_t, struct cpu) };
+	*state = cpus;
+	return 0;
+}
+
+static void teardown(void *state)
+{
+	struct cpus *cpus = state;
+
+	map_free(&cpus->online);
+	buffer_free(&cpus->scratch);
+	free(cpus);
+}
+
+size_t isotop_snapshot_cpu_count(const struct isotop_snapshot *snapshot)
+{
+	return snapshot_count(snapshot, SOURCE_CPUS, 0);
+}
+
+const struct isotop_cpu *isotop_snapshot_cpu(const struct isotop_snapshot *snapshot, size_t index)
+{
+	return snapshot_row(snapshot, SOURCE_CPUS, 0, index);
+}
+
+#define COLUMN(...) ISOTOP_COLUMN_IN(isotop_cpu, __VA_ARGS__)
+
+static const struct isotop_column columns[] = {
+	ISOTOP_COLUMN(isotop_cpu, cpu, "", 0, "The kernel's number for the CPU"),
+	COLUMN(usage, busy_percent, "percent", ISOTOP_AMOUNT,
+	       "Neither idle nor waiting for I/O, since the sample before"),
+	COLUMN(usage, user_percent, "percent", ISOTOP_AMOUNT, "In user mode, guests included"),
+	COLUMN(usage, nice_percent, "percent", ISOTOP_AMOUNT, "In user mode with a positive nice"),
+	COLUMN(usage, system_percent, "percent", ISOTOP_AMOUNT, "In the kernel"),
+	COLUMN(usage, irq_percent, "percent", ISOTOP_AMOUNT, "In interrupts"),
+	COLUMN(usage, softirq_percent, "percent", ISOTOP_AMOUNT, "In soft interrupts"),
+	COLUMN(usage, steal_percent, "percent", ISOTOP_AMOUNT, "Taken by the hypervisor"),
+	COLUMN(usage, iowait_percent, "percent", ISOTOP_AMOUNT, "Idle while a task waited for I/O"),
+	COLUMN(usage, idle_percent, "percent", ISOTOP_AMOUNT, "Otherwise idle"),
+	COLUMN(cpu_clock, clock_hz, "hertz", 0, "Its clock speed"),
+	COLUMN(run_queue, run_queue_wait_rate, "seconds/s", ISOTOP_AMOUNT,
+	       "Time that tasks waited for it"),
+	COLUMN(core_kind, core_kind, "", 0, "performance or efficiency, where cores differ"),
+	{ 0 },
+};
+
+static const struct isotop_table tables[] = {
+	{ .name = "cpus",
+	  .description = "One row for each CPU that is online",
+	  .columns = columns,
+	  .row_size = sizeof(struct isotop_cpu) },
+	{ 0 },
+};
+
+const struct isotop_source cpus_source = {
+	.name = "cpus",
+	.bit = SOURCE_CPUS,
+	.flags = ISOTOP_ON_BY_DEFAULT | SOURCE_INTERNAL | SOURCE_INLINE,
+	.tables = tables,
+	.setup = setup,
+	.scan = scan_cpus,
+	.teardown = teardown,
+};

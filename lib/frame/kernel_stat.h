@@ -1,0 +1,44 @@
+/* /proc/stat, read once a sample for the processes, the CPUs and the system. */
+#pragma once
+
+#include "sys/procfs.h"
+#include "util/vector.h"
+
+/* In the order of the file. Guest time is already part of user and nice. */
+enum cpu_time {
+	CPU_USER,
+	CPU_NICE,
+	CPU_SYSTEM,
+	CPU_IDLE,
+	CPU_IOWAIT,
+	CPU_IRQ,
+	CPU_SOFTIRQ,
+	CPU_STEAL,
+	CPU_TIME_COUNT
+};
+
+struct cpu_ticks {
+	uint32_t cpu;
+	bool valid;
+	uint64_t ticks[CPU_TIME_COUNT];
+};
+
+/* All zero is empty. */
+struct kernel_stat {
+	struct vector cpus;
+	uint64_t forks; /* On the whole machine, threads included; 0 if not known. */
+	uint64_t boot_time_unix;
+	uint64_t tasks_running;
+	uint64_t tasks_blocked;
+	enum isotop_state boot_time_state;
+	enum isotop_state tasks_state;
+	struct buffer text;
+};
+
+/* 0 or -ENOMEM. */
+int kernel_stat_parse(const char *text, struct kernel_stat *kernel);
+
+/* Fails only when memory or descriptors run out. */
+int kernel_stat_read(struct kernel_stat *kernel, const struct procfs *procfs);
+
+void kernel_stat_free(struct kernel_stat *kernel);

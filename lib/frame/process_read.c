@@ -1,0 +1,227 @@
+/* Reading one process: its CPU clock first, and then its files if it has run. */
+#include <sys/stat.h>
+
+#include "frame/process.h"
+#include "sys/clock.h"
+#include "util/map.h"
+#include "util/text.h"
+
+#define IO_RETRY_NS (2 * NS_PER_SECOND)
+
+/* What is read before `stat`, and counts only if that shows the same process as before. */
+struct details {
+	uint64_t clock_ns;
+	uint64_t io[IO_COUNTERS];
+	bool io_read;
+	enum isotop_state io_state;
+	enum isotop_state syscall_io_state;
+	uint32_t uid;
+	enum isotop_state uid_state;
+};
+
+static void parse_io(const char *text, struct details *details)
+{
+	uint64_t *io = details->io;
+	bool storage = text_field(text, "read_bytes", &io[COUNTER_READ_BYTES]) &&
+		       text_field(text, "write_bytes", &io[COUNTER_WRITE_BYTES]);
+	bool calls = text_field(text, "rchar", &io[COUNTER_SYSCALL_READ_BYTES]) &&
+		     text_field(text, "wchar", &io[COUNTER_SYSCALL_WRITE_BYTES]) &&
+		     text_field(text, "syscr", &io[COUNTER_READ_CALLS]) &&
+		     text_field(text, "syscw", &io[COUNTER_WRITE_CALLS]);
+
+	details->io_state = storage ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_UNREADABLE;
+	details->syscall_io_state = calls ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_UNREADABLE;
+	if (storage && !text_find_key(text, "rchar"))
+		details->syscall_io_state = ISOTOP_STATE_UNSUPPORTED;
+}
+
+static int read_io(struct process_reader *reader, int32_t pid, struct details *details)
+{
+	int error = procfs_read(reader->procfs, pid, "io", &reader->scratch);
+
+	details->io_read = true;
+	details->io_state = error_state(error);
+	details->syscall_io_state = error_state(error);
+	if (!error)
+		parse_io(reader->scratch.text, details);
+	return error;
+}
+
+/* The files of a process that changed its uid belong to root, but its folder never does. */
+static int read_uid(struct process_reader *reader, int32_t pid, uint32_t *uid)
+{
+	struct stat folder;
+	uint64_t number;
+
+	if (reader->procfs->real) {
+		if (fstatat(reader->procfs->fd, proc_path(pid, "").text, &folder, 0) < 0)
+			return last_error();
+		*uid = folder.st_uid;
+		return 0;
+	}
+
+	int error = procfs_read(reader->procfs, pid, "status", &reader->scratch);
+	const char *uids = error ? NULL : text_find_key(reader->scratch.text, "Uid");
+
+	if (!uids || !text_word(&uids, NULL) || !text_unsigned(&uids, &number))
+		return error ? error : -EBADMSG;
+	*uid = (uint32_t)number;
+	return 0;
+}
+
+static int read_details(struct process_reader *reader, const struct process *process,
+			struct details *details)
+{
+	int error = read_uid(reader, process->pid, &details->uid);
+
+	details->uid_state = error_state(error);
+	if (!error_is_exhaustion(error) &&
+	    (process->io_retry_ns <= isotop_now_ns() || details->uid != process->uid))
+		error = read_io(reader, process->pid, details);
+	return error_is_exhaustion(error) ? error : 0;
+}
+
+static int read_stat_at(struct process_reader *reader, int at, const char *path,
+			struct proc_stat *stat)
+{
+	int error = file_read_record(at, path, &reader->scratch);
+
+	if (error)
+		return error_is_exhaustion(error) ? error : PROCESS_GONE;
+	return proc_stat_parse(reader->scratch.text, stat) ? PROCESS_ALIVE : PROCESS_GONE;
+}
+
+/* A main thread that ended before the others shows as a zombie with no memory. */
+static int look_past_main_thread(struct process_reader *reader, int32_t pid, struct proc_stat *stat)
+{
+	CLEANUP(close_fd) int thread = procfs_open_other_thread(reader->procfs, pid);
+	struct proc_stat living;
+
+	if (thread < 0)
+		return error_is_exhaustion(thread) ? thread : PROCESS_ALIVE;
+
+	int fate = read_stat_at(reader, thread, "stat", &living);
+
+	if (fate == PROCESS_ALIVE) {
+		stat->state = living.state;
+		stat->rss_pages = living.rss_pages;
+		stat->virtual_bytes = living.virtual_bytes;
+		stat->last_cpu = living.last_cpu;
+	}
+	return LEAST(fate, PROCESS_ALIVE);
+}
+
+/* Read `stat`, and keep it unless it shows another process. */
+static int read_stat(struct process_reader *reader, struct process *process)
+{
+	struct proc_stat stat;
+	int fate = read_stat_at(reader, reader->procfs->fd, proc_path(process->pid, "stat").text,
+				&stat);
+
+	if (fate == PROCESS_ALIVE && stat.state == 'Z' && stat.thread_count > 1)
+		fate = look_past_main_thread(reader, process->pid, &stat);
+	if (fate != PROCESS_ALIVE)
+		return fate;
+	if (process->read_ns && stat.start_ticks != process->stat.start_ticks)
+		return PROCESS_REPLACED;
+
+	int64_t now_ns = isotop_now_ns();
+
+	if (process->read_ns && stat.children_faults != process->stat.children_faults)
+		process->reaped_ns = now_ns;
+	process->stat = stat;
+	process->name_hash = (uint32_t)hash_bytes(stat.name, strlen(stat.name));
+	process->young =
+		reader->procfs->real && clock_is_young(stat.start_ticks, reader->began_ticks);
+	process->read_ns = now_ns;
+	return PROCESS_ALIVE;
+}
+
+static void keep_details(const struct process_reader *reader, struct process *process,
+			 const struct details *details)
+{
+	const struct proc_stat *stat = &process->stat;
+	uint64_t ticks_ns =
+		(stat->user_ticks + stat->system_ticks) * (uint64_t)reader->procfs->tick_ns;
+
+	process->clock_ns = details->clock_ns;
+	process->counters[COUNTER_CPU_NS] = details->clock_ns ? details->clock_ns : ticks_ns;
+	process->counters[COUNTER_MINOR_FAULTS] = stat->minor_faults;
+	process->counters[COUNTER_MAJOR_FAULTS] = stat->major_faults;
+	process->uid = details->uid;
+	process->uid_state = details->uid_state;
+	process->io_skipped = !details->io_read;
+	if (process->io_skipped)
+		return;
+	memcpy(process->counters, details->io, sizeof(details->io));
+	process->io_state = details->io_state;
+	process->syscall_io_state = details->syscall_io_state;
+	process->io_retry_ns =
+		details->io_state == ISOTOP_STATE_KNOWN ? 0 : process->read_ns + IO_RETRY_NS;
+}
+
+static uint64_t read_clock(const struct process_reader *reader, int32_t pid)
+{
+	uint64_t clock_ns = 0;
+
+	if (reader->use_clock)
+		clock_process_cpu(pid, &clock_ns);
+	return clock_ns;
+}
+
+/* `stat` comes last, so that its start time vouches for all that was read before it. */
+static int read_after_clock(struct process_reader *reader, struct process *process,
+			    uint64_t clock_ns)
+{
+	struct details details = { .clock_ns = clock_ns };
+	int64_t checked_ns = isotop_now_ns();
+	int fate = read_details(reader, process, &details);
+
+	if (fate == PROCESS_ALIVE)
+		fate = read_stat(reader, process);
+	if (fate == PROCESS_ALIVE) {
+		keep_details(reader, process, &details);
+		process->checked_ns = checked_ns;
+	}
+	return fate;
+}
+
+int process_read(struct process_reader *reader, struct process *process)
+{
+	int fate = process->read_ns ? PROCESS_ALIVE : read_stat(reader, process);
+
+	if (fate != PROCESS_ALIVE)
+		return fate;
+	return read_after_clock(reader, process, read_clock(reader, process->pid));
+}
+
+/* Each process has its own moment in the period, so that no sample has to read them all. */
+static bool is_due(const struct process_reader *reader, const struct process *process,
+		   int64_t now_ns)
+{
+	int64_t phase_ns = (int64_t)((uint32_t)process->pid * UINT32_C(2654435761) >> 22) *
+			   (reader->max_idle_ns / 1024);
+
+	return reader->max_idle_ns == 0 ||
+	       (now_ns + phase_ns) / reader->max_idle_ns !=
+		       (process->read_ns + phase_ns) / reader->max_idle_ns;
+}
+
+int process_update(struct process_reader *reader, struct process *process)
+{
+	if (!process->checked_ns)
+		return process_read(reader, process);
+
+	uint64_t clock_ns = read_clock(reader, process->pid);
+
+	/* The clock of a process that is on another CPU moves only at that CPU's ticks. */
+	if (clock_ns == 0 || clock_ns != process->clock_ns || process->stat.state == 'R')
+		return read_after_clock(reader, process, clock_ns);
+	process->checked_ns = isotop_now_ns();
+	if (!is_due(reader, process, process->checked_ns))
+		return PROCESS_ALIVE;
+
+	/* It may have run just before a read that was too soon to try `io` again. */
+	return process->io_skipped ? read_after_clock(reader, process, clock_ns) :
+				     read_stat(reader, process);
+}

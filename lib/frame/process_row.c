@@ -1,0 +1,254 @@
+/* From what was read of a process to its rates and its row, and the columns of that row. */
+#include <math.h>
+#include <sys/sysmacros.h>
+
+#include "frame/process.h"
+#include "frame/process_table.h"
+
+#define SMOOTHING_SECONDS 1.5
+#define PERCENT_PER_NS (100.0 / (double)NS_PER_SECOND)
+
+static enum isotop_state counter_state(const struct process *process, enum counter counter)
+{
+	if (counter >= IO_COUNTERS)
+		return ISOTOP_STATE_KNOWN;
+	return counter <= COUNTER_WRITE_BYTES ? process->io_state : process->syscall_io_state;
+}
+
+static void smooth(struct process *process, const struct rate *before)
+{
+	const struct rate *now = &process->baselines[COUNTER_CPU_NS];
+	double percent = now->per_second * PERCENT_PER_NS;
+
+	if (!before->time_ns || isnan(before->per_second) || isnan(percent)) {
+		process->smoothed_percent = percent;
+	} else if (process->smoothed_percent != percent) {
+		double kept =
+			exp(-seconds_from_ns(now->time_ns - before->time_ns) / SMOOTHING_SECONDS);
+		double gap = (process->smoothed_percent - percent) * kept;
+
+		process->smoothed_percent = fabs(gap) < 1e-4 ? percent : percent + gap;
+	}
+}
+
+void process_measure(struct process *process, bool advances)
+{
+	const struct rate cpu_before = process->baselines[COUNTER_CPU_NS];
+
+	for (enum counter counter = 0; counter < ALL_COUNTERS; counter++) {
+		struct rate *baseline = &process->baselines[counter];
+		struct rate next = *baseline;
+
+		if (process->young || counter_state(process, counter) != ISOTOP_STATE_KNOWN) {
+			*baseline = (struct rate){ 0 };
+			process->rates[counter] = NAN;
+			continue;
+		}
+		rate_update(&next, process->counters[counter], process->checked_ns,
+			    &process->rates[counter]);
+		if (advances || isnan(next.per_second))
+			*baseline = next;
+	}
+	smooth(process, &cpu_before);
+}
+
+/* The state of the rates of `count` counters from `first` on. */
+static enum isotop_state rate_state(const struct process *process, enum counter first, size_t count)
+{
+	if (counter_state(process, first) != ISOTOP_STATE_KNOWN)
+		return counter_state(process, first);
+	for (size_t i = first; i < first + count; i++) {
+		if (isnan(process->rates[i]))
+			return ISOTOP_STATE_PENDING;
+	}
+	return ISOTOP_STATE_KNOWN;
+}
+
+static void describe_rates(const struct process *process, struct isotop_process *row)
+{
+	const double *rates = process->rates;
+
+	row->cpu_rate_state = rate_state(process, COUNTER_CPU_NS, 1);
+	if (row->cpu_rate_state == ISOTOP_STATE_KNOWN) {
+		row->cpu_percent = rates[COUNTER_CPU_NS] * PERCENT_PER_NS;
+		row->cpu_percent_smoothed = process->smoothed_percent;
+	}
+	row->fault_rate_state = rate_state(process, COUNTER_MINOR_FAULTS, 2);
+	if (row->fault_rate_state == ISOTOP_STATE_KNOWN) {
+		row->minor_fault_rate = rates[COUNTER_MINOR_FAULTS];
+		row->major_fault_rate = rates[COUNTER_MAJOR_FAULTS];
+	}
+	row->io_rate_state = rate_state(process, COUNTER_READ_BYTES, 2);
+	if (row->io_rate_state == ISOTOP_STATE_KNOWN) {
+		row->read_rate = rates[COUNTER_READ_BYTES];
+		row->write_rate = rates[COUNTER_WRITE_BYTES];
+	}
+	row->syscall_io_rate_state = rate_state(process, COUNTER_SYSCALL_READ_BYTES, 4);
+	if (row->syscall_io_rate_state == ISOTOP_STATE_KNOWN) {
+		row->syscall_read_rate = rates[COUNTER_SYSCALL_READ_BYTES];
+		row->syscall_write_rate = rates[COUNTER_SYSCALL_WRITE_BYTES];
+		row->read_call_rate = rates[COUNTER_READ_CALLS];
+		row->write_call_rate = rates[COUNTER_WRITE_CALLS];
+	}
+}
+
+static void describe_io(const struct process *process, struct isotop_process *row)
+{
+	const uint64_t *counters = process->counters;
+
+	row->io_state = process->io_state;
+	if (row->io_state == ISOTOP_STATE_KNOWN) {
+		row->read_bytes = counters[COUNTER_READ_BYTES];
+		row->write_bytes = counters[COUNTER_WRITE_BYTES];
+	}
+	row->syscall_io_state = process->syscall_io_state;
+	if (row->syscall_io_state == ISOTOP_STATE_KNOWN) {
+		row->syscall_read_bytes = counters[COUNTER_SYSCALL_READ_BYTES];
+		row->syscall_write_bytes = counters[COUNTER_SYSCALL_WRITE_BYTES];
+		row->read_calls = counters[COUNTER_READ_CALLS];
+		row->write_calls = counters[COUNTER_WRITE_CALLS];
+	}
+}
+
+/* The numbers are those of the kernel's devices.txt. */
+static const char *terminal_name(uint32_t device, struct arena *strings)
+{
+	unsigned kind = major(device);
+	unsigned unit = minor(device);
+
+	if (kind >= 136 && kind <= 143)
+		return arena_format(strings, "pts/%u", (kind - 136) * 256 + unit);
+	if (kind == 4)
+		return unit < 64 ? arena_format(strings, "tty%u", unit) :
+				   arena_format(strings, "ttyS%u", unit - 64);
+	return kind == 5 && unit == 1 ? "console" : arena_format(strings, "%u:%u", kind, unit);
+}
+
+static const char *policy_name(uint32_t policy, struct arena *strings)
+{
+	static const char *const names[] = { "other", "fifo", "rr",	  "batch",
+					     "iso",   "idle", "deadline", "ext" };
+
+	return policy < COUNT_OF(names) ? names[policy] : arena_format(strings, "%u", policy);
+}
+
+static void describe_stat(const struct proc_stat *stat, const struct procfs *procfs,
+			  struct arena *strings, struct isotop_process *row)
+{
+	row->stat_state = ISOTOP_STATE_KNOWN;
+	row->ppid = stat->ppid;
+	row->process_group = stat->process_group;
+	row->session = stat->session;
+	row->name = arena_copy(strings, stat->name);
+	row->state = arena_string(strings, &stat->state, 1);
+	row->cpu_user_seconds = procfs_seconds(procfs, stat->user_ticks);
+	row->cpu_system_seconds = procfs_seconds(procfs, stat->system_ticks);
+	row->children_cpu_seconds = procfs_seconds(procfs, stat->children_ticks);
+	row->rss_bytes = stat->rss_pages * procfs->page_bytes;
+	row->virtual_bytes = stat->virtual_bytes;
+	row->minor_faults = stat->minor_faults;
+	row->major_faults = stat->major_faults;
+	row->thread_count = stat->thread_count;
+	row->nice = stat->nice;
+	row->priority = stat->priority;
+	row->kernel_thread = stat->kernel_thread;
+	row->terminal_state = stat->terminal ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_NONE;
+	if (stat->terminal)
+		row->terminal = terminal_name(stat->terminal, strings);
+	row->scheduling_state = stat->last_cpu >= 0 ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_UNSUPPORTED;
+	if (stat->last_cpu >= 0) {
+		row->last_cpu = stat->last_cpu;
+		row->policy = policy_name(stat->policy, strings);
+	}
+}
+
+void process_describe(const struct process *process, const struct procfs *procfs,
+		      const struct kernel_stat *kernel, struct arena *strings,
+		      struct isotop_process *row)
+{
+	row->reading.time_ns = process->read_ns;
+	row->cpu_seconds = (double)process->counters[COUNTER_CPU_NS] / (double)NS_PER_SECOND;
+	row->uid_state = process->uid_state;
+	if (row->uid_state == ISOTOP_STATE_KNOWN)
+		row->uid = process->uid;
+	row->started_state = kernel->boot_time_state;
+	if (row->started_state == ISOTOP_STATE_KNOWN)
+		row->started_unix = (double)kernel->boot_time_unix +
+				    procfs_seconds(procfs, process->stat.start_ticks);
+	describe_stat(&process->stat, procfs, strings, row);
+	describe_io(process, row);
+	describe_rates(process, row);
+}
+
+#define COLUMN(...) ISOTOP_COLUMN_IN(isotop_process, __VA_ARGS__)
+
+static const struct isotop_column columns[] = {
+	ISOTOP_COLUMN(isotop_process, pid, "", 0, "The process"),
+	ISOTOP_COLUMN(isotop_process, start_ticks, "ticks", 0,
+		      "Its start time, which completes its identity"),
+	COLUMN(stat, ppid, "", 0, "Its parent; 0 if that is out of view"),
+	COLUMN(stat, process_group, "", 0, "Its process group"),
+	COLUMN(stat, session, "", 0, "Its session"),
+	COLUMN(terminal, terminal, "", 0,
+	       "Its controlling terminal, or major:minor for a rare one"),
+	COLUMN(stat, name, "", 0, "Its name, which the kernel cuts at 15 bytes"),
+	COLUMN(stat, state, "", 0, "R running, S sleeping, D blocked, T stopped, Z zombie, I idle"),
+	COLUMN(uid, uid, "", 0, "Its effective user"),
+	COLUMN(stat, kernel_thread, "", 0, "Whether it is a thread of the kernel"),
+	COLUMN(stat, thread_count, "", ISOTOP_AMOUNT, "Its threads"),
+	COLUMN(stat, nice, "", 0, "From -20, the most favoured, to 19"),
+	COLUMN(stat, priority, "", 0, "The scheduler's priority; negative for real time"),
+	COLUMN(scheduling, policy, "", 0, "other, fifo, rr, batch, idle, deadline or ext"),
+	COLUMN(scheduling, last_cpu, "", 0, "The CPU that its main thread last ran on"),
+	COLUMN(started, started_unix, "unix", 0, "When it started, to the second"),
+	COLUMN(stat, cpu_seconds, "seconds", ISOTOP_COUNTER, "CPU time of all its threads"),
+	COLUMN(stat, cpu_user_seconds, "seconds", ISOTOP_COUNTER, "CPU time in user mode"),
+	COLUMN(stat, cpu_system_seconds, "seconds", ISOTOP_COUNTER, "CPU time in the kernel"),
+	COLUMN(stat, children_cpu_seconds, "seconds", ISOTOP_COUNTER,
+	       "CPU time of the children that it has waited for"),
+	COLUMN(cpu_rate, cpu_percent, "percent", ISOTOP_AMOUNT,
+	       "Of one core, since the sample before"),
+	COLUMN(cpu_rate, cpu_percent_smoothed, "percent", ISOTOP_AMOUNT,
+	       "The same, smoothed with a time constant of 1.5 s"),
+	COLUMN(stat, rss_bytes, "bytes", ISOTOP_AMOUNT, "Resident memory, shared pages included"),
+	COLUMN(stat, virtual_bytes, "bytes", ISOTOP_AMOUNT, "Address space"),
+	COLUMN(stat, minor_faults, "", ISOTOP_COUNTER, "Page faults that needed no I/O"),
+	COLUMN(stat, major_faults, "", ISOTOP_COUNTER, "Page faults that needed I/O"),
+	COLUMN(fault_rate, minor_fault_rate, "1/s", ISOTOP_AMOUNT, "The rate of minor_faults"),
+	COLUMN(fault_rate, major_fault_rate, "1/s", ISOTOP_AMOUNT, "The rate of major_faults"),
+	COLUMN(io, read_bytes, "bytes", ISOTOP_COUNTER,
+	       "Read from storage, by it and the children that it has waited for"),
+	COLUMN(io, write_bytes, "bytes", ISOTOP_COUNTER, "Written to storage, likewise"),
+	COLUMN(io_rate, read_rate, "bytes/s", ISOTOP_AMOUNT,
+	       "The rate of read_bytes, less what a child has already shown"),
+	COLUMN(io_rate, write_rate, "bytes/s", ISOTOP_AMOUNT, "The rate of write_bytes, likewise"),
+	COLUMN(syscall_io, syscall_read_bytes, "bytes", ISOTOP_COUNTER,
+	       "Returned by read(2) and its kin, cached or not"),
+	COLUMN(syscall_io, syscall_write_bytes, "bytes", ISOTOP_COUNTER,
+	       "Taken by write(2) and its kin"),
+	COLUMN(syscall_io, read_calls, "", ISOTOP_COUNTER, "Calls of read(2) and its kin"),
+	COLUMN(syscall_io, write_calls, "", ISOTOP_COUNTER, "Calls of write(2) and its kin"),
+	COLUMN(syscall_io_rate, syscall_read_rate, "bytes/s", ISOTOP_AMOUNT,
+	       "The rate of syscall_read_bytes"),
+	COLUMN(syscall_io_rate, syscall_write_rate, "bytes/s", ISOTOP_AMOUNT,
+	       "The rate of syscall_write_bytes"),
+	COLUMN(syscall_io_rate, read_call_rate, "1/s", ISOTOP_AMOUNT, "The rate of read_calls"),
+	COLUMN(syscall_io_rate, write_call_rate, "1/s", ISOTOP_AMOUNT, "The rate of write_calls"),
+	{ 0 },
+};
+
+static const struct isotop_table tables[] = {
+	{ .name = "processes",
+	  .description = "One row for each process",
+	  .columns = columns,
+	  .row_size = sizeof(struct isotop_process) },
+	{ 0 },
+};
+
+const struct isotop_source processes_source = {
+	.name = "processes",
+	.bit = SOURCE_PROCESSES,
+	.flags = SOURCE_INTERNAL,
+	.tables = tables,
+	.options = process_table_options,
+};

@@ -1,0 +1,376 @@
+#include "frame/process_table.h"
+
+#include "core/snapshot.h"
+#include "frame/process.h"
+#include "frame/scope.h"
+#include "sys/clock.h"
+#include "util/map.h"
+
+/* A process that has gone since the last sample. */
+struct departure {
+	int32_t ppid;
+	uint64_t shown[IO_COUNTERS]; /* Its I/O up to the last sample. */
+};
+
+struct process_table {
+	struct process_reader reader;
+	struct scope *scope;
+	struct vector processes; /* Pointers, in the order of their pids. */
+	struct vector spare;	 /* The next such list, while it is made. */
+	struct vector listed;	 /* The pids of the last listing. */
+	uint64_t listed_forks;
+	int64_t listed_ns;
+	int64_t began_ns;
+	struct map departures; /* By pid. */
+	struct map ended;      /* The pids of those that exited since the last sample. */
+};
+
+static struct process **process_at(const struct process_table *table, size_t index)
+{
+	return vector_at(&table->processes, index);
+}
+
+static int compare_pid(const void *pid, const void *entry)
+{
+	return COMPARE(*(const int32_t *)pid, (*(struct process *const *)entry)->pid);
+}
+
+static struct process *find(const struct process_table *table, int32_t pid)
+{
+	struct process **entry = vector_search(&table->processes, &pid, compare_pid);
+
+	return entry ? *entry : NULL;
+}
+
+static int note_departure(struct process_table *table, const struct process *process)
+{
+	if (!process->checked_ns)
+		return 0;
+
+	struct departure *departure = map_insert(&table->departures, &process->pid);
+
+	if (!departure || !map_insert(&table->ended, &process->pid))
+		return -ENOMEM;
+	departure->ppid = process->stat.ppid;
+	for (size_t i = 0; i < IO_COUNTERS; i++)
+		departure->shown[i] = process->baselines[i].counter;
+	return 0;
+}
+
+/*
+ * Bring one entry up to date with `read`. One that has gone stays in the list until drop_gone(),
+ * with nothing but its pid.
+ */
+static int visit(struct process_table *table, struct process *process,
+		 int (*read)(struct process_reader *, struct process *))
+{
+	bool was_zombie = process->stat.state == 'Z';
+	int fate = read(&table->reader, process);
+
+	while (fate == PROCESS_REPLACED || fate == PROCESS_GONE) {
+		if (note_departure(table, process) < 0)
+			return -ENOMEM;
+		*process = (struct process){ .pid = process->pid };
+		if (fate == PROCESS_GONE)
+			return 0;
+		fate = process_read(&table->reader, process);
+	}
+	if (fate < 0)
+		return fate;
+	if (process->stat.state == 'Z' && !was_zombie && !map_insert(&table->ended, &process->pid))
+		return -ENOMEM;
+	return 0;
+}
+
+static void drop_gone(struct process_table *table)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < table->processes.count; i++) {
+		struct process *process = *process_at(table, i);
+
+		if (process->checked_ns &&
+		    scope_admits(table->scope, process->pid, process->stat.start_ticks))
+			*process_at(table, kept++) = process;
+		else
+			free(process);
+	}
+	table->processes.count = kept;
+}
+
+/* Make the table's entries those of the listing. */
+static int adopt_listing(struct process_table *table)
+{
+	const int32_t *pids = table->listed.items;
+	struct vector *next = &table->spare;
+	size_t listed = 0;
+	size_t known = 0;
+	int error = vector_reserve(next, table->listed.count);
+
+	if (error)
+		return error;
+	next->count = 0;
+	while (listed < table->listed.count || known < table->processes.count) {
+		struct process *process =
+			known < table->processes.count ? *process_at(table, known) : NULL;
+
+		if (process && (listed == table->listed.count || process->pid < pids[listed])) {
+			error = note_departure(table, process) < 0 ? -ENOMEM : error;
+			free(process);
+			known++;
+			continue;
+		}
+		if (process && process->pid == pids[listed])
+			known++;
+		else if ((process = calloc(1, sizeof(*process))))
+			process->pid = pids[listed];
+		if (process)
+			*(struct process **)vector_at(next, next->count++) = process;
+		else
+			error = -ENOMEM;
+		listed++;
+	}
+
+	struct vector old = table->processes;
+
+	table->processes = *next;
+	table->spare = old;
+	return error;
+}
+
+/* With no fork anywhere on the machine, there is no new process to find. */
+static int list_if_needed(struct process_table *table, const struct kernel_stat *kernel)
+{
+	if (table->reader.use_clock && kernel->forks && kernel->forks == table->listed_forks &&
+	    table->began_ns - table->listed_ns < table->reader.max_idle_ns &&
+	    !scope_changes_without_forks(table->scope))
+		return 0;
+
+	int error = scope_list(table->scope, &table->listed);
+
+	if (!error)
+		error = adopt_listing(table);
+	table->listed_forks = error ? 0 : kernel->forks;
+	table->listed_ns = table->began_ns;
+	return error;
+}
+
+/*
+ * An orphan has a new parent though it has not run. And a child that comes before its parent in
+ * the list may have been reaped between their two reads.
+ */
+static int revisit_children(struct process_table *table, bool any_reaped)
+{
+	int error = 0;
+
+	for (size_t i = 0;
+	     !error && (any_reaped || table->ended.count) && i < table->processes.count; i++) {
+		struct process *process = *process_at(table, i);
+		int32_t ppid = process->stat.ppid;
+		const struct process *later_parent = ppid > process->pid ? find(table, ppid) : NULL;
+
+		if (map_find(&table->ended, &ppid))
+			error = visit(table, process, process_read);
+		else if (later_parent && later_parent->reaped_ns >= table->began_ns)
+			error = visit(table, process, process_update);
+	}
+	return error;
+}
+
+/* The living process that a departed one's I/O went to, if all in between waited for theirs. */
+static struct process *find_heir(const struct process_table *table,
+				 const struct departure *departure)
+{
+	for (size_t steps = 0; steps <= table->departures.count; steps++) {
+		const struct departure *parent = map_find(&table->departures, &departure->ppid);
+
+		if (!parent)
+			return find(table, departure->ppid);
+		departure = parent;
+	}
+	return NULL;
+}
+
+/* The kernel adds a reaped child's I/O to its parent's. Keep it from showing in a rate twice. */
+static int discount_reaped_io(struct process_table *table)
+{
+	int64_t swept_ns = isotop_now_ns();
+	const struct departure *departure;
+
+	for (size_t position = 0; (departure = map_next(&table->departures, &position, NULL));) {
+		struct process *heir = find_heir(table, departure);
+
+		if (!heir || !heir->checked_ns)
+			continue;
+
+		/* It may have been read just before it reaped. If it has gone, the next sample sees
+		 * it. */
+		int fate = heir->checked_ns < swept_ns ? process_read(&table->reader, heir) :
+							 PROCESS_ALIVE;
+
+		if (fate < 0)
+			return fate;
+		for (size_t i = 0; heir->reaped_ns >= table->began_ns && i < IO_COUNTERS; i++) {
+			struct rate *baseline = &heir->baselines[i];
+
+			if (heir->counters[i] > baseline->counter)
+				baseline->counter += LEAST(departure->shown[i],
+							   heir->counters[i] - baseline->counter);
+		}
+	}
+	return 0;
+}
+
+static int sweep(struct process_table *table, const struct kernel_stat *kernel)
+{
+	bool any_reaped = false;
+	int error = list_if_needed(table, kernel);
+
+	for (size_t i = 0; !error && i < table->processes.count; i++) {
+		struct process *process = *process_at(table, i);
+
+		if (process->young)
+			*process = (struct process){ .pid = process->pid };
+		error = visit(table, process, process_update);
+		any_reaped |= process->reaped_ns >= table->began_ns;
+	}
+	if (!error)
+		error = revisit_children(table, any_reaped);
+	return error ? error : discount_reaped_io(table);
+}
+
+int process_table_read(struct process_table *table, const struct kernel_stat *kernel,
+		       int64_t began_ns)
+{
+	table->began_ns = began_ns;
+	table->reader.began_ticks = clock_boot_ticks(began_ns);
+
+	int error = sweep(table, kernel);
+
+	/* After an error, new entries stay unread and departures unsettled for the next sample. */
+	if (error)
+		return error;
+	drop_gone(table);
+	map_free(&table->departures);
+	map_free(&table->ended);
+	return 0;
+}
+
+int process_table_measure(struct process_table *table, bool advances, struct vector *identities)
+{
+	if (vector_reserve(identities, table->processes.count) < 0)
+		return -ENOMEM;
+	identities->count = table->processes.count;
+	for (size_t i = 0; i < table->processes.count; i++) {
+		struct process *process = *process_at(table, i);
+
+		process_measure(process, advances);
+		*(struct isotop_identity *)vector_at(identities, i) = (struct isotop_identity){
+			.pid = process->pid,
+			.name_hash = process->name_hash,
+			.start_ticks = process->stat.start_ticks,
+			.rss_bytes = process->stat.rss_pages * table->reader.procfs->page_bytes,
+			.cpu_percent = process->rates[COUNTER_CPU_NS] * 100 / (double)NS_PER_SECOND,
+		};
+	}
+	return 0;
+}
+
+int process_table_describe(const struct process_table *table, const struct kernel_stat *kernel,
+			   struct isotop_snapshot *snapshot)
+{
+	for (size_t i = 0; i < table->processes.count; i++)
+		process_describe(*process_at(table, i), table->reader.procfs, kernel,
+				 &snapshot->arena, &snapshot->processes[i]);
+	snapshot->sampler.frame_path = table->reader.use_clock ? "cpuclock" : "procfs";
+	snapshot->sampler.frame_path_state = ISOTOP_STATE_KNOWN;
+	return snapshot->arena.failed ? -ENOMEM : 0;
+}
+
+int process_table_new(const struct isotop_options *options, const struct procfs *procfs,
+		      struct process_table **out)
+{
+	const char *path = options_text(options, "frame_path");
+	uint64_t own_clock_ns;
+
+	if (strcmp(path, "bpf") == 0) {
+		options_log(options, ISOTOP_LOG_ERROR, "frame_path: this build has no 'bpf' path");
+		return -EOPNOTSUPP;
+	}
+
+	struct process_table *table = malloc(sizeof(*table));
+
+	if (!table)
+		return -ENOMEM;
+	*table = (struct process_table){
+		.reader = { .procfs = procfs,
+			    .use_clock = strcmp(path, "procfs") != 0 && procfs->own_namespace &&
+					 clock_process_cpu(getpid(), &own_clock_ns) == 0,
+			    .max_idle_ns = options_number(options, "max_idle_age_ms") * NS_PER_MS },
+		.processes = VECTOR(struct process *),
+		.spare = VECTOR(struct process *),
+		.listed = VECTOR(int32_t),
+		.departures = MAP(int32_t, struct departure),
+		.ended = MAP(int32_t, char),
+	};
+
+	int error = scope_new(options, procfs, &table->scope);
+
+	if (error) {
+		free(table);
+		return error;
+	}
+	*out = table;
+	return 0;
+}
+
+void process_table_free(struct process_table *table)
+{
+	if (!table)
+		return;
+	for (size_t i = 0; i < table->processes.count; i++)
+		free(*process_at(table, i));
+	vector_free(&table->processes);
+	vector_free(&table->spare);
+	vector_free(&table->listed);
+	map_free(&table->departures);
+	map_free(&table->ended);
+	buffer_free(&table->reader.scratch);
+	scope_free(table->scope);
+	free(table);
+}
+
+static const char *check_frame_path(const char *value)
+{
+	static const char *const paths[] = { "auto", "procfs", "cpuclock", "bpf" };
+
+	for (size_t i = 0; i < COUNT_OF(paths); i++) {
+		if (strcmp(value, paths[i]) == 0)
+			return NULL;
+	}
+	return "is not one of auto, procfs, cpuclock, bpf";
+}
+
+const struct isotop_option process_table_options[] = {
+	{ .name = "frame_path",
+	  .default_value = "auto",
+	  .description = "How a sample reads the processes: auto, procfs, cpuclock or bpf",
+	  .check = check_frame_path },
+	{ .name = "max_idle_age_ms",
+	  .default_value = "2000",
+	  .description =
+		  "How old the row of a process that has not run may get; 0 reads every time",
+	  .maximum = 86400000 },
+	{ .name = "scope.pids",
+	  .default_value = "",
+	  .description = "Sample only these processes",
+	  .check = scope_check_pids },
+	{ .name = "scope.tree",
+	  .default_value = "",
+	  .description = "Sample only these processes and their descendants",
+	  .check = scope_check_pids },
+	{ .name = "scope.cgroup",
+	  .default_value = "",
+	  .description = "Sample only this cgroup and those below it: its path, or its folder" },
+	{ 0 },
+};

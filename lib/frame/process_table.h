@@ -1,0 +1,26 @@
+/* The process table that a collector keeps between samples. */
+#pragma once
+
+#include "core/options.h"
+#include "frame/kernel_stat.h"
+
+struct process_table;
+struct isotop_snapshot;
+
+extern const struct isotop_option process_table_options[];
+
+/* It borrows `procfs`. The log callback is told why it fails. */
+int process_table_new(const struct isotop_options *options, const struct procfs *procfs,
+		      struct process_table **out);
+void process_table_free(struct process_table *table);
+
+/* The three steps of a sample. `kernel` must have been read after `began_ns`. */
+int process_table_read(struct process_table *table, const struct kernel_stat *kernel,
+		       int64_t began_ns);
+
+/* Work out the rates, and list the identities. */
+int process_table_measure(struct process_table *table, bool advances, struct vector *identities);
+
+/* Fill in the processes of a snapshot that was merged from those identities. */
+int process_table_describe(const struct process_table *table, const struct kernel_stat *kernel,
+			   struct isotop_snapshot *snapshot);

@@ -1,0 +1,241 @@
+#include "frame/scope.h"
+
+#include <dirent.h>
+
+#include "frame/lineage.h"
+#include "util/text.h"
+
+/* Bounds the descriptors and the stack that a walk of cgroups takes. */
+#define MAX_CGROUP_DEPTH 32
+
+struct scope {
+	const struct procfs *procfs;
+	bool narrowed;
+	struct lineage *given; /* scope.pids */
+	struct lineage *trees;
+	int cgroup_fd;
+	struct vector cgroup_pids;
+	struct buffer scratch;
+};
+
+/* Calls with `pids` NULL only check the list. */
+static int parse_pids(const char *list, struct vector *pids)
+{
+	size_t length;
+
+	for (const char *item; (item = text_list_item(&list, &length));) {
+		uint64_t number;
+
+		if (!text_unsigned(&item, &number) || item != list || number == 0 ||
+		    number > INT32_MAX)
+			return -EINVAL;
+
+		int32_t pid = (int32_t)number;
+
+		if (pids && vector_append(pids, &pid) < 0)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+const char *scope_check_pids(const char *list)
+{
+	size_t length;
+	const char *rest = list;
+
+	if (parse_pids(list, NULL) < 0 || (*list && !text_list_item(&rest, &length)))
+		return "is not a list of pids";
+	return NULL;
+}
+
+static int compare_pids(const void *left, const void *right)
+{
+	return COMPARE(*(const int32_t *)left, *(const int32_t *)right);
+}
+
+static void sort_and_drop_repeats(struct vector *pids)
+{
+	int32_t *all = pids->items;
+	size_t kept = 0;
+
+	for (size_t i = 1; i < pids->count; i++) {
+		if (all[i] < all[i - 1]) {
+			vector_sort(pids, compare_pids);
+			break;
+		}
+	}
+	for (size_t i = 0; i < pids->count; i++) {
+		if (kept == 0 || all[i] != all[kept - 1])
+			all[kept++] = all[i];
+	}
+	pids->count = kept;
+}
+
+static int list_all(const struct procfs *procfs, struct vector *pids)
+{
+	CLEANUP(directory_close) struct directory root;
+	struct directory_entry entry;
+
+	directory_open(&root, procfs->fd, ".");
+	while (directory_next(&root, &entry)) {
+		if (entry.number > 0 && vector_append(pids, &entry.number) < 0)
+			return -ENOMEM;
+	}
+	return root.error;
+}
+
+/* A cgroup can be removed at any moment, and is then empty. */
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static int list_cgroup(struct scope *scope, int at, const char *name, int depth)
+{
+	CLEANUP(directory_close) struct directory cgroup;
+	struct directory_entry entry;
+	int error = directory_open(&cgroup, at, name);
+
+	if (!error)
+		error = file_read(cgroup.fd, "cgroup.procs", &scope->scratch);
+	for (const char *line = error ? NULL : scope->scratch.text; line;
+	     line = text_next_line(line)) {
+		uint64_t number = 0;
+
+		text_unsigned(&line, &number);
+
+		int32_t pid = (int32_t)number;
+
+		if (pid > 0 && vector_append(&scope->cgroup_pids, &pid) < 0)
+			return -ENOMEM;
+	}
+	while (!error_is_exhaustion(error) && depth < MAX_CGROUP_DEPTH &&
+	       directory_next(&cgroup, &entry)) {
+		if (entry.type == DT_DIR)
+			error = list_cgroup(scope, cgroup.fd, entry.name, depth + 1);
+	}
+	return error_is_exhaustion(error) ? error : 0;
+}
+
+static int list_narrowed(struct scope *scope, struct vector *pids)
+{
+	int error = scope->given ? lineage_list(scope->given, pids) : 0;
+
+	if (!error && scope->trees)
+		error = lineage_list(scope->trees, pids);
+	scope->cgroup_pids.count = 0;
+	if (!error && scope->cgroup_fd >= 0)
+		error = list_cgroup(scope, scope->cgroup_fd, ".", 0);
+	sort_and_drop_repeats(&scope->cgroup_pids);
+	for (size_t i = 0; !error && i < scope->cgroup_pids.count; i++)
+		error = vector_append(pids, vector_at(&scope->cgroup_pids, i));
+	return error;
+}
+
+int scope_list(struct scope *scope, struct vector *pids)
+{
+	pids->count = 0;
+
+	int error = scope->narrowed ? list_narrowed(scope, pids) : list_all(scope->procfs, pids);
+
+	sort_and_drop_repeats(pids);
+	return error;
+}
+
+bool scope_admits(const struct scope *scope, int32_t pid, uint64_t start_ticks)
+{
+	return !scope->narrowed || (scope->given && lineage_has(scope->given, pid, start_ticks)) ||
+	       (scope->trees && lineage_has(scope->trees, pid, start_ticks)) ||
+	       vector_search(&scope->cgroup_pids, &pid, compare_pids);
+}
+
+bool scope_changes_without_forks(const struct scope *scope)
+{
+	return scope->cgroup_fd >= 0;
+}
+
+static int open_if_cgroup(int at, const char *path)
+{
+	int fd = file_open_directory(at, path);
+
+	if (fd < 0 || faccessat(fd, "cgroup.procs", F_OK, 0) == 0)
+		return fd;
+	close(fd);
+	return -ENOENT;
+}
+
+/* As a folder; or as a path in the v2 hierarchy, or else in one of the v1 hierarchies. */
+static int open_cgroup(struct scope *scope, const char *path)
+{
+	static const char *const hierarchies[] = {
+		"", "unified", "systemd", "pids", "memory", "cpu"
+	};
+	int fd = *path == '/' ? open_if_cgroup(AT_FDCWD, path) : -ENOENT;
+
+	for (size_t i = 0; fd < 0 && !error_is_exhaustion(fd) && i < COUNT_OF(hierarchies); i++) {
+		buffer_clear(&scope->scratch);
+		buffer_format(&scope->scratch, "fs/cgroup/%s/%s", hierarchies[i], path);
+		fd = scope->scratch.failed ?
+			     -ENOMEM :
+			     open_if_cgroup(scope->procfs->sys_fd, scope->scratch.text);
+	}
+	return fd;
+}
+
+static int set_cgroup(struct scope *scope, const struct isotop_options *options)
+{
+	const char *path = options_text(options, "scope.cgroup");
+
+	if (!*path)
+		return 0;
+	if (!scope->procfs->own_namespace) {
+		options_log(
+			options, ISOTOP_LOG_ERROR,
+			"scope.cgroup: '%s' lists pids of this pid namespace, but the proc root is another's",
+			path);
+		return -EINVAL;
+	}
+	scope->cgroup_fd = open_cgroup(scope, path);
+	if (scope->cgroup_fd >= 0 || error_is_exhaustion(scope->cgroup_fd))
+		return LEAST(scope->cgroup_fd, 0);
+	options_log(options, ISOTOP_LOG_ERROR, "scope.cgroup: '%s' is not a cgroup", path);
+	return -ENOENT;
+}
+
+static int set_roots(struct scope *scope, const char *list, bool descendants, struct lineage **out)
+{
+	CLEANUP(vector_free) struct vector pids = VECTOR(int32_t);
+	int error = parse_pids(list, &pids);
+
+	return error || !pids.count ? error : lineage_new(scope->procfs, &pids, descendants, out);
+}
+
+int scope_new(const struct isotop_options *options, const struct procfs *procfs, struct scope **out)
+{
+	struct scope *scope = malloc(sizeof(*scope));
+
+	if (!scope)
+		return -ENOMEM;
+	*scope =
+		(struct scope){ .procfs = procfs, .cgroup_fd = -1, .cgroup_pids = VECTOR(int32_t) };
+
+	int error = set_roots(scope, options_text(options, "scope.pids"), false, &scope->given);
+
+	if (!error)
+		error = set_roots(scope, options_text(options, "scope.tree"), true, &scope->trees);
+	if (!error)
+		error = set_cgroup(scope, options);
+	if (error) {
+		scope_free(scope);
+		return error;
+	}
+	scope->narrowed = scope->given || scope->trees || scope->cgroup_fd >= 0;
+	*out = scope;
+	return 0;
+}
+
+void scope_free(struct scope *scope)
+{
+	lineage_free(scope->given);
+	lineage_free(scope->trees);
+	close_fd(&scope->cgroup_fd);
+	vector_free(&scope->cgroup_pids);
+	buffer_free(&scope->scratch);
+	free(scope);
+}

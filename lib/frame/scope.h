@@ -1,0 +1,23 @@
+/* Which processes a collector samples: all, or the union of what its scope options name. */
+#pragma once
+
+#include "core/options.h"
+#include "sys/procfs.h"
+
+struct scope;
+
+/* As the `check` of an option. */
+const char *scope_check_pids(const char *list);
+
+/* The log callback is told why it fails. */
+int scope_new(const struct isotop_options *options, const struct procfs *procfs,
+	      struct scope **out);
+void scope_free(struct scope *scope);
+
+/* Replace `pids` with those in scope, ascending. */
+int scope_list(struct scope *scope, struct vector *pids);
+
+/* False for a stranger that has taken a listed pid. */
+bool scope_admits(const struct scope *scope, int32_t pid, uint64_t start_ticks);
+
+bool scope_changes_without_forks(const struct scope *scope);

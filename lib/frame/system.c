@@ -1,0 +1,215 @@
+/* The table `system`: memory, load, uptime and pressure. */
+#include <isotop/system.h>
+
+#include "core/scan.h"
+#include "core/snapshot.h"
+#include "frame/kernel_stat.h"
+#include "sys/pressure.h"
+#include "util/text.h"
+
+/* The mount table can be long, and `hidepid` seldom changes. */
+#define RESTRICTION_AGE_NS (10 * NS_PER_SECOND)
+
+struct system {
+	bool restricted;
+	int64_t restricted_ns;
+	struct buffer scratch;
+};
+
+/* The state of values that were to be parsed from a file whose read gave `error`. */
+static uint8_t parsed_state(int error, bool parsed)
+{
+	return error_state(error || parsed ? error : -EBADMSG);
+}
+
+static void parse_memory(const char *text, int error, struct isotop_system *row)
+{
+	row->memory_state =
+		parsed_state(error, text_field(text, "MemTotal", &row->memory_total_bytes) &&
+					    text_field(text, "MemFree", &row->memory_free_bytes));
+	row->memory_available_state =
+		parsed_state(error, text_field(text, "MemAvailable", &row->memory_available_bytes));
+	row->memory_caches_state = parsed_state(
+		error, text_field(text, "Buffers", &row->memory_buffers_bytes) &&
+			       text_field(text, "Cached", &row->memory_cached_bytes) &&
+			       text_field(text, "Shmem", &row->memory_shared_bytes) &&
+			       text_field(text, "SReclaimable", &row->memory_reclaimable_bytes));
+	row->swap_state =
+		parsed_state(error, text_field(text, "SwapTotal", &row->swap_total_bytes) &&
+					    text_field(text, "SwapFree", &row->swap_free_bytes));
+}
+
+static void parse_load(const char *text, int error, struct isotop_system *row)
+{
+	uint64_t running;
+
+	row->load_state = parsed_state(
+		error, text_decimal(&text, &row->load_1) && text_decimal(&text, &row->load_5) &&
+			       text_decimal(&text, &row->load_15) &&
+			       text_unsigned(&text, &running) && text_skip(&text, "/") &&
+			       text_unsigned(&text, &row->task_count));
+}
+
+static void parse_uptime(const char *text, int error, struct isotop_system *row)
+{
+	row->uptime_state = parsed_state(error, text_decimal(&text, &row->uptime_seconds));
+}
+
+static struct pressure read_pressure(struct isotop_scan *scan, struct system *system,
+				     const char *path, const char *gap)
+{
+	struct pressure pressure = pressure_read(isotop_scan_proc_fd(scan), path, &system->scratch);
+
+	if (pressure.some_state != ISOTOP_STATE_KNOWN)
+		scan_note_missing(scan, gap);
+	return pressure;
+}
+
+static void describe_pressure(struct isotop_scan *scan, struct system *system,
+			      struct isotop_system *row)
+{
+	struct pressure cpu = read_pressure(scan, system, "pressure/cpu", "cpu_pressure");
+	struct pressure memory = read_pressure(scan, system, "pressure/memory", "memory_pressure");
+	struct pressure io = read_pressure(scan, system, "pressure/io", "io_pressure");
+
+	row->cpu_pressure_some_percent = cpu.some_percent;
+	row->cpu_pressure_some_state = cpu.some_state;
+	row->cpu_pressure_full_percent = cpu.full_percent;
+	row->cpu_pressure_full_state = cpu.full_state;
+	row->memory_pressure_some_percent = memory.some_percent;
+	row->memory_pressure_some_state = memory.some_state;
+	row->memory_pressure_full_percent = memory.full_percent;
+	row->memory_pressure_full_state = memory.full_state;
+	row->io_pressure_some_percent = io.some_percent;
+	row->io_pressure_some_state = io.some_state;
+	row->io_pressure_full_percent = io.full_percent;
+	row->io_pressure_full_state = io.full_state;
+}
+
+static bool lacks_syscall_io(const struct isotop_snapshot *snapshot)
+{
+	const struct isotop_process *process;
+	bool lacking = false;
+
+	for (size_t i = 0; (process = isotop_snapshot_process(snapshot, i)); i++) {
+		if (process->syscall_io_state == ISOTOP_STATE_KNOWN)
+			return false;
+		lacking |= process->syscall_io_state == ISOTOP_STATE_UNSUPPORTED;
+	}
+	return lacking;
+}
+
+static int scan_system(struct isotop_scan *scan, void *state)
+{
+	static const struct {
+		const char *path;
+		void (*parse)(const char *text, int error, struct isotop_system *row);
+	} files[] = { { "meminfo", parse_memory },
+		      { "loadavg", parse_load },
+		      { "uptime", parse_uptime } };
+	struct system *system = state;
+	const struct sample *sample = scan_sample(scan);
+	struct isotop_system *row = isotop_scan_add(scan, 0, ISOTOP_NO_PROCESS);
+
+	if (!row)
+		return -ENOMEM;
+	for (size_t i = 0; i < COUNT_OF(files); i++) {
+		int error = file_read_record(isotop_scan_proc_fd(scan), files[i].path,
+					     &system->scratch);
+
+		files[i].parse(buffer_text(&system->scratch), error, row);
+	}
+	describe_pressure(scan, system, row);
+	row->tasks_running = sample->kernel->tasks_running;
+	row->tasks_blocked = sample->kernel->tasks_blocked;
+	row->tasks_state = sample->kernel->tasks_state;
+	row->boot_time_unix = (double)sample->kernel->boot_time_unix;
+	row->boot_time_state = sample->kernel->boot_time_state;
+	row->process_count = isotop_snapshot_process_count(sample->snapshot);
+	if (!system->restricted_ns ||
+	    row->reading.time_ns - system->restricted_ns > RESTRICTION_AGE_NS) {
+		system->restricted = procfs_is_restricted(scan_procfs(scan));
+		system->restricted_ns = row->reading.time_ns;
+	}
+	row->restricted = system->restricted;
+	if (lacks_syscall_io(sample->snapshot))
+		scan_note_missing(scan, "syscall_io");
+	return 0;
+}
+
+static int setup(struct isotop_scan *scan, void **state)
+{
+	*state = calloc(1, sizeof(struct system));
+	return *state ? 0 : -ENOMEM;
+}
+
+static void teardown(void *state)
+{
+	struct system *system = state;
+
+	buffer_free(&system->scratch);
+	free(system);
+}
+
+const struct isotop_system *isotop_snapshot_system(const struct isotop_snapshot *snapshot)
+{
+	const struct isotop_system *row = snapshot_row(snapshot, SOURCE_SYSTEM, 0, 0);
+	const struct isotop_source *source = snapshot->schema->slots[source_slot(SOURCE_SYSTEM)];
+
+	return row ? row : source->tables->layout->blanks[ISOTOP_STATE_OFF];
+}
+
+#define COLUMN(...) ISOTOP_COLUMN_IN(isotop_system, __VA_ARGS__)
+#define PRESSURE(kind, description) COLUMN(kind, kind##_percent, "percent", 0, description)
+
+static const struct isotop_column columns[] = {
+	COLUMN(memory, memory_total_bytes, "bytes", 0, "Memory that the kernel can use"),
+	COLUMN(memory_available, memory_available_bytes, "bytes", 0,
+	       "What programs could get without swapping"),
+	COLUMN(memory, memory_free_bytes, "bytes", 0, "Not used at all"),
+	COLUMN(memory_caches, memory_buffers_bytes, "bytes", 0, "Cached blocks of devices"),
+	COLUMN(memory_caches, memory_cached_bytes, "bytes", 0,
+	       "Cached files, shared memory included"),
+	COLUMN(memory_caches, memory_shared_bytes, "bytes", 0, "Shared memory and tmpfs"),
+	COLUMN(memory_caches, memory_reclaimable_bytes, "bytes", 0,
+	       "Kernel caches that can be freed"),
+	COLUMN(swap, swap_total_bytes, "bytes", 0, "Swap space"),
+	COLUMN(swap, swap_free_bytes, "bytes", 0, "Swap space not in use"),
+	ISOTOP_COLUMN(isotop_system, process_count, "", 0, "Processes in this snapshot"),
+	COLUMN(load, task_count, "", 0, "Threads on the machine, in view or not"),
+	COLUMN(tasks, tasks_running, "", 0, "Threads that run or wait for a CPU"),
+	COLUMN(tasks, tasks_blocked, "", 0, "Threads that wait for I/O"),
+	COLUMN(load, load_1, "", 0, "Load average over a minute"),
+	COLUMN(load, load_5, "", 0, "Load average over 5 minutes"),
+	COLUMN(load, load_15, "", 0, "Load average over 15 minutes"),
+	COLUMN(uptime, uptime_seconds, "seconds", 0, "Time since boot"),
+	COLUMN(boot_time, boot_time_unix, "unix", 0, "When the machine booted"),
+	PRESSURE(cpu_pressure_some, "Of the last 10 s, when some task waited for a CPU"),
+	PRESSURE(cpu_pressure_full, "Of the last 10 s, when all tasks waited for a CPU"),
+	PRESSURE(memory_pressure_some, "Of the last 10 s, when some task waited for memory"),
+	PRESSURE(memory_pressure_full, "Of the last 10 s, when all tasks waited for memory"),
+	PRESSURE(io_pressure_some, "Of the last 10 s, when some task waited for I/O"),
+	PRESSURE(io_pressure_full, "Of the last 10 s, when all tasks waited for I/O"),
+	ISOTOP_COLUMN(isotop_system, restricted, "", 0,
+		      "Whether hidepid keeps processes from this user"),
+	{ 0 },
+};
+
+static const struct isotop_table tables[] = {
+	{ .name = "system",
+	  .description = "The machine as a whole",
+	  .columns = columns,
+	  .row_size = sizeof(struct isotop_system),
+	  .flags = ISOTOP_TABLE_SINGLE },
+	{ 0 },
+};
+
+const struct isotop_source system_source = {
+	.name = "system",
+	.bit = SOURCE_SYSTEM,
+	.flags = ISOTOP_ON_BY_DEFAULT | SOURCE_INTERNAL | SOURCE_INLINE,
+	.tables = tables,
+	.setup = setup,
+	.scan = scan_system,
+	.teardown = teardown,
+};

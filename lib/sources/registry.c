@@ -1,0 +1,19 @@
+#include "core/registry.h"
+
+/* One row for each source, in the order of a cycle. A source comes after those that it needs. */
+/* clang-format off */
+#define EACH(SOURCE) \
+	SOURCE(health) \
+	SOURCE(system) \
+	SOURCE(cpus) \
+	SOURCE(processes) \
+	SOURCE(descriptors) \
+	SOURCE(oom)
+/* clang-format on */
+
+#define DECLARE(name) extern const struct isotop_source name##_source;
+#define LIST(name) &name##_source,
+
+EACH(DECLARE)
+
+const struct isotop_source *const registry[] = { EACH(LIST) NULL };

@@ -1,0 +1,75 @@
+/* Reading files and folders. Functions return a negative errno; descriptors close on exec. */
+#pragma once
+
+#include <fcntl.h>
+
+#include <isotop/types.h>
+
+#include "util/buffer.h"
+
+int file_open(int at, const char *path);
+int file_open_directory(int at, const char *path);
+
+/* Replace the buffer's text with a whole file. */
+int file_read(int at, const char *path, struct buffer *buffer);
+
+/* The same, but stop after `limit` bytes. */
+int file_read_some(int at, const char *path, size_t limit, struct buffer *buffer);
+
+/* The same for a file that the kernel writes in one piece, which saves the read that finds EOF. */
+int file_read_record(int at, const char *path, struct buffer *buffer);
+
+/* Read a file that starts with a number. -EBADMSG if it does not. */
+int file_read_number(int at, const char *path, int64_t *out);
+
+/* Replace the buffer's text with the target of a link. */
+int file_read_link(int at, const char *path, struct buffer *buffer);
+
+/* A listing that allocates nothing. Begin with directory_open() and end with directory_close(). */
+struct directory {
+	int fd;
+	int error; /* Why the listing ended early, or 0. */
+	size_t position;
+	size_t length;
+	_Alignas(8) char entries[8192];
+};
+
+struct directory_entry {
+	const char *name;
+	uint64_t inode;
+	int32_t number; /* The name as a number, or -1. */
+	unsigned char type;
+};
+
+int directory_open(struct directory *directory, int at, const char *path);
+
+/* Skips "." and "..". False at the end or on an error. */
+bool directory_next(struct directory *directory, struct directory_entry *entry);
+
+/* List a folder that is already open, or keep the error from opening it. */
+int directory_adopt(struct directory *directory, int fd);
+
+void directory_close(struct directory *directory);
+
+/* The process behind a proc file has gone. */
+static inline bool error_is_exit(int error)
+{
+	return error == -ENOENT || error == -ESRCH;
+}
+
+/* We ran out of something, which says nothing about what was being read. */
+static inline bool error_is_exhaustion(int error)
+{
+	return error == -ENOMEM || error == -EMFILE || error == -ENFILE;
+}
+
+static inline bool error_is_refusal(int error)
+{
+	return error == -EACCES || error == -EPERM;
+}
+
+/* The state of a value whose read gave this result. Rule out the exit of a process first. */
+enum isotop_state error_state(int error);
+
+/* strerror(), but safe on any thread and in no locale's language. */
+const char *error_text(int error);

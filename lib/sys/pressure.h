@@ -1,0 +1,15 @@
+/* Pressure stall information, of the machine or of a cgroup. */
+#pragma once
+
+#include "sys/file.h"
+
+/* The 10 s averages. A file can be there and refuse to be read, or lack its `full` line. */
+struct pressure {
+	double some_percent;
+	double full_percent;
+	enum isotop_state some_state;
+	enum isotop_state full_state;
+};
+
+struct pressure pressure_parse(const char *text);
+struct pressure pressure_read(int at, const char *path, struct buffer *scratch);

@@ -1,0 +1,34 @@
+/* The `stat` file of a process or a thread. */
+#pragma once
+
+#include "util/base.h"
+
+/* Tasks have names of up to 15 bytes, and kernel workers of up to 63. */
+#define PROC_NAME_SIZE 64
+
+struct proc_stat {
+	char name[PROC_NAME_SIZE];
+	uint64_t start_ticks;
+	uint64_t user_ticks;
+	uint64_t system_ticks;
+	uint64_t children_ticks;
+	uint64_t minor_faults;
+	uint64_t major_faults;
+	uint64_t children_faults;
+	uint64_t virtual_bytes;
+	uint64_t rss_pages;
+	int32_t ppid;
+	int32_t process_group;
+	int32_t session;
+	uint32_t terminal;
+	int32_t priority;
+	int32_t nice;
+	uint32_t thread_count;
+	int32_t last_cpu; /* -1 where the line ends before this and the policy. */
+	uint32_t policy;
+	char state;
+	bool kernel_thread;
+};
+
+/* False if the text is not such a file. */
+bool proc_stat_parse(const char *text, struct proc_stat *stat);

@@ -1,0 +1,149 @@
+#include "util/map.h"
+
+/* Open addressing with linear probing. A hash of 0 marks a free slot. */
+struct slot {
+	uint64_t hash;
+	char key[]; /* Padded to 8 bytes, and followed by the value. */
+};
+
+static size_t padded(size_t size)
+{
+	return (size + 7) & ~(size_t)7;
+}
+
+static size_t slot_size(const struct map *map)
+{
+	return sizeof(struct slot) + padded(map->key_size) + padded(map->value_size);
+}
+
+static struct slot *slot_at(const struct map *map, size_t index)
+{
+	return (struct slot *)(map->slots + (index & (map->capacity - 1)) * slot_size(map));
+}
+
+static void *slot_value(const struct map *map, struct slot *slot)
+{
+	return slot->key + padded(map->key_size);
+}
+
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+	hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+	return hash ^ (hash >> 32);
+}
+
+uint64_t hash_bytes(const void *bytes, size_t size)
+{
+	const unsigned char *next = bytes;
+	uint64_t hash = size;
+	uint64_t word = 0;
+
+	for (; size >= sizeof(word); size -= sizeof(word), next += sizeof(word)) {
+		memcpy(&word, next, sizeof(word));
+		hash = mix(hash, word);
+	}
+	for (word = 0; size > 0; size--)
+		word = word << 8 | *next++;
+	return mix(hash, word);
+}
+
+static uint64_t key_hash(const struct map *map, const void *key)
+{
+	return hash_bytes(key, map->key_size) | UINT64_C(1) << 63;
+}
+
+/* The index of the key, or of the free slot where it would go. */
+static size_t probe(const struct map *map, const void *key, uint64_t hash)
+{
+	for (size_t index = hash;; index++) {
+		const struct slot *slot = slot_at(map, index);
+
+		if (!slot->hash || (slot->hash == hash && !memcmp(slot->key, key, map->key_size)))
+			return index;
+	}
+}
+
+static int grow(struct map *map)
+{
+	struct map grown = *map;
+
+	grown.capacity = map->capacity ? map->capacity * 2 : 16;
+	grown.slots = calloc(grown.capacity, slot_size(map));
+	if (!grown.slots)
+		return -ENOMEM;
+	for (size_t i = 0; i < map->capacity; i++) {
+		const struct slot *slot = slot_at(map, i);
+
+		if (slot->hash)
+			memcpy(slot_at(&grown, probe(&grown, slot->key, slot->hash)), slot,
+			       slot_size(map));
+	}
+	free(map->slots);
+	*map = grown;
+	return 0;
+}
+
+void *map_find(const struct map *map, const void *key)
+{
+	if (map->count == 0)
+		return NULL;
+
+	struct slot *slot = slot_at(map, probe(map, key, key_hash(map, key)));
+
+	return slot->hash ? slot_value(map, slot) : NULL;
+}
+
+void *map_insert(struct map *map, const void *key)
+{
+	if (map->count * 4 >= map->capacity * 3 && grow(map) < 0)
+		return NULL;
+
+	uint64_t hash = key_hash(map, key);
+	struct slot *slot = slot_at(map, probe(map, key, hash));
+
+	if (!slot->hash) {
+		slot->hash = hash;
+		memcpy(slot->key, key, map->key_size);
+		map->count++;
+	}
+	return slot_value(map, slot);
+}
+
+void map_remove(struct map *map, const void *key)
+{
+	if (!map_find(map, key))
+		return;
+
+	size_t mask = map->capacity - 1;
+	size_t hole = probe(map, key, key_hash(map, key));
+
+	/* Move back each later entry of the run whose probe would now stop at the hole. */
+	for (size_t i = hole + 1; slot_at(map, i)->hash; i++) {
+		if (((i - slot_at(map, i)->hash) & mask) >= ((i - hole) & mask)) {
+			memcpy(slot_at(map, hole), slot_at(map, i), slot_size(map));
+			hole = i;
+		}
+	}
+	memset(slot_at(map, hole), 0, slot_size(map));
+	map->count--;
+}
+
+void *map_next(const struct map *map, size_t *position, const void **key)
+{
+	while (*position < map->capacity) {
+		struct slot *slot = slot_at(map, (*position)++);
+
+		if (!slot->hash)
+			continue;
+		if (key)
+			*key = slot->key;
+		return slot_value(map, slot);
+	}
+	return NULL;
+}
+
+void map_free(struct map *map)
+{
+	free(map->slots);
+	*map = (struct map){ .key_size = map->key_size, .value_size = map->value_size };
+}

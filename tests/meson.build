@@ -1,0 +1,33 @@
+cmocka = dependency('cmocka', required: get_option('tests').disable_auto_if(meson.is_subproject() or get_option('wheel')))
+if not cmocka.found()
+  subdir_done()
+endif
+
+test_args = [
+  '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),
+  '-DBUILD_ROOT="@0@"'.format(meson.project_build_root()),
+]
+support = static_library('support',
+  files(
+    'support/child.c',
+    'support/sampling.c',
+    'support/sandbox.c',
+    'support/support.c',
+  ),
+  c_args: test_args,
+  dependencies: [cmocka, internal_dep],
+)
+test_dep = declare_dependency(
+  compile_args: test_args,
+  link_with: support,
+  dependencies: [cmocka, internal_dep],
+  include_directories: include_directories('.'),
+)
+
+foreach name : [
+  'sources/test_oom',
+]
+  suite = name.split('/')[0]
+  program = executable(name.underscorify(), name + '.c', dependencies: test_dep)
+  test(name.split('/test_')[1], program, suite: suite, timeout: 300)
+endforeach
