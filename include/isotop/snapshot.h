@@ -76,6 +76,22 @@ enum isotop_state isotop_snapshot_value(const struct isotop_snapshot *snapshot,
 					const struct isotop_column *column, size_t index,
 					union isotop_value *out);
 
+/**
+ * Read a run of one column, for bindings to which each call is costly.
+ *
+ * @param values  Receives up to `count` values, from row `first` on.
+ * @param states  Receives their states.
+ * @return How many there were.
+ */
+size_t isotop_snapshot_column(const struct isotop_snapshot *snapshot,
+			      const struct isotop_column *column, size_t first, size_t count,
+			      union isotop_value *values, uint8_t *states);
+
+/** The same for isotop_snapshot_row(): `rows` receives up to `count` pointers. */
+size_t isotop_snapshot_rows(const struct isotop_snapshot *snapshot,
+			    const struct isotop_table *table, size_t first, size_t count,
+			    const void **rows);
+
 ISOTOP_END_DECLS
 
 #endif

@@ -211,6 +211,34 @@ enum isotop_state isotop_snapshot_value(const struct isotop_snapshot *snapshot,
 	return state == ISOTOP_STATE_KNOWN ? ISOTOP_STATE_NONE : state;
 }
 
+static size_t run_length(const struct isotop_snapshot *snapshot, const struct isotop_table *table,
+			 size_t first, size_t count)
+{
+	size_t total = isotop_snapshot_row_count(snapshot, table);
+
+	return first < total ? LEAST(count, total - first) : 0;
+}
+
+size_t isotop_snapshot_column(const struct isotop_snapshot *snapshot,
+			      const struct isotop_column *column, size_t first, size_t count,
+			      union isotop_value *values, uint8_t *states)
+{
+	count = run_length(snapshot, column->holder, first, count);
+	for (size_t i = 0; i < count; i++)
+		states[i] = isotop_snapshot_value(snapshot, column, first + i, &values[i]);
+	return count;
+}
+
+size_t isotop_snapshot_rows(const struct isotop_snapshot *snapshot,
+			    const struct isotop_table *table, size_t first, size_t count,
+			    const void **rows)
+{
+	count = run_length(snapshot, table, first, count);
+	for (size_t i = 0; i < count; i++)
+		rows[i] = isotop_snapshot_row(snapshot, table, first + i);
+	return count;
+}
+
 static const struct isotop_table *table_of(const struct isotop_snapshot *snapshot, uint64_t source,
 					   size_t table)
 {
