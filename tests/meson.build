@@ -10,6 +10,9 @@ test_args = [
 support = static_library('support',
   files(
     'support/child.c',
+    'support/frame_paths.c',
+    'support/opens.c',
+    'support/probe.c',
     'support/sampling.c',
     'support/sandbox.c',
     'support/support.c',
@@ -25,7 +28,18 @@ test_dep = declare_dependency(
 )
 
 foreach name : [
+  'core/test_collector',
+  'core/test_demand',
+  'core/test_join',
+  'core/test_options',
+  'core/test_stuck_scans',
+  'frame/test_frame_paths',
+  'frame/test_proc_fixtures',
+  'frame/test_process_rates',
+  'frame/test_process_table',
+  'frame/test_scope',
   'sources/test_oom',
+  'util/test_util',
 ]
   suite = name.split('/')[0]
   program = executable(name.underscorify(), name + '.c', dependencies: test_dep)

@@ -144,7 +144,7 @@ static bool sleeps(pid_t pid, uint64_t *last_cpu_ns)
 
 	require(file_read(AT_FDCWD, test_format("/proc/%d/stat", pid), &stat) == 0);
 	require(clock_process_cpu(pid, last_cpu_ns) == 0);
-	return strrchr(stat.text, ')')[2] == 'S' && *last_cpu_ns == before_ns;
+	return strchr("ST", strrchr(stat.text, ')')[2]) && *last_cpu_ns == before_ns;
 }
 
 void child_await_sleep(const struct child *child)

@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 
 #include "support/support.h"
+#include "sys/file.h"
 #include "util/arena.h"
 #include "util/buffer.h"
 
@@ -101,4 +102,31 @@ void scratch_remove(void)
 		nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 	folder = NULL;
 	arena_free(&texts);
+}
+
+size_t count_entries(const char *path)
+{
+	CLEANUP(directory_close) struct directory listing;
+	struct directory_entry entry;
+	size_t count = 0;
+
+	directory_open(&listing, AT_FDCWD, path);
+	while (directory_next(&listing, &entry))
+		count++;
+	return count;
+}
+
+size_t count_threads(const char *prefix)
+{
+	CLEANUP(directory_close) struct directory tasks;
+	CLEANUP(buffer_free) struct buffer name = { 0 };
+	struct directory_entry task;
+	size_t count = 0;
+
+	directory_open(&tasks, AT_FDCWD, "/proc/self/task");
+	while (directory_next(&tasks, &task)) {
+		if (file_read(tasks.fd, test_format("%s/comm", task.name), &name) == 0)
+			count += strncmp(name.text, prefix, strlen(prefix)) == 0;
+	}
+	return count;
 }

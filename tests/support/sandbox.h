@@ -21,3 +21,9 @@ void scratch_remove(void);
 
 /* Formatted text that is valid until the test ends. */
 const char *test_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* The number of entries in a folder, such as /proc/self/fd. */
+size_t count_entries(const char *path);
+
+/* The number of this process's threads whose names start so. */
+size_t count_threads(const char *prefix);

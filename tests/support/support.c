@@ -1,9 +1,15 @@
 #include "support/support.h"
+#include "support/opens.h"
+#include "support/probe.h"
 
 int test_teardown(void **state)
 {
+	opens_hook(NULL);
+	opens_watch(NULL);
 	children_stop();
+	probes_let_go();
 	sampling_release();
+	probes_forget();
 	scratch_remove();
 	return 0;
 }

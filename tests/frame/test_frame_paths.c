@@ -1,0 +1,266 @@
+/* What sets the clock path apart from reading every file, and what must not. */
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include "support/opens.h"
+#include "support/support.h"
+#include "sys/clock.h"
+
+#define NOBODY 65534
+
+static void work_a_little(struct child *self)
+{
+	child_spin(0.03);
+	require(nice(3) >= 0 && write(open("/dev/null", O_WRONLY), "abc", 3) == 3);
+}
+
+static void paths_agree_on_every_column_of_a_quiet_process(void **state)
+{
+	struct child *children[] = { child_start(NULL, NULL), child_start(work_a_little, NULL) };
+
+	child_await_sleep(children[0]);
+	child_await_sleep(children[1]);
+
+	struct isotop_snapshot *files = settled(COLLECTOR("without=all", "frame_path=procfs"));
+	struct isotop_snapshot *clock = settled(COLLECTOR("without=all", "frame_path=cpuclock"));
+	const struct isotop_table *table =
+		isotop_schema_find_table(isotop_snapshot_schema(files), "processes");
+	const struct isotop_column *column;
+
+	assert_string_equal(isotop_snapshot_sampler(files)->frame_path, "procfs");
+	assert_string_equal(isotop_snapshot_sampler(clock)->frame_path, "cpuclock");
+	for (size_t i = 0; (column = isotop_table_column(table, i / 2)); i++) {
+		pid_t pid = children[i % 2]->pid;
+		union isotop_value a;
+		union isotop_value b;
+
+		assert_int_equal(isotop_snapshot_value(files, column, index_of(files, pid), &a),
+				 isotop_snapshot_value(clock, column, index_of(clock, pid), &b));
+		if (column->type == ISOTOP_TYPE_STRING)
+			assert_string_equal(a.text, b.text);
+		else if (strcmp(column->name, "cpu_seconds") == 0)
+			assert_between(b.real - a.real, 0, 0.02);
+		else if (a.natural != b.natural)
+			fail_msg("the paths differ on %s", column->name);
+	}
+}
+
+static void idle_process_costs_no_open(void **state)
+{
+	struct child *child = child_start(child_pause, NULL);
+	struct isotop_collector *collector =
+		COLLECTOR("without=all", "frame_path=cpuclock", "max_idle_age_ms=86400000");
+
+	child_await_sleep(child);
+
+	int64_t read_ns = process_of(settled(collector), child->pid)->reading.time_ns;
+
+	opens_watch(test_format("%d/", child->pid));
+	assert_int_equal(process_of(sample(collector), child->pid)->reading.time_ns, read_ns);
+	assert_int_equal(opens_seen(), 0);
+	child_step(child);
+	child_await_sleep(child);
+	assert_true(process_of(sample(collector), child->pid)->reading.time_ns > read_ns);
+}
+
+static struct child *victim;
+
+static void rename_itself(struct child *self)
+{
+	prctl(PR_SET_NAME, "newcomer");
+}
+
+static int replace_victim_before_stat(const char *path)
+{
+	pid_t pid = victim->pid;
+
+	if (strcmp(path, test_format("%d/stat", pid)) == 0) {
+		opens_hook(NULL);
+		child_stop(victim);
+		child_start_as(pid, rename_itself, NULL);
+	}
+	return 0;
+}
+
+static void pid_reused_between_the_clock_and_stat_inherits_nothing(void **state)
+{
+	struct isotop_collector *collector = COLLECTOR("without=all", "frame_path=cpuclock");
+
+	victim = child_start(work_a_little, NULL);
+	settled(collector);
+	/* This moves its clock, so that its files are read. */
+	assert_ok(kill(victim->pid, SIGSTOP));
+	assert_int_equal(waitpid(victim->pid, NULL, WUNTRACED), victim->pid);
+	child_await_sleep(victim);
+	opens_hook(replace_victim_before_stat);
+
+	const struct isotop_process *process = process_of(sample(collector), victim->pid);
+
+	assert_string_equal(process->name, "newcomer");
+	assert_between(process->cpu_seconds, 0, 0.029);
+	assert_int_equal(process->syscall_write_bytes, 0);
+	assert_state(process->cpu_rate_state, "pending");
+}
+
+static int injected;
+
+static int fail_victim(const char *path)
+{
+	return strtol(path, NULL, 10) == victim->pid ? injected : 0;
+}
+
+static void running_out_is_no_exit(void **state)
+{
+	struct isotop_collector *collector = COLLECTOR("without=all", "frame_path=procfs");
+	struct isotop_snapshot *snapshot;
+
+	victim = child_start(NULL, NULL);
+	settled(collector);
+	opens_hook(fail_victim);
+	injected = EMFILE;
+	assert_int_equal(isotop_collector_sample(collector, &snapshot), -EMFILE);
+	injected = ENOMEM;
+	assert_int_equal(isotop_collector_sample(collector, &snapshot), -ENOMEM);
+	injected = 0;
+	assert_state(process_of(sample(collector), victim->pid)->cpu_rate_state, "known");
+	injected = ESRCH;
+	snapshot = sample(collector);
+	assert_false(has_process(snapshot, victim->pid));
+	assert_true(has_process(snapshot, getpid()));
+}
+
+static void look_at_root_as_nobody(struct child *self)
+{
+	child_become(NOBODY);
+
+	struct isotop_collector *collector = COLLECTOR("without=all", "frame_path=procfs");
+	struct isotop_snapshot *snapshot = settled(collector);
+	const struct isotop_process *other = process_of(snapshot, getppid());
+
+	require(other->io_state == ISOTOP_STATE_UNREADABLE && other->read_bytes == UINT64_MAX);
+	require(other->io_rate_state == ISOTOP_STATE_UNREADABLE && isnan(other->write_rate));
+	require(other->uid == 0 && other->cpu_rate_state == ISOTOP_STATE_KNOWN);
+	require(process_of(snapshot, getpid())->io_state == ISOTOP_STATE_KNOWN);
+	require(!isotop_snapshot_system(snapshot)->restricted);
+
+	int64_t began_ns = isotop_now_ns();
+
+	opens_watch(test_format("%d/io", getppid()));
+	for (int i = 0; i < 50; i++)
+		sample(collector);
+	require(opens_seen() <= 1 + (size_t)((isotop_now_ns() - began_ns) / NS_PER_SECOND));
+}
+
+static void another_users_io_is_unreadable_and_seldom_retried(void **state)
+{
+	skip_unless_root("to be two users");
+	child_run(look_at_root_as_nobody, NULL);
+}
+
+static void look_through_hidepid(struct child *self)
+{
+	require(unshare(CLONE_NEWNS) == 0 &&
+		mount("proc", "/proc", "proc", 0, self->argument) == 0);
+	require(!isotop_snapshot_system(sample(COLLECTOR("without=all")))->restricted);
+	sampling_release();
+	child_become(NOBODY);
+
+	struct isotop_snapshot *snapshot = settled(COLLECTOR(NULL));
+
+	require(isotop_snapshot_system(snapshot)->restricted);
+	require(has_process(snapshot, getpid()) && !has_process(snapshot, getppid()));
+}
+
+static void hidepid_works_and_says_so(void **state)
+{
+	skip_unless_root("to be two users");
+	child_run(look_through_hidepid, "hidepid=1");
+	child_run(look_through_hidepid, "hidepid=2");
+}
+
+static void run_and_wait(void (*function)(void))
+{
+	int status = -1;
+	pid_t pid = fork();
+
+	if (pid == 0) {
+		function();
+		_exit(0);
+	}
+	require(waitpid(pid, &status, 0) == pid && status == 0);
+}
+
+/* In here, pid 1 is this process; in the proc root it is a shell that has hardly run. */
+static void look_at_outer_proc(void)
+{
+	child_spin(0.3);
+
+	struct isotop_snapshot *snapshot = sample(COLLECTOR("without=all"));
+
+	require(getpid() == 1 &&
+		strcmp(isotop_snapshot_sampler(snapshot)->frame_path, "procfs") == 0);
+	require(strcmp(process_of(snapshot, 1)->name, "sh") == 0 &&
+		process_of(snapshot, 1)->cpu_seconds < 0.3);
+}
+
+static void enter_pid_namespace(struct child *self)
+{
+	require(unshare(CLONE_NEWPID) == 0);
+	run_and_wait(look_at_outer_proc);
+}
+
+static void proc_of_another_namespace_is_not_mixed_with_our_pids(void **state)
+{
+	child_run(enter_pid_namespace, NULL);
+}
+
+static uint64_t outer_start_ticks;
+static pid_t timed_pid;
+
+static void look_from_a_later_boot(void)
+{
+	struct isotop_snapshot *snapshot = settled(COLLECTOR("without=all", "demand=oom"));
+
+	require(process_of(snapshot, timed_pid)->start_ticks ==
+		outer_start_ticks + 100000 * (uint64_t)sysconf(_SC_CLK_TCK));
+	require(isotop_snapshot_oom(snapshot, index_of(snapshot, getpid()))->reading.state ==
+		ISOTOP_STATE_KNOWN);
+	require(fabs(process_of(snapshot, getpid())->started_unix -
+		     isotop_snapshot_time_unix(snapshot)) < 60);
+}
+
+static void enter_time_namespace(struct child *self)
+{
+	require(unshare(CLONE_NEWTIME) == 0);
+	require(dprintf(open("/proc/self/timens_offsets", O_WRONLY), "boottime 100000 0") > 0);
+	run_and_wait(look_from_a_later_boot);
+}
+
+static void time_namespace_shifts_start_ticks_and_nothing_else(void **state)
+{
+	struct isotop_collector *collector = COLLECTOR("without=all");
+
+	timed_pid = getpid();
+	outer_start_ticks = process_of(sample(collector), timed_pid)->start_ticks;
+	collector_close(collector);
+	child_run(enter_time_namespace, NULL);
+}
+
+int main(int count, char **arguments)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(paths_agree_on_every_column_of_a_quiet_process),
+		TEST(idle_process_costs_no_open),
+		TEST(pid_reused_between_the_clock_and_stat_inherits_nothing),
+		TEST(running_out_is_no_exit),
+		TEST(another_users_io_is_unreadable_and_seldom_retried),
+		TEST(hidepid_works_and_says_so),
+		TEST(proc_of_another_namespace_is_not_mixed_with_our_pids),
+		TEST(time_namespace_shifts_start_ticks_and_nothing_else),
+	};
+
+	sandbox_enter(arguments);
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,12 @@
+/* Running the same tests once on each frame path. */
+#pragma once
+
+#include "support/support.h"
+
+/* "frame_path=..." for the path whose turn it is. */
+const char *frame_path_setting(void);
+
+/* A collector on that path, with no background source unless it is demanded. */
+#define FRAME_COLLECTOR(...) COLLECTOR(frame_path_setting(), "without=all", __VA_ARGS__)
+
+int run_on_each_frame_path(const struct CMUnitTest *tests, size_t count);
