@@ -38,6 +38,7 @@ foreach name : [
   'frame/test_process_rates',
   'frame/test_process_table',
   'frame/test_scope',
+  'sources/test_commands',
   'sources/test_oom',
   'util/test_util',
 ]

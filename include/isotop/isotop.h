@@ -4,6 +4,7 @@
 
 #include <isotop/background.h>
 #include <isotop/collector.h>
+#include <isotop/commands.h>
 #include <isotop/cpus.h>
 #include <isotop/extras.h>
 #include <isotop/health.h>

@@ -7,6 +7,7 @@
 	SOURCE(system) \
 	SOURCE(cpus) \
 	SOURCE(processes) \
+	SOURCE(commands) \
 	SOURCE(descriptors) \
 	SOURCE(oom)
 /* clang-format on */
