@@ -102,8 +102,8 @@ static int race_after_last_read(const char *path)
 
 static void reuse_between_the_read_and_the_merge_is_not_joined(void **state)
 {
-	victim = child_start_as(5000, NULL, NULL);
 	child_start_as(5001, NULL, NULL);
+	victim = child_start_as(5000, NULL, NULL);
 	racing = collector_from(probe_options());
 	sampling_thread = gettid();
 

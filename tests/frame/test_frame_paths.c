@@ -20,8 +20,8 @@ static void paths_agree_on_every_column_of_a_quiet_process(void **state)
 {
 	struct child *children[] = { child_start(NULL, NULL), child_start(work_a_little, NULL) };
 
-	child_await_sleep(children[0]);
-	child_await_sleep(children[1]);
+	child_freeze(children[0]);
+	child_freeze(children[1]);
 
 	struct isotop_snapshot *files = settled(COLLECTOR("without=all", "frame_path=procfs"));
 	struct isotop_snapshot *clock = settled(COLLECTOR("without=all", "frame_path=cpuclock"));
@@ -53,7 +53,7 @@ static void idle_process_costs_no_open(void **state)
 	struct isotop_collector *collector =
 		COLLECTOR("without=all", "frame_path=cpuclock", "max_idle_age_ms=86400000");
 
-	child_await_sleep(child);
+	child_freeze(child);
 
 	int64_t read_ns = process_of(settled(collector), child->pid)->reading.time_ns;
 
@@ -61,7 +61,7 @@ static void idle_process_costs_no_open(void **state)
 	assert_int_equal(process_of(sample(collector), child->pid)->reading.time_ns, read_ns);
 	assert_int_equal(opens_seen(), 0);
 	child_step(child);
-	child_await_sleep(child);
+	child_freeze(child);
 	assert_true(process_of(sample(collector), child->pid)->reading.time_ns > read_ns);
 }
 
@@ -91,9 +91,7 @@ static void pid_reused_between_the_clock_and_stat_inherits_nothing(void **state)
 	victim = child_start(work_a_little, NULL);
 	settled(collector);
 	/* This moves its clock, so that its files are read. */
-	assert_ok(kill(victim->pid, SIGSTOP));
-	assert_int_equal(waitpid(victim->pid, NULL, WUNTRACED), victim->pid);
-	child_await_sleep(victim);
+	child_freeze(victim);
 	opens_hook(replace_victim_before_stat);
 
 	const struct isotop_process *process = process_of(sample(collector), victim->pid);

@@ -41,14 +41,14 @@ static void stopped_spinner_has_the_time_of_its_own_clock(void **state)
 	struct timespec used;
 	clockid_t clock;
 
-	child_await_sleep(child);
+	child_freeze(child);
 	settled(collector);
 	let_an_interval_pass();
 
 	const struct isotop_process *before = timed(collector, child->pid, first);
 
 	child_step(child);
-	child_await_sleep(child);
+	child_freeze(child);
 
 	const struct isotop_process *after = timed(collector, child->pid, second);
 	double slack = strstr(frame_path_setting(), "procfs") ? TWO_TICKS : 1e-8;
@@ -130,7 +130,7 @@ static void refresh_leaves_the_interval_of_a_rate_whole(void **state)
 	const struct isotop_process *before = timed(collector, child->pid, first);
 
 	child_step(child);
-	child_await_sleep(child);
+	child_freeze(child);
 	let_an_interval_pass();
 	assert_ok(isotop_collector_refresh(collector, PATIENCE_MS));
 	let_an_interval_pass();

@@ -104,6 +104,9 @@ void child_pause(struct child *self)
 void child_resume(struct child *child)
 {
 	sem_post(&child->resumed);
+	if (child->frozen)
+		kill(child->pid, SIGCONT);
+	child->frozen = false;
 }
 
 static bool has_exited(const struct child *child)
@@ -152,6 +155,14 @@ void child_await_sleep(const struct child *child)
 	uint64_t cpu_ns = 0;
 
 	wait_until(sleeps(child->pid, &cpu_ns));
+}
+
+void child_freeze(struct child *child)
+{
+	require(kill(child->pid, SIGSTOP) == 0 &&
+		waitpid(child->pid, NULL, WUNTRACED) == child->pid);
+	child->frozen = true;
+	child_await_sleep(child);
 }
 
 void child_stop(struct child *child)

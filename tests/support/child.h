@@ -13,6 +13,7 @@ struct child {
 	int64_t values[16]; /* For either side to tell the other something. */
 	sem_t paused;
 	sem_t resumed;
+	bool frozen;
 	bool reaped;
 	struct child *next;
 };
@@ -41,6 +42,9 @@ void child_await(struct child *child);
 
 /* Wait until it sleeps in the kernel, so that its counters stand still. */
 void child_await_sleep(const struct child *child);
+
+/* Stop it until it is resumed. Under TSan even a sleeping child has a thread that keeps waking. */
+void child_freeze(struct child *child);
 
 /* Kill and reap it. */
 void child_stop(struct child *child);
