@@ -6,13 +6,17 @@
 #include <isotop/collector.h>
 #include <isotop/commands.h>
 #include <isotop/cpus.h>
+#include <isotop/demo.h>
 #include <isotop/extras.h>
 #include <isotop/health.h>
 #include <isotop/oom.h>
 #include <isotop/options.h>
+#include <isotop/output.h>
 #include <isotop/process.h>
+#include <isotop/query.h>
 #include <isotop/scan.h>
 #include <isotop/schema.h>
+#include <isotop/selection.h>
 #include <isotop/snapshot.h>
 #include <isotop/source.h>
 #include <isotop/system.h>
