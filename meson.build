@@ -27,4 +27,7 @@ if not get_option('wheel')
 endif
 
 subdir('lib')
+if get_option('bench')
+  subdir('bench')
+endif
 subdir('tests')

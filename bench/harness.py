@@ -1,0 +1,116 @@
+"""Workloads, rounds and the table of results."""
+
+import contextlib
+import json
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Callable, Iterator, Optional
+
+ROOT = Path(__file__).resolve().parent.parent
+DESCRIPTORS_EACH = 35
+
+Figures = dict[str, float]
+Contender = Callable[[], Figures]
+
+
+class Failure(Exception):
+    """A run that did not do the work, and so has no figure."""
+
+
+@dataclass
+class Bench:
+    build: Path
+    rounds: int
+    cycles: int
+    processes: int
+    paths: list[str]
+    psutil_python: str
+    missed: int = 0
+
+    def program(self, name: str) -> str:
+        return str(self.build / "bench" / name)
+
+    @contextlib.contextmanager
+    def crowd(self, kind: str, size: int) -> Iterator[None]:
+        """Keep a workload running, and afterwards wait until it has gone."""
+        shared_memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+        with tempfile.TemporaryDirectory(dir=shared_memory) as folder:
+            before = count_processes()
+            with subprocess.Popen([self.program("crowd"), kind, str(size), folder],
+                                  stdin=subprocess.PIPE, stdout=subprocess.PIPE) as crowd:
+                if not crowd.stdout or crowd.stdout.readline() != b"ready\n":
+                    raise Failure(f"the {kind} crowd of {size} did not start")
+                yield
+            while count_processes() > before:
+                time.sleep(0.1)
+
+    def race(self, contenders: dict[str, Contender]) -> dict[str, list[Figures]]:
+        """Run each once a round, in an order that is reversed from round to round."""
+        results: dict[str, list[Figures]] = {name: [] for name in contenders}
+        order = list(contenders)
+        for _ in range(self.rounds):
+            for name in order:
+                results[name].append(contenders[name]())
+            order.reverse()
+        return results
+
+    def report(self, what: str, ours: list[float], theirs: list[float], unit: str = "ms",
+               at_least: Optional[float] = None, at_most: Optional[float] = None) -> None:
+        """Print both medians, and the median and range of each round's `theirs` over `ours`."""
+        ratios = [other / own for own, other in zip(ours, theirs)]
+        ratio = statistics.median(ratios)
+        goal = f">= {at_least:g}" if at_least else f"<= {at_most:g}" if at_most else ""
+        missed = ratio < (at_least or 0) or ratio > (at_most or ratio)
+        self.missed += missed
+        print(f"  {what:34}{statistics.median(ours):9.1f}{statistics.median(theirs):9.1f} {unit:4}"
+              f"{ratio:6.1f}x  ({min(ratios):.1f} to {max(ratios):.1f})  {goal}"
+              f"{'  MISSED' if missed else ''}".rstrip(), flush=True)
+
+
+def count_processes() -> int:
+    return sum(name.isdigit() for name in os.listdir("/proc"))
+
+
+def heading(title: str, ours: str, theirs: str) -> None:
+    print(f"\n{title}\n  {'':34}{ours:>9}{theirs:>9}", flush=True)
+
+
+def timed_program(command: list[str], **least: int) -> Contender:
+    """A program that times itself. It must have seen at least so many of each thing."""
+
+    def run() -> Figures:
+        done = subprocess.run(command, stdout=subprocess.PIPE, check=False)
+        if done.returncode != 0:
+            raise Failure(f"{' '.join(command)} ended with status {done.returncode}")
+        figures: Figures = json.loads(done.stdout)
+        for thing, count in least.items():
+            if figures[thing] < count:
+                raise Failure(f"{' '.join(command)} saw {figures[thing]} {thing} of {count}")
+        return figures
+
+    return run
+
+
+def timed_tool(command: list[str], lines: int) -> Contender:
+    """A tool that is timed from outside. It must print at least so many lines."""
+
+    def run() -> Figures:
+        with tempfile.TemporaryFile() as output:
+            began = time.monotonic()
+            subprocess.run(command, stdout=output, stderr=subprocess.DEVNULL, check=False)
+            took = time.monotonic() - began
+            output.seek(0)
+            if sum(1 for _ in output) < lines:
+                raise Failure(f"{' '.join(command)} printed fewer than {lines} lines")
+        return {"pass_ms": took * 1000}
+
+    return run
+
+
+def column(results: list[Figures], name: str) -> list[float]:
+    return [figures[name] for figures in results]
