@@ -27,6 +27,9 @@ if not get_option('wheel')
 endif
 
 subdir('lib')
+if get_option('wheel')
+  subdir('bindings/python')
+endif
 if get_option('bench')
   subdir('bench')
 endif

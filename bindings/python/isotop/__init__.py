@@ -1,0 +1,26 @@
+"""Sample Linux processes, their sockets, files, threads and cgroups, through libisotop.
+
+    import isotop
+
+    for process in isotop.snapshot().processes.top("cpu_percent", 5):
+        print(process.pid, process.name, process.cpu_percent)
+
+A value that is not known is None, never zero, and `row.state_of(column)` says why.
+"""
+
+from . import _native, rows
+from ._background import Background, Extras, Identity, merge, now_ns
+from ._cells import State
+from ._collector import Collector, snapshot
+from ._options import OptionError
+from ._schema import ColumnInfo, OptionInfo, Schema, SourceInfo, TableInfo, schema
+from ._snapshot import AbsentTableError, Snapshot
+from ._table import Row, Table
+
+__version__ = _native.text(_native.lib.isotop_version())
+
+__all__ = [
+    "AbsentTableError", "Background", "Collector", "ColumnInfo", "Extras", "Identity",
+    "OptionError", "OptionInfo", "Row", "Schema", "Snapshot", "SourceInfo", "State", "Table",
+    "TableInfo", "merge", "now_ns", "rows", "schema", "snapshot",
+]

@@ -1,0 +1,95 @@
+"""Reading cells. A column is fetched whole, in one foreign call, when it is first asked for."""
+
+from __future__ import annotations
+
+import ctypes
+import enum
+from typing import Any
+
+from ._native import Pointer, lib
+from ._schema import ColumnInfo, TableInfo
+
+_VALUE_SIZE = 8  # Of a union isotop_value.
+
+
+class State(str, enum.Enum):
+    """Whether a value is known, and if not, why. A state equals its word in JSON."""
+
+    OFF = "off"
+    PENDING = "pending"
+    KNOWN = "known"
+    UNREADABLE = "unreadable"
+    UNSUPPORTED = "unsupported"
+    NONE = "none"
+
+    def __str__(self) -> str:
+        return str(self.value)
+
+
+_STATES = tuple(State)  # In the order of enum isotop_state.
+_KNOWN = _STATES.index(State.KNOWN)
+
+
+class Cells:
+    """One table of one snapshot. Nothing here refers back, so dropping it frees it at once."""
+
+    def __init__(self, snapshot: Pointer, info: TableInfo) -> None:
+        self.snapshot = snapshot
+        self.info = info
+        self.count: int = lib.isotop_snapshot_row_count(snapshot, info._address)
+        self.loaded: dict[str, list[Any]] = {}
+        self._states: dict[str, bytes] = {}
+        self._indexes: dict[str, dict[object, list[int]]] = {}
+        self._names: dict[str, None] | None = None
+
+    def column(self, name: str) -> ColumnInfo:
+        if name not in self.info.columns:
+            raise KeyError(f"'{self.info.name}' has no column {name!r}; "
+                           f"its columns are {', '.join(self.info.columns)}")
+        return self.info.columns[name]
+
+    def names(self) -> dict[str, None]:
+        """The columns whose source is on, as an ordered set."""
+        if self._names is None:
+            self._names = {name: None for name, column in self.info.columns.items()
+                           if lib.isotop_snapshot_has(self.snapshot, column._holder)}
+        return self._names
+
+    def fetch(self, column: ColumnInfo, first: int, count: int) -> tuple[list[Any], bytes]:
+        """A run of values as C has them, and their states."""
+        values = (ctypes.c_uint64 * count)()
+        states = (ctypes.c_uint8 * count)()
+        lib.isotop_snapshot_column(self.snapshot, column._address, first, count, values, states)
+        if column.type is str:
+            step = _VALUE_SIZE // ctypes.sizeof(ctypes.c_char_p)
+            strings = (ctypes.c_char_p * (count * step)).from_buffer(values)
+            return strings[::step], bytes(states)
+        return memoryview(bytes(values)).cast(column._format).tolist(), bytes(states)
+
+    def values(self, name: str) -> list[Any]:
+        if name in self.loaded:
+            return self.loaded[name]
+        column = self.column(name)
+        values, states = self.fetch(column, 0, self.count)
+        if column.type is str:
+            values = [value.decode("utf-8", "replace") for value in values]
+        elif column.type is bool:
+            values = list(map(bool, values))
+        if states.count(_KNOWN) < self.count:
+            values = [value if state == _KNOWN else None for value, state in zip(values, states)]
+        self._states[name] = states
+        self.loaded[name] = values
+        return values
+
+    def state(self, name: str, index: int) -> State:
+        self.values(name)
+        return _STATES[self._states[name][index]]
+
+    def find(self, name: str, value: object) -> list[int]:
+        """The rows in which a column has that value."""
+        if name not in self._indexes:
+            index: dict[object, list[int]] = {}
+            for row, key in enumerate(self.values(name)):
+                index.setdefault(key, []).append(row)
+            self._indexes[name] = index
+        return self._indexes[name].get(value, [])

@@ -1,0 +1,116 @@
+"""A snapshot: a set of tables."""
+
+from __future__ import annotations
+
+import itertools
+import operator
+from typing import Any
+
+from . import rows
+from ._cells import Cells
+from ._native import NO_PROCESS, Pointer, lib, text
+from ._schema import TableInfo, schema
+from ._table import Row, Table, column_property
+
+
+class AbsentTableError(AttributeError):
+    """The table's source is off. An empty table would say that there is nothing to find."""
+
+
+def _names(array: Any) -> list[str]:
+    return [text(name) for name in itertools.takewhile(bool, array)]
+
+
+class Snapshot(rows.Tables):
+    """What one sample found. Immutable, and independent of the collector that took it.
+
+    Each table is an attribute with the name that it has in JSON.
+    """
+
+    def __init__(self, pointer: Pointer) -> None:
+        self._pointer = pointer
+        self._cells: dict[str, Cells] = {}
+
+    @property
+    def time_unix(self) -> float:
+        """When it was taken, in seconds since 1970."""
+        return float(lib.isotop_snapshot_time_unix(self._pointer))
+
+    @property
+    def time_ns(self) -> int:
+        """When it was taken, on the clock of now_ns()."""
+        return int(lib.isotop_snapshot_time_ns(self._pointer))
+
+    @property
+    def complete(self) -> bool:
+        """Whether every source has reported on all the processes that were first seen."""
+        return bool(lib.isotop_snapshot_is_complete(self._pointer))
+
+    @property
+    def sources(self) -> list[str]:
+        """The sources that were demanded and read, and the mechanisms that deliver."""
+        return _names(lib.isotop_snapshot_sources(self._pointer))
+
+    @property
+    def missing(self) -> list[str]:
+        """What is on, but cannot be read on this machine or by this user."""
+        return _names(lib.isotop_snapshot_missing(self._pointer))
+
+    @property
+    def tables(self) -> list[str]:
+        """The names of the tables whose source is on."""
+        return [name for name, info in schema.tables.items()
+                if lib.isotop_snapshot_has(self._pointer, info._address)]
+
+    def table(self, name: str) -> Table[Any]:
+        """The table of that name."""
+        cells = self._cells.get(name) or self._cells.setdefault(name, self._open(name))
+        return Table(self, cells, _ROW_CLASSES[name], range(cells.count))
+
+    def _open(self, name: str) -> Cells:
+        if name not in schema.tables:
+            raise KeyError(f"unknown table {name!r}; the tables are {', '.join(schema.tables)}")
+        info = schema.tables[name]
+        if not lib.isotop_snapshot_has(self._pointer, info._address):
+            raise AbsentTableError(f"the table '{name}' is off: demand the source '{info.source}'")
+        return Cells(self._pointer, info)
+
+    def process(self, pid: int) -> rows.Process | None:
+        """The process with that pid, if the snapshot has one."""
+        if not 0 < operator.index(pid) < 2**31:
+            return None
+        index: int = lib.isotop_snapshot_find_process(self._pointer, pid)
+        return None if index == NO_PROCESS else self.processes[index]
+
+    def status_of(self, source: str) -> rows.SourceStatus | None:
+        """The row of `source_status` for that source; None if it is off."""
+        return next(iter(self.source_status.where(name=source)), None)
+
+    def __repr__(self) -> str:
+        return (f"<isotop.Snapshot: {len(self.processes)} processes, complete={self.complete}, "
+                f"sources={self.sources}, missing={self.missing}>")
+
+
+def _table_property(info: TableInfo) -> property:
+    def get(snapshot: Snapshot) -> object:
+        table = snapshot.table(info.name)
+        if not info.single:
+            return table
+        if not table:
+            raise AbsentTableError(f"only a collector's snapshot has '{info.name}'")
+        return table[0]
+
+    return property(get, doc=info.description)
+
+
+def _row_class(info: TableInfo) -> type[Row]:
+    """The typed class only declares its columns, and a newer library may have more than it."""
+    row_class = rows.BY_TABLE.get(info.name) or type(info.name, (Row,), {"__slots__": ()})
+    for column in info.columns.values():
+        setattr(row_class, column.name, column_property(column))
+    return row_class
+
+
+_ROW_CLASSES = {name: _row_class(info) for name, info in schema.tables.items()}
+for _info in schema.tables.values():
+    setattr(Snapshot, _info.name, _table_property(_info))
