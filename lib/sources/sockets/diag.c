@@ -1,0 +1,139 @@
+#include "sources/sockets/diag.h"
+
+#include <linux/inet_diag.h>
+#include <linux/sock_diag.h>
+#include <linux/tcp.h>
+#include <linux/unix_diag.h>
+
+/* Newer kernels have a further bit, for sockets that are only bound, which /proc/net leaves out. */
+#define ALL_STATES ((1U << (SOCKET_NEW_SYN_RECV + 1)) - 1)
+
+#define TCP_INFO_END(member) \
+	(offsetof(struct tcp_info, member) + sizeof(((struct tcp_info *)0)->member))
+
+struct dump {
+	struct inventory *inventory;
+	enum protocol protocol;
+};
+
+/* Copy as much of an attribute as fits, and return how long it is. */
+static size_t copy_attribute(const struct nlmsghdr *message, size_t header_size, uint16_t type,
+			     void *out, size_t size)
+{
+	size_t length;
+	const void *payload = netlink_attribute(message, header_size, type, &length);
+
+	if (payload)
+		memcpy(out, payload, LEAST(length, size));
+	return length;
+}
+
+static struct tcp_counters parse_counters(const struct nlmsghdr *message,
+					  const struct inet_diag_msg *header)
+{
+	struct tcp_info info = { 0 };
+	size_t length =
+		copy_attribute(message, sizeof(*header), INET_DIAG_INFO, &info, sizeof(info));
+
+	return (struct tcp_counters){
+		.cookie = (uint64_t)header->id.idiag_cookie[1] << 32 | header->id.idiag_cookie[0],
+		.sent_bytes = info.tcpi_bytes_acked,
+		.received_bytes = info.tcpi_bytes_received,
+		.rtt_us = info.tcpi_rtt,
+		.rtt_state = length >= TCP_INFO_END(tcpi_rtt) ? ISOTOP_STATE_KNOWN :
+								ISOTOP_STATE_UNSUPPORTED,
+		.bytes_state = length >= TCP_INFO_END(tcpi_bytes_received) ?
+				       ISOTOP_STATE_KNOWN :
+				       ISOTOP_STATE_UNSUPPORTED,
+	};
+}
+
+static void parse_inet(const struct nlmsghdr *message, struct socket *socket)
+{
+	const struct inet_diag_msg *header = mnl_nlmsg_get_payload(message);
+	bool is_tcp = socket->tuple.protocol == PROTOCOL_TCP;
+
+	socket->tuple.local.address = address_from(header->idiag_family, header->id.idiag_src);
+	socket->tuple.local.port = ntohs(header->id.idiag_sport);
+	socket->tuple.remote.address = address_from(header->idiag_family, header->id.idiag_dst);
+	socket->tuple.remote.port = ntohs(header->id.idiag_dport);
+	socket->inode = header->idiag_inode;
+	socket->type = is_tcp ? SOCK_STREAM : SOCK_DGRAM;
+	socket->state = header->idiag_state;
+	socket->incoming = header->idiag_rqueue;
+	socket->outgoing = header->idiag_wqueue;
+	socket->has_queues = true;
+	if (is_tcp)
+		socket->tcp = parse_counters(message, header);
+}
+
+static void parse_unix(struct inventory *inventory, const struct nlmsghdr *message,
+		       struct socket *socket)
+{
+	const struct unix_diag_msg *header = mnl_nlmsg_get_payload(message);
+	struct unix_diag_rqlen queues = { 0 };
+	uint32_t peer = 0;
+	size_t length;
+	const char *name = netlink_attribute(message, sizeof(*header), UNIX_DIAG_NAME, &length);
+
+	socket->name = inventory_name(inventory, name, length);
+	socket->inode = header->udiag_ino;
+	socket->type = header->udiag_type;
+	socket->state = header->udiag_state;
+	length = copy_attribute(message, sizeof(*header), UNIX_DIAG_PEER, &peer, sizeof(peer));
+	socket->peer_inode = length == sizeof(peer) ? peer : 0;
+	length = copy_attribute(message, sizeof(*header), UNIX_DIAG_RQLEN, &queues, sizeof(queues));
+	socket->has_queues = length >= sizeof(queues);
+	socket->incoming = queues.udiag_rqueue;
+	socket->outgoing = queues.udiag_wqueue;
+}
+
+int diag_parse(struct inventory *inventory, enum protocol protocol, const struct nlmsghdr *message)
+{
+	struct socket socket = { .tuple.protocol = protocol, .from_diag = true };
+	bool is_unix = protocol == PROTOCOL_UNIX;
+
+	if (mnl_nlmsg_get_payload_len(message) <
+	    (is_unix ? sizeof(struct unix_diag_msg) : sizeof(struct inet_diag_msg)))
+		return -EBADMSG;
+	if (is_unix)
+		parse_unix(inventory, message, &socket);
+	else
+		parse_inet(message, &socket);
+	return inventory_add(inventory, &socket);
+}
+
+static int visit(const struct nlmsghdr *message, void *data)
+{
+	const struct dump *dump = data;
+
+	if (isotop_scan_cancelled(dump->inventory->scan))
+		return -ECANCELED;
+	return diag_parse(dump->inventory, dump->protocol, message);
+}
+
+int diag_read(struct inventory *inventory, const struct listing *listing, struct mnl_socket *diag)
+{
+	_Alignas(8) char bytes[MNL_NLMSG_HDRLEN + sizeof(struct inet_diag_req_v2)];
+	struct nlmsghdr *request = mnl_nlmsg_put_header(bytes);
+
+	request->nlmsg_type = SOCK_DIAG_BY_FAMILY;
+	request->nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP;
+	request->nlmsg_seq = (uint32_t)listing->family << 8 | listing->protocol;
+	if (listing->protocol == PROTOCOL_UNIX) {
+		struct unix_diag_req *ask = mnl_nlmsg_put_extra_header(request, sizeof(*ask));
+
+		ask->sdiag_family = AF_UNIX;
+		ask->udiag_states = ALL_STATES;
+		ask->udiag_show = UDIAG_SHOW_NAME | UDIAG_SHOW_PEER | UDIAG_SHOW_RQLEN;
+	} else {
+		struct inet_diag_req_v2 *ask = mnl_nlmsg_put_extra_header(request, sizeof(*ask));
+		bool is_tcp = listing->protocol == PROTOCOL_TCP;
+
+		ask->sdiag_family = listing->family;
+		ask->sdiag_protocol = is_tcp ? IPPROTO_TCP : IPPROTO_UDP;
+		ask->idiag_states = ALL_STATES;
+		ask->idiag_ext = is_tcp ? 1 << (INET_DIAG_INFO - 1) : 0;
+	}
+	return netlink_dump(diag, request, visit, &(struct dump){ inventory, listing->protocol });
+}

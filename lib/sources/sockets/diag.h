@@ -1,0 +1,10 @@
+/* Sockets from sock_diag. */
+#pragma once
+
+#include "sources/sockets/inventory.h"
+#include "sys/netlink.h"
+
+/* Add the socket that one message describes. -EBADMSG if it is too short. */
+int diag_parse(struct inventory *inventory, enum protocol protocol, const struct nlmsghdr *message);
+
+int diag_read(struct inventory *inventory, const struct listing *listing, struct mnl_socket *diag);

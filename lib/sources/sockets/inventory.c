@@ -1,0 +1,128 @@
+#include "sources/sockets/inventory.h"
+
+struct inventory inventory_new(struct isotop_scan *scan)
+{
+	return (struct inventory){
+		.scan = scan,
+		.networks = VECTOR(struct network),
+		.sockets = VECTOR(struct socket),
+		.holders = VECTOR(struct holder),
+		.by_inode = MAP(uint32_t, uint32_t),
+		.inodeless = MAP(struct tuple, bool),
+	};
+}
+
+void inventory_free(struct inventory *inventory)
+{
+	vector_free(&inventory->networks);
+	vector_free(&inventory->sockets);
+	vector_free(&inventory->holders);
+	map_free(&inventory->by_inode);
+	map_free(&inventory->inodeless);
+	arena_free(&inventory->names);
+}
+
+/* 1 if the socket has been added before, 0 if not, or -ENOMEM. */
+static int note_seen(struct inventory *inventory, const struct socket *socket)
+{
+	if (socket->inode) {
+		size_t count = inventory->by_inode.count;
+		uint32_t *index = map_insert(&inventory->by_inode, &socket->inode);
+
+		if (!index)
+			return -ENOMEM;
+		if (inventory->by_inode.count == count)
+			return 1;
+		*index = (uint32_t)inventory->sockets.count;
+		return 0;
+	}
+	if (map_find(&inventory->inodeless, &socket->tuple))
+		return 1;
+	return map_insert(&inventory->inodeless, &socket->tuple) ? 0 : -ENOMEM;
+}
+
+int inventory_add(struct inventory *inventory, const struct socket *socket)
+{
+	struct socket added = *socket;
+
+	/* One that waits for accept(2). Only /proc/net lists it, and with nothing to know it by. */
+	if (!socket->inode && socket->tuple.protocol == PROTOCOL_UNIX)
+		return 0;
+	added.tuple.network = (uint32_t)inventory->networks.count - 1;
+	added.peer = NO_INDEX;
+	added.holders = NO_INDEX;
+
+	int seen = inventory->names.failed ? -ENOMEM : note_seen(inventory, &added);
+
+	return seen ? LEAST(seen, 0) : vector_append(&inventory->sockets, &added);
+}
+
+const char *inventory_name(struct inventory *inventory, const char *bytes, size_t length)
+{
+	/* A path ends at a NUL. An abstract name starts with one, and can have more. */
+	if (length && bytes[0])
+		length = strnlen(bytes, length);
+
+	char *name = length ? arena_alloc(&inventory->names, length + 1) : NULL;
+
+	for (size_t i = 0; name && i < length; i++)
+		name[i] = (char)(bytes[i] ? bytes[i] : '@');
+	return name;
+}
+
+uint32_t inventory_find(const struct inventory *inventory, uint64_t inode)
+{
+	/* sock_diag gives only the low 32 bits. */
+	const uint32_t *index = map_find(&inventory->by_inode, &(uint32_t){ (uint32_t)inode });
+
+	return index ? *index : NO_INDEX;
+}
+
+/* The newest holder of a socket is first in its list, or else second, behind an older process. */
+static bool is_held_by(const struct inventory *inventory, const struct socket *socket,
+		       size_t process)
+{
+	const struct holder *first = holder_at(inventory, socket->holders);
+	const struct holder *second = first ? holder_at(inventory, first->next) : NULL;
+
+	return (first && first->process == process) || (second && second->process == process);
+}
+
+static int add_holder(struct inventory *inventory, size_t process,
+		      const struct descriptor *descriptor)
+{
+	uint32_t index = inventory_find(inventory, descriptor->inode);
+	struct socket *socket = socket_at(inventory, index);
+
+	if (!socket || is_held_by(inventory, socket, process))
+		return 0;
+
+	struct holder *holder = vector_push(&inventory->holders);
+
+	if (!holder)
+		return -ENOMEM;
+
+	struct holder *oldest = holder_at(inventory, socket->holders);
+	uint32_t *place = &socket->holders;
+
+	if (oldest && isotop_scan_process(inventory->scan, oldest->process)->start_ticks <=
+			      isotop_scan_process(inventory->scan, process)->start_ticks)
+		place = &oldest->next;
+	*holder = (struct holder){ descriptor, index, (uint32_t)process, *place };
+	*place = (uint32_t)inventory->holders.count - 1;
+	return 0;
+}
+
+int inventory_find_holders(struct inventory *inventory)
+{
+	for (size_t process = 0; process < isotop_scan_process_count(inventory->scan); process++) {
+		struct descriptors held = descriptors_of(inventory->scan, process);
+
+		for (size_t i = 0; i < held.count; i++) {
+			if (held.rows[i].kind == DESCRIPTOR_SOCKET &&
+			    add_holder(inventory, process, &held.rows[i]) < 0)
+				return -ENOMEM;
+		}
+	}
+	return 0;
+}

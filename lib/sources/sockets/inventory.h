@@ -1,0 +1,129 @@
+/*
+ * The sockets of every namespace, for the length of one scan. They are read (namespaces.c, through
+ * diag.c or proc_net.c), given their holders (inventory.c), paired (pairing.c) and made into rows.
+ */
+#pragma once
+
+#include "sources/descriptors.h"
+#include "sources/sockets/tables.h"
+#include "sys/address.h"
+#include "util/arena.h"
+#include "util/map.h"
+#include "util/vector.h"
+
+/* In place of the index of a socket or a holder. */
+#define NO_INDEX UINT32_MAX
+
+enum protocol { PROTOCOL_TCP, PROTOCOL_UDP, PROTOCOL_UNIX };
+
+/* The kernel numbers the states of all three protocols as it does those of TCP. */
+enum socket_state {
+	SOCKET_ESTABLISHED = 1,
+	SOCKET_SYN_SENT,
+	SOCKET_SYN_RECV,
+	SOCKET_FIN_WAIT1,
+	SOCKET_FIN_WAIT2,
+	SOCKET_TIME_WAIT,
+	SOCKET_CLOSE,
+	SOCKET_CLOSE_WAIT,
+	SOCKET_LAST_ACK,
+	SOCKET_LISTEN,
+	SOCKET_CLOSING,
+	SOCKET_NEW_SYN_RECV,
+};
+
+/* One of the kernel's lists of sockets. */
+struct listing {
+	const char *name; /* Of its file in /proc/PID/net. */
+	uint8_t family;
+	uint8_t protocol;
+};
+
+struct endpoint {
+	struct address address;
+	uint16_t port;
+};
+
+/* What tells an IP socket from the others. It has no padding, so it can be a key. */
+struct tuple {
+	struct endpoint local;
+	struct endpoint remote;
+	uint32_t protocol;
+	uint32_t network; /* The index of its namespace. */
+};
+
+struct socket {
+	struct tuple tuple;
+	uint32_t inode;	     /* 0 while no descriptor can refer to it. */
+	uint32_t peer_inode; /* Unix only. */
+	uint32_t incoming;   /* Bytes, or for a listener the connections that wait. */
+	uint32_t outgoing;   /* Bytes, or for a listener the most that may wait. */
+	uint32_t peer;	     /* The index of the other end, where it is known. */
+	uint32_t holders;    /* The first of a list that starts with the oldest process. */
+	uint8_t type;	     /* SOCK_STREAM and so on. */
+	uint8_t state;
+	bool has_queues;
+	bool from_diag;
+	bool is_remote;
+	const char *name; /* Unix only; NULL if it has none. */
+	struct tcp_counters tcp;
+};
+
+/* A process that has a descriptor of a socket. */
+struct holder {
+	const struct descriptor *descriptor;
+	uint32_t socket;
+	uint32_t process;
+	uint32_t next;
+};
+
+/* A network namespace. */
+struct network {
+	uint64_t netns; /* 0 if we may not know its number. */
+	int64_t time_ns;
+	uint8_t diag_state; /* Why there is no tcp_info, if sock_diag cannot be asked. */
+	bool incomplete;
+};
+
+struct inventory {
+	struct isotop_scan *scan; /* The parsers do without one. */
+	struct vector networks;
+	struct vector sockets;
+	struct vector holders; /* In the order of the processes. */
+	struct map by_inode;   /* The index of a socket. */
+	struct map inodeless;  /* The tuples of the other sockets. */
+	struct arena names;
+};
+
+struct inventory inventory_new(struct isotop_scan *scan);
+void inventory_free(struct inventory *inventory);
+
+/* Add a socket to the newest network, unless it is there: a list that changes repeats some rows. */
+int inventory_add(struct inventory *inventory, const struct socket *socket);
+
+/* A copy of a Unix socket's address as text, or NULL if it is empty. */
+const char *inventory_name(struct inventory *inventory, const char *bytes, size_t length);
+
+/* The index of the socket with that inode, or NO_INDEX. */
+uint32_t inventory_find(const struct inventory *inventory, uint64_t inode);
+
+int inventory_find_holders(struct inventory *inventory);
+
+/* Set `peer` and `is_remote` of every socket. */
+int inventory_pair(struct inventory *inventory);
+
+static inline struct socket *socket_at(const struct inventory *inventory, size_t index)
+{
+	return index == NO_INDEX ? NULL : vector_at(&inventory->sockets, index);
+}
+
+static inline struct holder *holder_at(const struct inventory *inventory, size_t index)
+{
+	return index == NO_INDEX ? NULL : vector_at(&inventory->holders, index);
+}
+
+static inline struct network *network_of(const struct inventory *inventory,
+					 const struct socket *socket)
+{
+	return vector_at(&inventory->networks, socket->tuple.network);
+}

@@ -1,0 +1,126 @@
+/* Finding the other end of each connection. */
+#include "sources/sockets/inventory.h"
+
+#define ANY_NETWORK UINT32_MAX
+
+/* The sockets that have one tuple. */
+struct match {
+	uint32_t socket;
+	uint32_t count;
+};
+
+static int add_match(struct map *matches, struct tuple tuple, size_t socket)
+{
+	struct match *match = map_insert(matches, &tuple);
+
+	if (!match)
+		return -ENOMEM;
+	*match = (struct match){ (uint32_t)socket, match->count + 1 };
+	return 0;
+}
+
+static struct match find_match(const struct map *matches, struct tuple tuple)
+{
+	const struct match *match = map_find(matches, &tuple);
+
+	return match ? *match : (struct match){ NO_INDEX, 0 };
+}
+
+static struct tuple mirrored(struct tuple tuple)
+{
+	return (struct tuple){ tuple.remote, tuple.local, tuple.protocol, tuple.network };
+}
+
+static struct tuple anywhere(struct tuple tuple)
+{
+	tuple.network = ANY_NETWORK;
+	return tuple;
+}
+
+/* How a UDP socket that takes datagrams from anyone is filed. */
+static struct tuple unconnected(struct endpoint local, uint32_t network)
+{
+	return (struct tuple){ .local = local, .protocol = PROTOCOL_UDP, .network = network };
+}
+
+/* Towards an address of its own, the kernel sends from that same address. */
+static bool stays_inside(const struct tuple *tuple)
+{
+	return address_is_loopback(&tuple->remote.address) ||
+	       address_is_loopback(&tuple->local.address) ||
+	       !memcmp(&tuple->local.address, &tuple->remote.address, sizeof(struct address));
+}
+
+static struct match find_udp_server(const struct map *matches, const struct tuple *client)
+{
+	struct endpoint server = client->remote;
+	struct match match = find_match(matches, unconnected(server, client->network));
+
+	if (match.count || !stays_inside(client))
+		return match;
+	if (address_is_ipv4(&server.address)) {
+		server.address = address_from(AF_INET, &(uint32_t){ INADDR_ANY });
+		match = find_match(matches, unconnected(server, client->network));
+	}
+	server.address = address_from(AF_INET6, &in6addr_any);
+	return match.count ? match : find_match(matches, unconnected(server, client->network));
+}
+
+static int file_tuples(const struct inventory *inventory, struct map *matches)
+{
+	int error = 0;
+
+	for (size_t i = 0; !error && i < inventory->sockets.count; i++) {
+		const struct tuple *tuple = &socket_at(inventory, i)->tuple;
+
+		if (tuple->remote.port)
+			error = add_match(matches, *tuple, i);
+		else if (tuple->protocol == PROTOCOL_UDP)
+			error = add_match(matches, unconnected(tuple->local, tuple->network), i);
+	}
+	return error;
+}
+
+/* Marks as remote all that is left to try across namespaces, and files it for that. */
+static int pair_within(const struct inventory *inventory, struct map *matches, size_t index)
+{
+	struct socket *socket = socket_at(inventory, index);
+
+	if (socket->peer_inode)
+		socket->peer = inventory_find(inventory, socket->peer_inode);
+	if (!socket->tuple.remote.port)
+		return 0;
+
+	struct match match = find_match(matches, mirrored(socket->tuple));
+
+	if (!match.count && socket->tuple.protocol == PROTOCOL_UDP)
+		match = find_udp_server(matches, &socket->tuple);
+	/* With SO_REUSEPORT there can be several, and nothing says which one is served. */
+	if (match.count == 1)
+		socket->peer = match.socket;
+	socket->is_remote = !match.count && !stays_inside(&socket->tuple);
+	return socket->is_remote ? add_match(matches, anywhere(socket->tuple), index) : 0;
+}
+
+static void pair_across(const struct map *matches, struct socket *socket)
+{
+	struct match others = find_match(matches, anywhere(mirrored(socket->tuple)));
+
+	if (others.count == 1 && find_match(matches, anywhere(socket->tuple)).count == 1)
+		socket->peer = others.socket;
+	socket->is_remote = others.count == 0;
+}
+
+int inventory_pair(struct inventory *inventory)
+{
+	CLEANUP(map_free) struct map matches = MAP(struct tuple, struct match);
+	int error = file_tuples(inventory, &matches);
+
+	for (size_t i = 0; !error && i < inventory->sockets.count; i++)
+		error = pair_within(inventory, &matches, i);
+	for (size_t i = 0; !error && i < inventory->sockets.count; i++) {
+		if (socket_at(inventory, i)->is_remote)
+			pair_across(&matches, socket_at(inventory, i));
+	}
+	return error;
+}

@@ -1,0 +1,203 @@
+#include "sources/sockets/rows.h"
+
+static const char *const protocol_names[] = { "tcp", "udp", "unix" };
+
+static const char *type_name(const struct socket *socket)
+{
+	if (socket->type == SOCK_SEQPACKET)
+		return "seqpacket";
+	return socket->type == SOCK_STREAM ? "stream" : "datagram";
+}
+
+static const char *state_name(const struct socket *socket)
+{
+	static const char *const names[] = {
+		"unknown",   "established", "syn_sent", "syn_recv",   "fin_wait1",
+		"fin_wait2", "time_wait",   "close",	"close_wait", "last_ack",
+		"listen",    "closing",	    "syn_recv",
+	};
+
+	if (socket->state == SOCKET_CLOSE && socket->tuple.protocol != PROTOCOL_TCP)
+		return "unconnected";
+	return names[socket->state < COUNT_OF(names) ? socket->state : 0];
+}
+
+bool socket_is_connected(const struct socket *socket)
+{
+	return socket->inode && socket->tuple.remote.port && socket->state != SOCKET_SYN_SENT &&
+	       socket->state != SOCKET_CLOSE;
+}
+
+static enum isotop_state known_if(bool exists)
+{
+	return exists ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_NONE;
+}
+
+static const char *address_string(struct isotop_scan *scan, const struct endpoint *endpoint)
+{
+	struct address_text address = address_format(&endpoint->address);
+
+	return isotop_scan_string(scan, address.text, strlen(address.text));
+}
+
+static const char *name_string(struct isotop_scan *scan, const struct socket *socket)
+{
+	return socket && socket->name ?
+		       isotop_scan_string(scan, socket->name, strlen(socket->name)) :
+		       NULL;
+}
+
+static void fill_addresses(const struct inventory *inventory, const struct socket *socket,
+			   struct isotop_socket *row)
+{
+	const struct tuple *tuple = &socket->tuple;
+	bool is_unix = tuple->protocol == PROTOCOL_UNIX;
+
+	if (is_unix) {
+		row->local_address = name_string(inventory->scan, socket);
+		row->remote_address =
+			name_string(inventory->scan, socket_at(inventory, socket->peer));
+	} else {
+		row->local_address = address_string(inventory->scan, &tuple->local);
+		if (tuple->remote.port)
+			row->remote_address = address_string(inventory->scan, &tuple->remote);
+	}
+	row->local_address_state = known_if(row->local_address);
+	row->remote_address_state = known_if(row->remote_address);
+	if (is_unix && !socket->from_diag && socket->state == SOCKET_ESTABLISHED)
+		row->remote_address_state = network_of(inventory, socket)->diag_state;
+	row->local_port = tuple->local.port;
+	row->local_port_state = known_if(!is_unix);
+	row->remote_port = tuple->remote.port;
+	row->remote_port_state = known_if(tuple->remote.port);
+}
+
+static void fill_queues(const struct socket *socket, enum isotop_state lacking,
+			struct isotop_socket *row)
+{
+	enum isotop_state state = socket->has_queues ? ISOTOP_STATE_KNOWN : lacking;
+
+	if (socket->state == SOCKET_LISTEN) {
+		row->backlog = socket->incoming;
+		row->backlog_state = state;
+		row->backlog_limit = socket->outgoing;
+		row->backlog_limit_state = socket->from_diag ? state : lacking;
+		row->queue_state = ISOTOP_STATE_NONE;
+	} else {
+		row->unread_bytes = socket->incoming;
+		row->send_queue_bytes = socket->outgoing;
+		row->queue_state = state;
+		row->backlog_state = ISOTOP_STATE_NONE;
+		row->backlog_limit_state = ISOTOP_STATE_NONE;
+	}
+}
+
+static struct isotop_socket *add_socket(const struct inventory *inventory,
+					const struct socket *socket, size_t process)
+{
+	const struct network *network = network_of(inventory, socket);
+	struct isotop_socket *row = isotop_scan_add(inventory->scan, SOCKETS_SOCKETS, process);
+
+	if (!row)
+		return NULL;
+	row->reading.time_ns = network->time_ns;
+	row->inode = socket->inode;
+	row->inode_state = known_if(socket->inode);
+	row->netns = network->netns;
+	row->netns_state = network->netns ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_UNREADABLE;
+	row->protocol = protocol_names[socket->tuple.protocol];
+	row->type = type_name(socket);
+	row->state = state_name(socket);
+	fill_addresses(inventory, socket, row);
+	fill_queues(socket, network->diag_state, row);
+	return row;
+}
+
+static int add_remote(struct isotop_scan *scan, const struct isotop_socket *socket, size_t process)
+{
+	struct isotop_remote *row = isotop_scan_add(scan, SOCKETS_REMOTES, process);
+
+	if (!row)
+		return -ENOMEM;
+	row->reading = socket->reading;
+	row->inode = socket->inode;
+	row->protocol = socket->protocol;
+	row->address = socket->remote_address;
+	row->port = socket->remote_port;
+	row->local_address = socket->local_address;
+	row->local_port = socket->local_port;
+	return 0;
+}
+
+int rows_add_flow(const struct inventory *inventory, const struct socket *socket, size_t process,
+		  enum flow_kind kind, uint32_t row)
+{
+	if (socket->tuple.protocol != PROTOCOL_TCP)
+		return 0;
+
+	const struct network *network = network_of(inventory, socket);
+	struct flow *flow = isotop_scan_add(inventory->scan, SOCKETS_FLOWS, process);
+
+	if (!flow)
+		return -ENOMEM;
+	*flow = (struct flow){ flow->reading, socket->tcp, network->netns, kind, row };
+	flow->reading.time_ns = network->time_ns;
+	if (!socket->from_diag) {
+		flow->tcp.rtt_state = network->diag_state;
+		flow->tcp.bytes_state = network->diag_state;
+	}
+	return 0;
+}
+
+/* `holder` is NULL for a socket with no known owner. `counts` are those of its process. */
+static int add_rows(const struct inventory *inventory, const struct socket *socket,
+		    const struct holder *holder, struct isotop_process_sockets *counts)
+{
+	size_t process = holder ? holder->process : ISOTOP_NO_PROCESS;
+	bool is_oldest = holder == holder_at(inventory, socket->holders);
+	struct isotop_socket *row = add_socket(inventory, socket, process);
+
+	if (!row || !counts)
+		return -ENOMEM;
+	counts->socket_count++;
+	if (holder) {
+		/* A row is as old as what we know of its owner. */
+		row->reading.time_ns = holder->descriptor->reading.time_ns;
+		row->fd = holder->descriptor->fd;
+	}
+	if (!socket_is_connected(socket))
+		return 0;
+	if (!socket->is_remote)
+		return holder && is_oldest ?
+			       rows_add_flow(inventory, socket, process, FLOW_LOCAL, 0) :
+			       0;
+	if (add_remote(inventory->scan, row, process) < 0)
+		return -ENOMEM;
+	return rows_add_flow(inventory, socket, process, is_oldest ? FLOW_REMOTE : FLOW_SHARED,
+			     counts->outside_connections++);
+}
+
+int rows_add_sockets(const struct inventory *inventory)
+{
+	struct isotop_scan *scan = inventory->scan;
+	struct isotop_process_sockets unowned = { 0 };
+	int error = 0;
+
+	for (size_t i = 0; !error && i < inventory->holders.count; i++) {
+		const struct holder *holder = holder_at(inventory, i);
+
+		if (isotop_scan_cancelled(scan))
+			return -ECANCELED;
+		error = add_rows(inventory, socket_at(inventory, holder->socket), holder,
+				 isotop_scan_add(scan, SOCKETS_PROCESSES, holder->process));
+	}
+	if (scan_is_scoped(scan))
+		return error;
+	for (size_t i = 0; !error && i < inventory->sockets.count; i++) {
+		if (isotop_scan_cancelled(scan))
+			return -ECANCELED;
+		if (socket_at(inventory, i)->holders == NO_INDEX)
+			error = add_rows(inventory, socket_at(inventory, i), NULL, &unowned);
+	}
+	return error;
+}

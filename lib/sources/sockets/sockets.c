@@ -1,0 +1,152 @@
+/* The source `sockets`. */
+#include "core/snapshot.h"
+#include "sources/sockets/namespaces.h"
+#include "sources/sockets/rows.h"
+
+static int scan_sockets(struct isotop_scan *scan, void *state)
+{
+	CLEANUP(inventory_free) struct inventory inventory = inventory_new(scan);
+	int error = namespaces_read(&inventory);
+
+	if (!error)
+		error = inventory_find_holders(&inventory);
+	if (!error)
+		error = inventory_pair(&inventory);
+	if (!error)
+		error = rows_add_sockets(&inventory);
+	return error ? error : rows_add_links(&inventory);
+}
+
+size_t isotop_snapshot_socket_count(const struct isotop_snapshot *snapshot)
+{
+	return snapshot_count(snapshot, ISOTOP_SOURCE_SOCKETS, SOCKETS_SOCKETS);
+}
+
+const struct isotop_socket *isotop_snapshot_socket(const struct isotop_snapshot *snapshot,
+						   size_t index)
+{
+	return snapshot_row(snapshot, ISOTOP_SOURCE_SOCKETS, SOCKETS_SOCKETS, index);
+}
+
+size_t isotop_snapshot_link_count(const struct isotop_snapshot *snapshot)
+{
+	return snapshot_count(snapshot, ISOTOP_SOURCE_SOCKETS, SOCKETS_LINKS);
+}
+
+const struct isotop_link *isotop_snapshot_link(const struct isotop_snapshot *snapshot, size_t index)
+{
+	return snapshot_row(snapshot, ISOTOP_SOURCE_SOCKETS, SOCKETS_LINKS, index);
+}
+
+size_t isotop_snapshot_remote_count(const struct isotop_snapshot *snapshot)
+{
+	return snapshot_count(snapshot, ISOTOP_SOURCE_SOCKETS, SOCKETS_REMOTES);
+}
+
+const struct isotop_remote *isotop_snapshot_remote(const struct isotop_snapshot *snapshot,
+						   size_t index)
+{
+	return snapshot_row(snapshot, ISOTOP_SOURCE_SOCKETS, SOCKETS_REMOTES, index);
+}
+
+const struct isotop_process_sockets *
+isotop_snapshot_process_sockets(const struct isotop_snapshot *snapshot, size_t process)
+{
+	return snapshot_row(snapshot, ISOTOP_SOURCE_SOCKETS, SOCKETS_PROCESSES, process);
+}
+
+static const struct isotop_column process_columns[] = {
+	ISOTOP_COLUMN_IN(isotop_process_sockets, netns, netns, "", 0, "Its network namespace"),
+	ISOTOP_COLUMN_IN(isotop_process_sockets, socket_count, socket_count, "", ISOTOP_AMOUNT,
+			 "The TCP, UDP and Unix sockets that it holds"),
+	ISOTOP_COLUMN_IN(isotop_process_sockets, socket_count, outside_connections, "",
+			 ISOTOP_AMOUNT, "Its connections with no other end on this machine"),
+	{ 0 },
+};
+
+static const struct isotop_column socket_columns[] = {
+	ISOTOP_COLUMN_IN(isotop_socket, owner, pid, "", ISOTOP_OWNER, "A process that holds it"),
+	ISOTOP_COLUMN_IN(isotop_socket, owner, start_ticks, "ticks", 0, "That one's start time"),
+	ISOTOP_COLUMN_IN(isotop_socket, owner, fd, "", 0, "Its lowest descriptor in that process"),
+	ISOTOP_COLUMN(isotop_socket, protocol, "", 0, "tcp, udp or unix"),
+	ISOTOP_COLUMN(isotop_socket, type, "", 0, "stream, datagram or seqpacket"),
+	ISOTOP_COLUMN(isotop_socket, state, "", 0,
+		      "established, listen, unconnected, time_wait or another state of TCP"),
+	ISOTOP_COLUMN_IN(isotop_socket, local_address, local_address, "", 0,
+			 "An IP address, a path, or @ and an abstract name"),
+	ISOTOP_COLUMN_IN(isotop_socket, local_port, local_port, "", 0, "Its own port"),
+	ISOTOP_COLUMN_IN(isotop_socket, remote_address, remote_address, "", 0,
+			 "The address or name of the other end"),
+	ISOTOP_COLUMN_IN(isotop_socket, remote_port, remote_port, "", 0, "The other end's port"),
+	ISOTOP_COLUMN_IN(isotop_socket, netns, netns, "", 0, "Its network namespace"),
+	ISOTOP_COLUMN_IN(isotop_socket, inode, inode, "", 0, "The same in the rows of all owners"),
+	ISOTOP_COLUMN_IN(isotop_socket, queue, unread_bytes, "bytes", ISOTOP_AMOUNT,
+			 "Received and not yet read"),
+	ISOTOP_COLUMN_IN(isotop_socket, queue, send_queue_bytes, "bytes", ISOTOP_AMOUNT,
+			 "Written and not yet taken by the other end"),
+	ISOTOP_COLUMN_IN(isotop_socket, backlog, backlog, "", ISOTOP_AMOUNT,
+			 "The connections that wait for a listener to accept them"),
+	ISOTOP_COLUMN_IN(isotop_socket, backlog_limit, backlog_limit, "", 0, "How many may wait"),
+	{ 0 },
+};
+
+static const struct isotop_column link_columns[] = {
+	ISOTOP_OWNER_COLUMNS(isotop_link),
+	ISOTOP_COLUMN(isotop_link, peer_pid, "", ISOTOP_PEER, "The process with the higher pid"),
+	ISOTOP_COLUMN(isotop_link, peer_start_ticks, "ticks", 0, "That one's start time"),
+	ISOTOP_COLUMN(isotop_link, tcp_connections, "", ISOTOP_AMOUNT, "Between the two, by TCP"),
+	ISOTOP_COLUMN(isotop_link, udp_connections, "", ISOTOP_AMOUNT, "Between the two, by UDP"),
+	ISOTOP_COLUMN(isotop_link, unix_connections, "", ISOTOP_AMOUNT,
+		      "Between the two, by Unix sockets"),
+	{ 0 },
+};
+
+static const struct isotop_column remote_columns[] = {
+	ISOTOP_COLUMN_IN(isotop_remote, owner, pid, "", ISOTOP_OWNER, "A process that holds it"),
+	ISOTOP_COLUMN_IN(isotop_remote, owner, start_ticks, "ticks", 0, "That one's start time"),
+	ISOTOP_COLUMN(isotop_remote, protocol, "", 0, "tcp or udp"),
+	ISOTOP_COLUMN(isotop_remote, address, "", 0, "The other end's IP address"),
+	ISOTOP_COLUMN(isotop_remote, port, "", 0, "The other end's port"),
+	ISOTOP_COLUMN(isotop_remote, local_address, "", 0, "This end's IP address"),
+	ISOTOP_COLUMN(isotop_remote, local_port, "", 0, "This end's port"),
+	ISOTOP_COLUMN(isotop_remote, inode, "", 0, "That of its socket"),
+	{ 0 },
+};
+
+static const struct isotop_column flow_columns[] = {
+	ISOTOP_COLUMN(flow, kind, "", 0, ""),
+	{ 0 },
+};
+
+static const struct isotop_table tables[] = {
+	[SOCKETS_PROCESSES] = { .extends = "processes",
+				.columns = process_columns,
+				.row_size = sizeof(struct isotop_process_sockets) },
+	[SOCKETS_SOCKETS] = { .name = "sockets",
+			      .description = "TCP, UDP and Unix sockets, once for each owner",
+			      .columns = socket_columns,
+			      .row_size = sizeof(struct isotop_socket) },
+	[SOCKETS_LINKS] = { .name = "links",
+			    .description = "Pairs of processes that a socket connects",
+			    .columns = link_columns,
+			    .row_size = sizeof(struct isotop_link) },
+	[SOCKETS_REMOTES] = { .name = "remotes",
+			      .description = "Connections with no other end on this machine",
+			      .columns = remote_columns,
+			      .row_size = sizeof(struct isotop_remote) },
+	[SOCKETS_FLOWS] = { .name = "tcp_flows",
+			    .columns = flow_columns,
+			    .row_size = sizeof(struct flow),
+			    .flags = ISOTOP_TABLE_HIDDEN },
+	{ 0 },
+};
+
+const struct isotop_source sockets_source = {
+	.name = "sockets",
+	.description = "Sockets in every network namespace, and whom they connect",
+	.bit = ISOTOP_SOURCE_SOCKETS,
+	.needs = SOURCE_DESCRIPTORS,
+	.flags = ISOTOP_ON_BY_DEFAULT,
+	.tables = tables,
+	.scan = scan_sockets,
+};

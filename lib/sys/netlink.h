@@ -1,0 +1,31 @@
+/* Asking the kernel for a dump over netlink. */
+#pragma once
+
+#include <libmnl/libmnl.h>
+
+#include "util/base.h"
+
+/* Takes one message of a dump, whose length is sound. Returns 0, or a negative errno to end it. */
+typedef int (*netlink_visit)(const struct nlmsghdr *message, void *data);
+
+/* In the network namespace of the calling thread. */
+int netlink_open(int family, struct mnl_socket **out);
+
+/* The same in the namespace behind a descriptor, which lives on until the socket is closed. */
+int netlink_open_in(int namespace_fd, int family, struct mnl_socket **out);
+
+/* For CLEANUP. */
+void netlink_close(struct mnl_socket **socket);
+
+/* Send a request and visit the replies to its end. Give each request a sequence number of its own.
+ */
+int netlink_dump(struct mnl_socket *socket, const struct nlmsghdr *request, netlink_visit visit,
+		 void *data);
+
+/* One datagram of replies, aligned to 4 bytes. 1 if more will follow, 0 at the end, or an error. */
+int netlink_parse(const void *bytes, size_t length, uint32_t sequence, netlink_visit visit,
+		  void *data);
+
+/* The payload of an attribute that follows a header of `header_size`, or NULL and a length of 0. */
+const void *netlink_attribute(const struct nlmsghdr *message, size_t header_size, uint16_t type,
+			      size_t *length);
