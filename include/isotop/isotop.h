@@ -9,6 +9,7 @@
 #include <isotop/demo.h>
 #include <isotop/extras.h>
 #include <isotop/health.h>
+#include <isotop/locations.h>
 #include <isotop/oom.h>
 #include <isotop/options.h>
 #include <isotop/output.h>
@@ -18,6 +19,8 @@
 #include <isotop/schema.h>
 #include <isotop/selection.h>
 #include <isotop/snapshot.h>
+#include <isotop/socket_traffic.h>
+#include <isotop/sockets.h>
 #include <isotop/source.h>
 #include <isotop/system.h>
 #include <isotop/types.h>

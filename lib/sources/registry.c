@@ -9,6 +9,9 @@
 	SOURCE(processes) \
 	SOURCE(commands) \
 	SOURCE(descriptors) \
+	SOURCE(sockets) \
+	SOURCE(socket_traffic) \
+	SOURCE(locations) \
 	SOURCE(oom)
 /* clang-format on */
 
