@@ -9,6 +9,8 @@
 #include <isotop/demo.h>
 #include <isotop/extras.h>
 #include <isotop/health.h>
+#include <isotop/journal.h>
+#include <isotop/life_events.h>
 #include <isotop/locations.h>
 #include <isotop/oom.h>
 #include <isotop/options.h>

@@ -16,6 +16,29 @@ static int run_source(struct isotop_scan *scan, struct instance *instance, bool 
 	return error;
 }
 
+static void rest(struct instance *instance, const struct isotop_source *source)
+{
+	const struct inline_hooks *hooks = source->data;
+
+	if (instance->ready && hooks && hooks->idle)
+		hooks->idle(instance->state);
+	else
+		instance_teardown(instance, source);
+}
+
+static void confirm_delivery(struct inline_sources *sources, const struct isotop_snapshot *snapshot)
+{
+	for (const struct isotop_source *const *next = snapshot->schema->sources; *next; next++) {
+		unsigned slot = source_slot((*next)->bit);
+		const struct inline_hooks *hooks = (*next)->data;
+		const struct view *view = snapshot->views[slot];
+
+		if (sources->instances[slot].ready && hooks && hooks->delivered && view &&
+		    view->result->state == ISOTOP_STATE_KNOWN)
+			hooks->delivered(sources->instances[slot].state);
+	}
+}
+
 int inline_sources_run(struct inline_sources *sources, const struct context *context,
 		       uint64_t demand, const struct sample *sample,
 		       struct isotop_snapshot *snapshot)
@@ -29,7 +52,7 @@ int inline_sources_run(struct inline_sources *sources, const struct context *con
 		if (!(source->flags & SOURCE_INLINE))
 			continue;
 		if (!(on & source->bit)) {
-			instance_teardown(instance, source);
+			rest(instance, source);
 			continue;
 		}
 
@@ -45,6 +68,8 @@ int inline_sources_run(struct inline_sources *sources, const struct context *con
 		if (error)
 			return error;
 	}
+	if (sample->delivers)
+		confirm_delivery(sources, snapshot);
 	return 0;
 }
 

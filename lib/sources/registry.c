@@ -12,7 +12,9 @@
 	SOURCE(sockets) \
 	SOURCE(socket_traffic) \
 	SOURCE(locations) \
-	SOURCE(oom)
+	SOURCE(oom) \
+	SOURCE(life_events) \
+	SOURCE(journal)
 /* clang-format on */
 
 #define DECLARE(name) extern const struct isotop_source name##_source;

@@ -1,0 +1,129 @@
+#include "streams/connector.h"
+
+#include <linux/cn_proc.h>
+#include <linux/connector.h>
+
+#include <isotop/types.h>
+
+/* More than the buffer holds, and so more than can be ahead of our acknowledgement. */
+#define MOST_BEFORE_ACK 32768
+
+static bool describe(const struct proc_event *event, struct notice *notice)
+{
+	/* All but a fork and an ack begin with the same two members. */
+	notice->tid = event->event_data.exec.process_pid;
+	notice->pid = event->event_data.exec.process_tgid;
+	switch (event->what) {
+	case PROC_EVENT_NONE:
+		notice->kind = NOTICE_ACK;
+		notice->status = event->event_data.ack.err;
+		return true;
+	case PROC_EVENT_FORK:
+		notice->kind = NOTICE_FORK;
+		notice->tid = event->event_data.fork.child_pid;
+		notice->pid = event->event_data.fork.child_tgid;
+		notice->ppid = event->event_data.fork.parent_tgid;
+		return true;
+	case PROC_EVENT_EXEC:
+		notice->kind = NOTICE_EXEC;
+		return true;
+	case PROC_EVENT_COMM:
+		notice->kind = NOTICE_RENAME;
+		memcpy(notice->name, event->event_data.comm.comm, TASK_NAME_SIZE - 1);
+		return true;
+	case PROC_EVENT_EXIT:
+		notice->kind = NOTICE_EXIT;
+		notice->ppid = event->event_data.exit.parent_tgid;
+		notice->status = event->event_data.exit.exit_code;
+		return true;
+	default:
+		return false;
+	}
+}
+
+bool connector_parse(const void *bytes, size_t length, struct notice *notice)
+{
+	struct cn_msg header;
+	struct proc_event event;
+
+	if (length < sizeof(header) + sizeof(event))
+		return false;
+	/* Copied, as the header's 20 bytes leave the event misaligned. */
+	memcpy(&header, bytes, sizeof(header));
+	memcpy(&event, (const char *)bytes + sizeof(header), sizeof(event));
+	*notice = (struct notice){ .time_ns = (int64_t)event.timestamp_ns, .ack = header.ack };
+	return header.id.idx == CN_IDX_PROC && header.id.val == CN_VAL_PROC &&
+	       describe(&event, notice);
+}
+
+bool connector_next(struct connector *connector, struct notice *notice)
+{
+	for (const struct nlmsghdr *message; (message = listener_next(&connector->listener));) {
+		if (connector_parse(mnl_nlmsg_get_payload(message),
+				    mnl_nlmsg_get_payload_len(message), notice)) {
+			notice->time_ns += connector->clock_offset_ns;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Every listener gets every acknowledgement, so the request is numbered with our port. */
+static int request(struct listener *listener, uint32_t operation)
+{
+	struct nlmsghdr *message = listener_compose(listener, NLMSG_DONE, 0);
+	struct cn_msg *header =
+		mnl_nlmsg_put_extra_header(message, sizeof(*header) + sizeof(operation));
+
+	header->id = (struct cb_id){ CN_IDX_PROC, CN_VAL_PROC };
+	header->ack = mnl_socket_get_portid(listener->socket);
+	header->len = sizeof(operation);
+	memcpy(header->data, &operation, sizeof(operation));
+	return listener_send(listener);
+}
+
+/*
+ * The kernel answers before the send returns. From another pid or user namespace it ignores the
+ * request, and yet passes on the events that others have asked for, with pids that are not ours.
+ */
+static int find_ack(struct connector *connector, struct notice *ack)
+{
+	uint32_t number = mnl_socket_get_portid(connector->listener.socket) + 1;
+
+	for (int i = 0; i < MOST_BEFORE_ACK && connector_next(connector, ack); i++) {
+		if (ack->kind == NOTICE_ACK && ack->ack == number)
+			return -(int)ack->status;
+	}
+	return -ECONNREFUSED;
+}
+
+int connector_open(struct connector *connector)
+{
+	struct notice ack;
+	int error = listener_open(&connector->listener, NETLINK_CONNECTOR, CN_IDX_PROC);
+	int64_t before_ns = isotop_now_ns();
+
+	if (!error)
+		error = request(&connector->listener, PROC_CN_MCAST_LISTEN);
+
+	int64_t after_ns = isotop_now_ns();
+
+	if (!error)
+		error = find_ack(connector, &ack);
+	if (error)
+		return error;
+	connector->subscribed = true;
+	/* The kernel's stamps know no time namespace. Erring late keeps a fork after its start. */
+	if (ack.time_ns < before_ns || ack.time_ns > after_ns)
+		connector->clock_offset_ns = after_ns - ack.time_ns;
+	return 0;
+}
+
+void connector_close(struct connector *connector)
+{
+	/* The kernel counts requests, not sockets: one too many would silence other listeners. */
+	if (connector->subscribed)
+		request(&connector->listener, PROC_CN_MCAST_IGNORE);
+	connector->subscribed = false;
+	listener_close(&connector->listener);
+}

@@ -1,0 +1,48 @@
+/* What is known of one process between its fork and its exit, and the events that tell of it. */
+#pragma once
+
+#include <isotop/life_events.h>
+
+#include "streams/taskstats.h"
+#include "sys/proc_stat.h"
+
+struct life {
+	int32_t pid;
+	int32_t ppid; /* Negative if unknown. */
+	uint64_t start_ticks;
+	char name[PROC_NAME_SIZE];
+	bool named;
+	bool estimated;	   /* Its start_ticks. */
+	bool seen_forking; /* By the connector, which has then seen all its threads. */
+	bool gone;	   /* For certain, although notices of it may still be on their way. */
+	bool main_ended;   /* Its main thread. */
+	bool reported;	   /* Its exit. It is a zombie that samples still show. */
+	int32_t threads;   /* Exact only if it was seen forking and nothing has been lost. */
+	uint32_t census;   /* The last that showed it alive. */
+	int64_t due_ns;	   /* When to stop waiting for more notices of its end, or 0. */
+	int64_t unnamed_exec_ns; /* An exec that waits for the name in the exit record, or 0. */
+
+	/* Over the threads that have ended. */
+	int64_t ended_ns;
+	uint32_t status;
+	uint32_t exits;
+	uint32_t records;
+	struct task_record usage;
+};
+
+/* A row, with room for its name. */
+struct life_event {
+	struct isotop_life_event row;
+	char name[PROC_NAME_SIZE];
+};
+
+void life_rename(struct life *life, const char *name);
+
+/* Take note that one of its threads has ended. `record` may be NULL. */
+void life_end_thread(struct life *life, const struct notice *notice,
+		     const struct task_record *record);
+
+/* These come from malloc, or are NULL. `noticed` says that the connector told of the event. */
+struct life_event *life_event(const struct life *life, const char *kind, int64_t time_ns,
+			      bool noticed);
+struct life_event *life_exit_event(const struct life *life, bool counts_io);

@@ -1,0 +1,361 @@
+#include "streams/tracker.h"
+
+#include <isotop/process.h>
+
+/* A thread leaves /proc before its notice is sent, and can be preempted in between. */
+#define THREADS_GRACE_NS (100 * NS_PER_MS)
+#define SILENT_GRACE_NS NS_PER_SECOND
+
+/* The start time is taken early in a fork, so a process can show up after a younger one. */
+#define FORK_TICKS 10
+
+enum presence { GONE, HIDDEN, ZOMBIE, ALIVE };
+
+struct census *census_take(const struct isotop_snapshot *snapshot)
+{
+	size_t count = isotop_snapshot_process_count(snapshot);
+	struct census *census = calloc(1, sizeof(*census) + count * sizeof(struct sighting));
+
+	if (!census)
+		return NULL;
+	census->time_ns = isotop_snapshot_time_ns(snapshot);
+	census->count = count;
+	for (size_t i = 0; i < count; i++) {
+		const struct isotop_process *process = isotop_snapshot_process(snapshot, i);
+		struct sighting *seen = &census->processes[i];
+
+		seen->pid = process->pid;
+		seen->ppid = process->ppid;
+		seen->start_ticks = process->start_ticks;
+		seen->threads = process->thread_count;
+		seen->main_ended = *process->state == 'Z' || *process->state == 'X';
+		memcpy(seen->name, process->name, strnlen(process->name, PROC_NAME_SIZE - 1));
+	}
+	return census;
+}
+
+int tracker_init(struct tracker *tracker, const struct procfs *procfs, bool scoped)
+{
+	*tracker = (struct tracker){
+		.procfs = *procfs,
+		.scoped = scoped,
+		.lives = MAP(int32_t, struct life),
+		.ending = VECTOR(int32_t),
+	};
+	tracker->procfs.sys_fd = -1;
+	tracker->procfs.fd = file_open_directory(procfs->fd, ".");
+	return LEAST(tracker->procfs.fd, 0);
+}
+
+void tracker_free(struct tracker *tracker)
+{
+	procfs_close(&tracker->procfs);
+	map_free(&tracker->lives);
+	vector_free(&tracker->ending);
+	buffer_free(&tracker->scratch);
+}
+
+static bool is_dead(const struct sighting *seen)
+{
+	return seen->main_ended && seen->threads <= 1;
+}
+
+/* Look for the owner of a pid that had started by `latest_ticks`. A later one is a stranger. */
+static enum presence look(struct tracker *tracker, int32_t pid, uint64_t latest_ticks,
+			  struct sighting *seen)
+{
+	int error = procfs_read(&tracker->procfs, pid, "stat", &tracker->scratch);
+	struct proc_stat stat;
+	uint64_t cpu_ns;
+
+	if (error || !proc_stat_parse(tracker->scratch.text, &stat)) {
+		/* Under hidepid the file is not there, but the clock still answers. */
+		if (tracker->procfs.own_namespace)
+			return clock_process_cpu(pid, &cpu_ns) == 0 ? HIDDEN : GONE;
+		return error_is_exhaustion(error) ? HIDDEN : GONE;
+	}
+	if (stat.start_ticks > latest_ticks)
+		return GONE;
+	*seen = (struct sighting){ .pid = pid,
+				   .ppid = stat.thread_count ? stat.ppid : -1,
+				   .start_ticks = stat.start_ticks,
+				   .threads = stat.thread_count,
+				   .main_ended = stat.state == 'Z' || stat.state == 'X' };
+	memcpy(seen->name, stat.name, sizeof(seen->name));
+	return is_dead(seen) ? ZOMBIE : ALIVE;
+}
+
+/* The tick of a notice, rounded up by more than the error of the conversion. */
+static uint64_t ticks_by(const struct notice *notice)
+{
+	return clock_boot_ticks(notice->time_ns + NS_PER_MS);
+}
+
+static uint64_t latest_start(const struct life *life)
+{
+	return life->start_ticks + life->estimated;
+}
+
+static bool has_ended(struct tracker *tracker, const struct life *life)
+{
+	struct sighting seen;
+	enum presence presence =
+		life->gone ? GONE : look(tracker, life->pid, latest_start(life), &seen);
+
+	if (presence == HIDDEN)
+		return life->seen_forking && life->threads == 0;
+	return presence != ALIVE;
+}
+
+/* A blank life in place of any other with that pid. NULL, and a loss, without memory. */
+static struct life *begin(struct tracker *tracker, int32_t pid)
+{
+	struct life *life = map_insert(&tracker->lives, &pid);
+
+	if (life)
+		*life = (struct life){ .pid = pid, .ppid = -1, .threads = 1 };
+	else
+		stream_count_loss(tracker->stream, 1);
+	return life;
+}
+
+static void report_waiting_exec(struct tracker *tracker, struct life *life)
+{
+	if (life->unnamed_exec_ns)
+		stream_push(tracker->stream, life_event(life, "exec", life->unnamed_exec_ns, true));
+	life->unnamed_exec_ns = 0;
+}
+
+static void report_exit(struct tracker *tracker, struct life *life)
+{
+	if (life->reported)
+		return;
+	report_waiting_exec(tracker, life);
+	stream_push(tracker->stream, life_exit_event(life, tracker->counts_io));
+	life->reported = true;
+}
+
+static void finish(struct tracker *tracker, struct life *life)
+{
+	int32_t pid = life->pid;
+
+	report_exit(tracker, life);
+	map_remove(&tracker->lives, &pid);
+}
+
+/* Have a sweep finish it, unless its notices do first. Without memory, a later census retries. */
+static void finish_later(struct tracker *tracker, struct life *life, int64_t grace_ns)
+{
+	if (life->due_ns || vector_append(&tracker->ending, &life->pid) == 0)
+		life->due_ns = isotop_now_ns() + grace_ns;
+}
+
+int64_t tracker_sweep(struct tracker *tracker, int64_t heard_ns)
+{
+	int32_t *pids = tracker->ending.items;
+	int64_t next_ns = NO_DEADLINE;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < tracker->ending.count; i++) {
+		struct life *life = map_find(&tracker->lives, &pids[i]);
+
+		if (!life || !life->due_ns)
+			continue;
+		if (life->due_ns > heard_ns) {
+			next_ns = LEAST(next_ns, life->due_ns);
+			pids[kept++] = pids[i];
+		} else if (!tracker->listening || life->reported || has_ended(tracker, life)) {
+			finish(tracker, life);
+		} else {
+			/* It looks dead for an instant while another thread takes over in exec. */
+			life->due_ns = 0;
+		}
+	}
+	tracker->ending.count = kept;
+	return next_ns;
+}
+
+/* Follow a process whose fork was not noticed, and report that fork if it is news. */
+static struct life *adopt(struct tracker *tracker, const struct sighting *seen)
+{
+	struct life *life = begin(tracker, seen->pid);
+
+	if (!life)
+		return NULL;
+	life->ppid = seen->ppid;
+	life->start_ticks = seen->start_ticks;
+	life->threads = (int32_t)seen->threads - seen->main_ended;
+	life->main_ended = seen->main_ended;
+	life_rename(life, seen->name);
+	if (tracker->has_baseline && seen->start_ticks + FORK_TICKS >= tracker->newest_ticks) {
+		int64_t now_ns = isotop_now_ns();
+		uint64_t now_ticks = clock_boot_ticks(now_ns);
+		uint64_t age_ticks = now_ticks - LEAST(seen->start_ticks, now_ticks);
+		int64_t time_ns = now_ns - (int64_t)age_ticks * tracker->procfs.tick_ns;
+
+		stream_push(tracker->stream, life_event(life, "fork", time_ns, false));
+	}
+	return life;
+}
+
+static void compare_one(struct tracker *tracker, const struct sighting *seen)
+{
+	struct life *life = map_find(&tracker->lives, &seen->pid);
+	struct sighting fresh;
+
+	if (life && life->start_ticks > seen->start_ticks && !life->estimated)
+		return;
+	if (life && latest_start(life) < seen->start_ticks) {
+		finish(tracker, life);
+		life = NULL;
+	}
+	if (tracker->listening) {
+		/* The census is old by now: one that has ended since has had its events. */
+		if (!life && look(tracker, seen->pid, seen->start_ticks, &fresh) == ALIVE)
+			life = adopt(tracker, &fresh);
+		if (life && !is_dead(seen))
+			life->census = tracker->censuses;
+		return;
+	}
+	life = life ? life : adopt(tracker, seen);
+	if (!life)
+		return;
+	life->census = tracker->censuses;
+	life->ppid = seen->ppid;
+	life_rename(life, seen->name);
+	if (is_dead(seen) && !tracker->has_baseline)
+		life->reported = true;
+	else if (is_dead(seen))
+		report_exit(tracker, life);
+}
+
+void tracker_compare(struct tracker *tracker, const struct census *census)
+{
+	size_t position = 0;
+
+	tracker->censuses++;
+	for (size_t i = 0; i < census->count; i++) {
+		if (!tracker->has_baseline)
+			tracker->newest_ticks =
+				GREATEST(tracker->newest_ticks, census->processes[i].start_ticks);
+		compare_one(tracker, &census->processes[i]);
+	}
+	/* One that is not in the census can also be younger, hidden or out of scope. */
+	for (struct life *life; (life = map_next(&tracker->lives, &position, NULL));) {
+		if (life->census != tracker->censuses && !life->due_ns &&
+		    (life->reported || has_ended(tracker, life)))
+			finish_later(tracker, life, SILENT_GRACE_NS);
+	}
+	if (!tracker->listening)
+		tracker_sweep(tracker, NO_DEADLINE);
+	tracker->has_baseline = true;
+}
+
+static void notice_fork(struct tracker *tracker, const struct notice *notice, struct life *life)
+{
+	struct sighting seen;
+
+	/* A census was quicker than the notice. */
+	if (life && !life->seen_forking && !life->estimated && !life->main_ended &&
+	    look(tracker, life->pid, life->start_ticks, &seen) >= ZOMBIE)
+		return;
+	if (life)
+		finish(tracker, life);
+	if (tracker->scoped && !map_find(&tracker->lives, &notice->ppid))
+		return;
+
+	enum presence presence = look(tracker, notice->pid, ticks_by(notice), &seen);
+
+	life = begin(tracker, notice->pid);
+	if (!life)
+		return;
+	life->ppid = notice->ppid;
+	life->seen_forking = true;
+	life->gone = presence == GONE;
+	life->estimated = presence < ZOMBIE;
+	life->start_ticks = life->estimated ? clock_boot_ticks(notice->time_ns) : seen.start_ticks;
+
+	const struct life *parent = map_find(&tracker->lives, &notice->ppid);
+
+	if (parent && parent->named)
+		life_rename(life, parent->name);
+	else if (!life->estimated)
+		life_rename(life, seen.name);
+	stream_push(tracker->stream, life_event(life, "fork", notice->time_ns, true));
+}
+
+static void notice_exec(struct tracker *tracker, const struct notice *notice, struct life *life)
+{
+	struct sighting seen;
+	enum presence presence =
+		life->gone ? GONE : look(tracker, life->pid, latest_start(life), &seen);
+
+	report_waiting_exec(tracker, life);
+	life->named = false;
+	if (presence >= ZOMBIE)
+		life_rename(life, seen.name);
+	life->unnamed_exec_ns = notice->time_ns;
+	if (presence != GONE)
+		report_waiting_exec(tracker, life);
+}
+
+static void notice_exit(struct tracker *tracker, const struct notice *notice, struct life *life,
+			const struct task_record *record)
+{
+	life_end_thread(life, notice, record);
+	if (!life->main_ended || !has_ended(tracker, life))
+		return;
+	if (life->threads <= 0)
+		finish(tracker, life);
+	else
+		finish_later(tracker, life, THREADS_GRACE_NS);
+}
+
+/* Follow a process of which an exec, or the exit of its main thread, is the first news. */
+static struct life *meet(struct tracker *tracker, const struct notice *notice,
+			 const struct task_record *record)
+{
+	struct sighting seen;
+	enum presence presence = look(tracker, notice->pid, ticks_by(notice), &seen);
+	struct life *life =
+		presence >= ZOMBIE ? adopt(tracker, &seen) : begin(tracker, notice->pid);
+
+	if (life && presence >= ZOMBIE) {
+		/* The exit of its main thread is still to be counted. */
+		life->threads = (int32_t)GREATEST(seen.threads, 1);
+		life->main_ended = false;
+	} else if (life) {
+		life->gone = presence == GONE;
+		life->estimated = true;
+		life->start_ticks = clock_boot_ticks(notice->time_ns -
+						     (record ? (int64_t)record->lifetime_ns : 0));
+	}
+	return life;
+}
+
+void tracker_notice(struct tracker *tracker, const struct notice *notice,
+		    const struct task_record *record)
+{
+	struct life *life = map_find(&tracker->lives, &notice->pid);
+	bool main_thread = notice->tid == notice->pid;
+
+	if (notice->kind == NOTICE_FORK && main_thread) {
+		notice_fork(tracker, notice, life);
+		return;
+	}
+	if (!life && main_thread && !tracker->scoped &&
+	    (notice->kind == NOTICE_EXEC || notice->kind == NOTICE_EXIT))
+		life = meet(tracker, notice, record);
+	if (!life || life->reported)
+		return;
+	if (notice->kind == NOTICE_FORK) {
+		life->threads++;
+	} else if (notice->kind == NOTICE_EXEC) {
+		notice_exec(tracker, notice, life);
+	} else if (notice->kind == NOTICE_EXIT) {
+		notice_exit(tracker, notice, life, record);
+	} else if (notice->kind == NOTICE_RENAME && main_thread) {
+		report_waiting_exec(tracker, life);
+		life_rename(life, notice->name);
+	}
+}

@@ -1,0 +1,59 @@
+/*
+ * Makes one fork and one exit for each process out of two kinds of evidence: the kernel's notices
+ * about threads, some of which may be lost, and the processes that samples show. For one thread.
+ */
+#pragma once
+
+#include "streams/life.h"
+#include "streams/stream.h"
+
+/* A process as a sample or a look at its `stat` shows it. */
+struct sighting {
+	int32_t pid;
+	int32_t ppid;
+	uint64_t start_ticks;
+	uint32_t threads; /* With a main thread that has ended. */
+	bool main_ended;
+	char name[PROC_NAME_SIZE];
+};
+
+/* The processes of one sample. */
+struct census {
+	int64_t time_ns;
+	size_t count;
+	struct sighting processes[];
+};
+
+struct tracker {
+	struct stream *stream; /* Gets the events. */
+	struct procfs procfs;
+	bool scoped;	/* Follow only what a census shows, and what that forks. */
+	bool listening; /* Notices come, so a census is only the backstop. */
+	bool counts_io;
+	struct map lives;
+	struct vector ending; /* Pids, of the lives that are due. */
+	struct buffer scratch;
+	bool has_baseline; /* The first census is behind it. */
+	uint32_t censuses;
+	uint64_t newest_ticks; /* The latest start in the first census. */
+};
+
+/* From malloc, or NULL. */
+struct census *census_take(const struct isotop_snapshot *snapshot);
+
+/* It keeps a descriptor of its own for the proc root. Free it even if this fails. */
+int tracker_init(struct tracker *tracker, const struct procfs *procfs, bool scoped);
+void tracker_free(struct tracker *tracker);
+
+/*
+ * Report what the notices have missed. The first census only says what was there before.
+ * While listening, pass a census only after the notices up to its time.
+ */
+void tracker_compare(struct tracker *tracker, const struct census *census);
+
+/* `record` goes with an exit, and may be NULL. */
+void tracker_notice(struct tracker *tracker, const struct notice *notice,
+		    const struct task_record *record);
+
+/* Report the exits that are due, given all notices up to `heard_ns`. Returns when the next is. */
+int64_t tracker_sweep(struct tracker *tracker, int64_t heard_ns);
