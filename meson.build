@@ -27,6 +27,9 @@ if not get_option('wheel')
 endif
 
 subdir('lib')
+if not get_option('wheel')
+  subdir('cli')
+endif
 if get_option('wheel')
   subdir('bindings/python')
 endif

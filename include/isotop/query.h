@@ -50,6 +50,9 @@ const char *isotop_query_error(const struct isotop_query *query);
 /** The tables that were picked, in their order; NULL past the last, and if all are wanted. */
 const struct isotop_table *isotop_query_table(const struct isotop_query *query, size_t index);
 
+/** Whether the query sorts by the column of that name. */
+bool isotop_query_sorts_by(const struct isotop_query *query, const char *column);
+
 /** The sources of the tables and columns that the query names, for a demand. */
 uint64_t isotop_query_sources(const struct isotop_query *query);
 

@@ -51,6 +51,16 @@ const struct isotop_table *isotop_query_table(const struct isotop_query *query, 
 	return *(const struct isotop_table **)vector_at(&query->tables, index);
 }
 
+bool isotop_query_sorts_by(const struct isotop_query *query, const char *column)
+{
+	for (size_t i = 0; i < query->sort_keys.count; i++) {
+		if (strcmp(((struct sort_key *)vector_at(&query->sort_keys, i))->column, column) ==
+		    0)
+			return true;
+	}
+	return false;
+}
+
 bool query_is_about(const struct isotop_query *query, const struct isotop_table *table)
 {
 	if (!query)

@@ -28,14 +28,14 @@ bool name_spells(const char *word, size_t length, const char *ending, const char
 }
 
 /* The fewest letters to add, drop, change or swap. Row `i % 3` is for `i` letters of the name. */
-static size_t edit_distance(const char *word, size_t length, const char *name)
+static size_t edit_distance(const char *word, size_t length, const char *name, size_t name_length)
 {
 	size_t rows[3][LONGEST_WORD + 1];
 	size_t i = 0;
 
 	for (size_t j = 0; j <= length; j++)
 		rows[0][j] = j;
-	for (; name[i]; i++) {
+	for (; i < name_length; i++) {
 		const size_t *above = rows[i % 3];
 		size_t *row = rows[(i + 1) % 3];
 
@@ -59,14 +59,17 @@ static size_t distance_to(const char *word, size_t length, const char *name)
 	if (length == 0 || length > LONGEST_WORD)
 		return SIZE_MAX;
 
-	size_t distance = edit_distance(word, length, name);
+	size_t distance = edit_distance(word, length, name, strlen(name));
+	size_t slips = (length + 2) / 4;
 
-	if (distance <= (length + 2) / 4)
+	if (distance <= slips)
 		return distance;
 	for (const char *piece = name; length >= 3 && *piece; piece++) {
 		if (starts_with(piece, word, length))
 			return LONGEST_WORD + distance;
 	}
+	if (edit_distance(word, length, name, strcspn(name, "_.")) <= slips)
+		return 2 * (size_t)LONGEST_WORD + distance;
 	return SIZE_MAX;
 }
 

@@ -1,0 +1,332 @@
+#include "arguments.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <string.h>
+
+#include "fail.h"
+
+#define DAY_SECONDS 86400
+
+enum target { TO_FORMAT, TO_ACTION, TO_QUERY, TO_OPTIONS, TO_LOOP };
+
+struct flag {
+	const char *name;
+	const char *value; /* What it takes, or NULL. A list has a comma here. */
+	const char *help;
+	enum target target;
+	const char *key; /* In the query or the options. */
+	int choice;	 /* The format or the action. */
+};
+
+/* Flags are applied in this order, which the query's keys need. */
+static const struct flag flags[] = {
+	{ "--tables", "A,B", "Show these tables, and read only what they need", TO_QUERY,
+	  "tables" },
+	{ "--group-by", "COLUMN", "Totals by name, user, cgroup, unit, container, ...", TO_QUERY,
+	  "group_by" },
+	{ "--columns", "A,B", "Show these columns", TO_QUERY, "columns" },
+	{ "--sort", "A,B", "Sort by these columns; add :asc or :desc to turn one", TO_QUERY,
+	  "sort" },
+	{ "--top", "N", "Show only the first N rows", TO_QUERY, "top" },
+	{ "--where", "CONDITION", "Only rows like local_port=80 or 'rss>1G'", TO_QUERY, "where" },
+	{ "--name", "A,B", "Only processes with these names; * is anything", TO_QUERY, "name" },
+	{ "--user", "A,B", "Only processes of these users", TO_QUERY, "user" },
+	{ "--pid", "N,N", "Sample only these processes", TO_OPTIONS, "scope.pids" },
+	{ "--tree", "N,N", "Sample only these and their descendants", TO_OPTIONS, "scope.tree" },
+	{ "--json", NULL, "Write JSON, one line for each snapshot or event", TO_FORMAT, NULL,
+	  FORMAT_JSON },
+	{ "--csv", NULL, "Write one table as CSV", TO_FORMAT, NULL, FORMAT_CSV },
+	{ "--prometheus", NULL, "Write Prometheus's text format", TO_FORMAT, NULL,
+	  FORMAT_PROMETHEUS },
+	{ "--output", "FILE", "Replace FILE atomically with each snapshot", TO_LOOP },
+	{ "--follow", NULL, "Go on sampling", TO_LOOP },
+	{ "--count", "N", "Stop after N snapshots or events", TO_LOOP },
+	{ "--events", NULL, "Print forks, execs and exits as they come", TO_ACTION, NULL,
+	  SHOW_EVENTS },
+	{ "--demo", NULL, "Show a made-up machine", TO_LOOP },
+	{ "--demand", "A,B", "Also read these sources, or all", TO_OPTIONS, "demand" },
+	{ "--without", "A,B", "Do not read these sources, or all", TO_OPTIONS, "without" },
+	{ "--sample-ms", "N", "The time between samples (1000; for events 100)", TO_LOOP },
+	{ "--period-ms", "N", "The pause between background cycles (2000)", TO_OPTIONS,
+	  "period_ms" },
+	{ "--timeout", "SECONDS", "How long to wait for a complete snapshot (10)", TO_LOOP },
+	{ "--proc-root", "DIR", "Where procfs is mounted", TO_OPTIONS, "proc_root" },
+	{ "--sys-root", "DIR", "Where sysfs is mounted", TO_OPTIONS, "sys_root" },
+	{ "--geoip", "FILE", "The database for the source locations", TO_OPTIONS,
+	  "locations.database" },
+	{ "--frame-path", "PATH", "auto, procfs, cpuclock or bpf", TO_OPTIONS, "frame_path" },
+	{ "--set", "KEY=VALUE", "Set any option of the library", TO_OPTIONS },
+	{ "--list-sources", NULL, "Try each source on this machine", TO_ACTION, NULL,
+	  LIST_SOURCES },
+	{ "--list-columns", NULL, "List the tables and their columns", TO_ACTION, NULL,
+	  LIST_COLUMNS },
+	{ "--list-options", NULL, "List the keys of --set", TO_ACTION, NULL, LIST_OPTIONS },
+	{ "--schema", NULL, "Write a JSON Schema of the output of --json", TO_ACTION, NULL,
+	  SHOW_SCHEMA },
+	{ "--version", NULL, "Print the version", TO_ACTION, NULL, SHOW_VERSION },
+	{ "--help", NULL, "Print this help", TO_ACTION, NULL, SHOW_HELP },
+};
+
+/* What was typed: each flag with its values in turn. A list is one value, however it was given. */
+struct typed {
+	struct values {
+		char **texts;
+		size_t count;
+	} flags[COUNT_OF(flags)];
+};
+
+char *arguments_help(void)
+{
+	struct draft help;
+	FILE *out = draft_open(&help);
+
+	fputs("usage: isotop-dump [FLAG]...\n"
+	      "Show this machine's processes, or any other table that libisotop samples.\n\n",
+	      out);
+	for (const struct flag *flag = flags; flag < flags + COUNT_OF(flags); flag++)
+		fprintf(out, "  %s %-*s %s\n", flag->name, 18 - (int)strlen(flag->name),
+			flag->value ? flag->value : "", flag->help);
+	return draft_close(&help);
+}
+
+static bool is_list(const struct flag *flag)
+{
+	return flag->value && strchr(flag->value, ',');
+}
+
+static const struct flag *find_flag(const char *word)
+{
+	char *name = allocated(strndup(word, strcspn(word, "=")));
+	const char *names[COUNT_OF(flags) + 1] = { 0 };
+	struct draft all;
+
+	for (size_t i = 0; i < COUNT_OF(flags); i++) {
+		names[i] = flags[i].name + strlen("--");
+		if (strcmp(strcmp(name, "-h") == 0 ? "--help" : name, flags[i].name) == 0) {
+			free(name);
+			return &flags[i];
+		}
+	}
+
+	const char *nearest = isotop_nearest_name(name + strspn(name, "-"), names);
+
+	if (nearest)
+		fprintf(draft_open(&all), " (did you mean '--%s'?)", nearest);
+	else
+		draft_open(&all);
+	for (size_t i = 0; names[i]; i++)
+		fprintf(all.stream, "%s --%s", i ? "," : "; the flags are", names[i]);
+	fail(EXIT_USAGE, "unknown flag '%s'%s", name, draft_close(&all));
+}
+
+static void add_value(struct typed *typed, const struct flag *flag, const char *text)
+{
+	struct values *values = &typed->flags[flag - flags];
+	struct draft value;
+
+	draft_open(&value);
+	if (values->count && is_list(flag)) {
+		fprintf(value.stream, "%s,", values->texts[--values->count]);
+		free(values->texts[0]);
+	}
+	fputs(text, value.stream);
+	values->texts = allocated(reallocarray(values->texts, values->count + 1, sizeof(char *)));
+	values->texts[values->count++] = draft_close(&value);
+}
+
+static void read_words(struct typed *typed, char **words)
+{
+	while (*words) {
+		const struct flag *flag = find_flag(*words);
+		const char *equals = strchr(*words++, '=');
+
+		if (equals && !flag->value)
+			fail(EXIT_USAGE, "%s takes no value, but was given '%s'", flag->name,
+			     equals + 1);
+		if (!equals && flag->value && (!*words || strncmp(*words, "--", 2) == 0))
+			fail(EXIT_USAGE, "%s needs a value: %s %s", flag->name, flag->name,
+			     flag->value);
+		if (equals || !flag->value)
+			add_value(typed, flag, equals ? equals + 1 : "");
+		else
+			add_value(typed, flag, *words++);
+		/* The shell splits `--demand threads, oom` at the blank. */
+		while (is_list(flag) && *words && **words != '-')
+			add_value(typed, flag, *words++);
+	}
+}
+
+/* The last value of a flag, or NULL if it was not given. */
+static const char *given(const struct typed *typed, const char *name)
+{
+	const struct values *values = &typed->flags[find_flag(name) - flags];
+
+	return values->count ? values->texts[values->count - 1] : NULL;
+}
+
+static double number_of(const struct typed *typed, const char *name, double fallback, int least,
+			int most, bool whole)
+{
+	const char *text = given(typed, name);
+	char *end;
+
+	if (!text)
+		return fallback;
+
+	double number = strtod(text, &end);
+
+	if (end == text || end[strspn(end, " ")] ||
+	    text[strspn(text, whole ? " 0123456789" : " 0123456789.")] || number < least ||
+	    number > most)
+		fail(EXIT_USAGE, "%s: '%s' is not a %snumber from %d to %d", name, text,
+		     whole ? "whole " : "", least, most);
+	return number;
+}
+
+static void set_option(struct arguments *arguments, const struct flag *flag, char *text)
+{
+	const char *key = flag->key;
+	const char *value = text;
+
+	if (!key) {
+		char *equals = strchr(text, '=');
+
+		if (!equals)
+			fail(EXIT_USAGE, "--set: '%s' is not of the form KEY=VALUE", text);
+		*equals = '\0';
+		key = text;
+		value = equals + 1;
+	} else if (!text[strspn(text, ", ")]) {
+		/* An empty variable after --pid must not come to mean every process. */
+		fail(EXIT_USAGE, "%s needs a value: %s %s", flag->name, flag->name, flag->value);
+	}
+
+	int error = isotop_options_set(arguments->options, key, value);
+
+	if (error && error != -ENOMEM)
+		fail(EXIT_USAGE, "%s: %s", flag->name, isotop_options_error(arguments->options));
+	check(error, "set an option");
+}
+
+static void set_query(struct arguments *arguments, const char *flag, const char *key,
+		      const char *value)
+{
+	int error = isotop_query_set(arguments->query, key, value);
+
+	if (error && error != -ENOMEM)
+		fail(EXIT_USAGE, "%s: %s", flag, isotop_query_error(arguments->query));
+	check(error, "make the query");
+}
+
+static void refuse_both(const struct typed *typed, const char *one, const char *other)
+{
+	if (given(typed, one) && given(typed, other))
+		fail(EXIT_USAGE, "%s does not go with %s", one, other);
+}
+
+static void choose(struct arguments *arguments, const struct typed *typed)
+{
+	const struct flag *chosen[] = { [TO_FORMAT] = NULL, [TO_ACTION] = NULL };
+
+	for (const struct flag *flag = flags; flag < flags + COUNT_OF(flags); flag++) {
+		if (flag->target > TO_ACTION || !given(typed, flag->name))
+			continue;
+		if (chosen[flag->target])
+			refuse_both(typed, chosen[flag->target]->name, flag->name);
+		chosen[flag->target] = flag;
+	}
+	arguments->format = chosen[TO_FORMAT] ? chosen[TO_FORMAT]->choice : FORMAT_TEXT;
+	arguments->action = chosen[TO_ACTION] ? chosen[TO_ACTION]->choice : SHOW_SNAPSHOTS;
+	if (chosen[TO_ACTION]) {
+		refuse_both(typed, chosen[TO_ACTION]->name, "--csv");
+		refuse_both(typed, chosen[TO_ACTION]->name, "--prometheus");
+	}
+	refuse_both(typed, "--events", "--output");
+	refuse_both(typed, "--events", "--group-by");
+	refuse_both(typed, "--events", "--top");
+	refuse_both(typed, "--demo", "--pid");
+	refuse_both(typed, "--demo", "--tree");
+}
+
+static void read_loop_flags(struct arguments *arguments, const struct typed *typed)
+{
+	bool events = arguments->action == SHOW_EVENTS;
+
+	arguments->demo = given(typed, "--demo");
+	arguments->follow = events || given(typed, "--follow") || given(typed, "--count");
+	arguments->count = (uint64_t)number_of(typed, "--count", 1, 1, INT_MAX, true);
+	if (arguments->follow && !given(typed, "--count"))
+		arguments->count = UINT64_MAX;
+	arguments->sample_ms = (int)number_of(typed, "--sample-ms", events ? 100 : 1000, 1,
+					      DAY_SECONDS * 1000, true);
+	arguments->timeout_ms =
+		(int)(1000 * number_of(typed, "--timeout", 10, 0, DAY_SECONDS, false));
+	arguments->picks_columns = given(typed, "--columns");
+	arguments->picks_rows = given(typed, "--tables") || given(typed, "--top");
+	if (given(typed, "--output"))
+		arguments->output = allocated(strdup(given(typed, "--output")));
+}
+
+static void apply(struct arguments *arguments, const struct typed *typed)
+{
+	if (arguments->action == SHOW_EVENTS && !given(typed, "--tables"))
+		set_query(arguments, "--events", "tables", "life_events");
+	if (arguments->action == LIST_SOURCES) {
+		check(isotop_options_set(arguments->options, "demand", "all"),
+		      "demand the sources");
+		set_query(arguments, "--list-sources", "tables", "source_status");
+	}
+	for (const struct flag *flag = flags; flag < flags + COUNT_OF(flags); flag++) {
+		const struct values *values = &typed->flags[flag - flags];
+
+		for (size_t i = 0; i < values->count; i++) {
+			if (flag->target == TO_QUERY)
+				set_query(arguments, flag->name, flag->key, values->texts[i]);
+			else if (flag->target == TO_OPTIONS)
+				set_option(arguments, flag, values->texts[i]);
+		}
+	}
+	if (arguments->format == FORMAT_CSV && isotop_query_table(arguments->query, 1))
+		fail(EXIT_USAGE, "--csv writes one table, but --tables names '%s'",
+		     given(typed, "--tables"));
+
+	/* People want the busiest first. A table with no such columns stays in its own order. */
+	if (arguments->format == FORMAT_TEXT && arguments->action == SHOW_SNAPSHOTS &&
+	    !given(typed, "--sort") &&
+	    isotop_query_set(arguments->query, "sort", "cpu_percent") == 0)
+		isotop_query_set(arguments->query, "sort", "rss_bytes");
+
+	int error = isotop_query_configure(arguments->query, arguments->options);
+
+	if (error == -EINVAL)
+		fail(EXIT_USAGE, "--without: %s", isotop_query_error(arguments->query));
+	check(error, "demand the sources");
+}
+
+void arguments_parse(struct arguments *arguments, char **words)
+{
+	struct typed typed = { 0 };
+
+	*arguments = (struct arguments){ 0 };
+	check(isotop_options_new(&arguments->options), "make the options");
+	check(isotop_query_new(isotop_options_schema(arguments->options), &arguments->query),
+	      "make the query");
+	read_words(&typed, words);
+	choose(arguments, &typed);
+	read_loop_flags(arguments, &typed);
+	apply(arguments, &typed);
+	for (struct values *values = typed.flags; values < typed.flags + COUNT_OF(flags);
+	     values++) {
+		while (values->count)
+			free(values->texts[--values->count]);
+		free(values->texts);
+	}
+}
+
+void arguments_free(struct arguments *arguments)
+{
+	isotop_query_free(arguments->query);
+	isotop_options_free(arguments->options);
+	free(arguments->output);
+}

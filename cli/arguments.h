@@ -1,0 +1,39 @@
+/* The command line. */
+#pragma once
+
+#include <isotop/isotop.h>
+
+enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV, FORMAT_PROMETHEUS };
+
+enum action {
+	SHOW_SNAPSHOTS,
+	SHOW_EVENTS,
+	LIST_SOURCES,
+	LIST_COLUMNS,
+	LIST_OPTIONS,
+	SHOW_SCHEMA,
+	SHOW_HELP,
+	SHOW_VERSION,
+};
+
+struct arguments {
+	struct isotop_options *options;
+	struct isotop_query *query;
+	enum action action;
+	enum format format;
+	char *output; /* NULL for stdout. */
+	int sample_ms;
+	int timeout_ms;
+	uint64_t count; /* Of snapshots or events. */
+	bool follow;
+	bool demo;
+	bool picks_columns;
+	bool picks_rows; /* It names tables or gives a top, so the screen's height cuts nothing. */
+};
+
+/* Exits on a usage error. */
+void arguments_parse(struct arguments *arguments, char **words);
+void arguments_free(struct arguments *arguments);
+
+/* To be freed. */
+char *arguments_help(void);

@@ -1,0 +1,200 @@
+/* isotop-dump: takes snapshots, and writes them out. */
+#include <errno.h>
+#include <locale.h>
+
+#include "fail.h"
+#include "views.h"
+
+#define NS_PER_MS INT64_C(1000000)
+
+struct run {
+	struct arguments arguments;
+	struct isotop_collector *collector; /* NULL for the demo. */
+	uint64_t taken;
+	struct events events;
+};
+
+/* These write text and release it. False if its reader has gone. */
+static bool deliver(const struct arguments *arguments, char *text)
+{
+	bool wanted = sink_write(arguments->output, text);
+
+	free(text);
+	return wanted;
+}
+
+static bool deliver_from_library(const struct arguments *arguments, char *text)
+{
+	bool wanted = sink_write(arguments->output, text);
+
+	isotop_text_free(text);
+	return wanted;
+}
+
+static int make_csv(const struct run *run, const struct isotop_snapshot *snapshot, char **text)
+{
+	const struct arguments *arguments = &run->arguments;
+	const struct isotop_table *table = isotop_query_table(arguments->query, 0);
+	unsigned flags = arguments->follow ? ISOTOP_CSV_TIME : 0;
+	struct isotop_selection *selection;
+	int error = isotop_snapshot_select(snapshot, arguments->query,
+					   table ? table->name : "processes", &selection);
+
+	if (error)
+		return error;
+	if (run->taken > 1 && !arguments->output)
+		flags |= ISOTOP_CSV_NO_HEADER;
+	error = isotop_selection_to_csv(selection, flags, text);
+	isotop_selection_free(selection);
+	return error;
+}
+
+static bool show(struct run *run, const struct isotop_snapshot *snapshot)
+{
+	const struct arguments *arguments = &run->arguments;
+	char *text = NULL;
+	int error = 0;
+
+	if (arguments->action == SHOW_EVENTS)
+		return deliver(arguments, view_events(arguments, snapshot, &run->events));
+	switch (arguments->format) {
+	case FORMAT_TEXT:
+		return deliver(arguments, arguments->action == LIST_SOURCES ?
+						  view_sources(snapshot) :
+						  view_tables(arguments, snapshot));
+	case FORMAT_JSON:
+		error = isotop_snapshot_to_json(snapshot, arguments->query, &text);
+		break;
+	case FORMAT_CSV:
+		error = make_csv(run, snapshot, &text);
+		break;
+	case FORMAT_PROMETHEUS:
+		error = isotop_snapshot_to_prometheus(snapshot, arguments->query, &text);
+		break;
+	}
+	if (error == -ENOTSUP)
+		fail(EXIT_USAGE,
+		     "--prometheus takes the tables system, cgroups, cpus, gpus, interrupts, "
+		     "softirqs, processes and threads; any other needs --group-by");
+	check(error, "write the snapshot");
+	return deliver_from_library(arguments, text);
+}
+
+static struct isotop_snapshot *take(struct run *run)
+{
+	const struct arguments *arguments = &run->arguments;
+	struct isotop_snapshot *snapshot = NULL;
+	int error;
+
+	if (arguments->demo)
+		error = -ENOSYS;
+	else if (run->taken == 0 && arguments->action != SHOW_EVENTS)
+		error = isotop_collector_settle(run->collector, arguments->sample_ms,
+						arguments->timeout_ms, &snapshot);
+	else
+		error = isotop_collector_sample(run->collector, &snapshot);
+	check(error, "take a sample");
+	run->taken++;
+	return snapshot;
+}
+
+/* Samples fall on a grid that starts at the first, so they do not drift. A late one skips its turn.
+ */
+static void follow(struct run *run)
+{
+	const struct arguments *arguments = &run->arguments;
+	const uint64_t *shown = arguments->action == SHOW_EVENTS ? &run->events.count : &run->taken;
+	int64_t interval_ns = arguments->sample_ms * NS_PER_MS;
+	int64_t first_ns = 0;
+
+	for (;;) {
+		struct isotop_snapshot *snapshot = take(run);
+
+		if (!first_ns)
+			first_ns = arguments->demo ? isotop_now_ns() :
+						     isotop_snapshot_time_ns(snapshot);
+
+		bool wanted = show(run, snapshot);
+		int64_t turn = (isotop_now_ns() - first_ns) / interval_ns + 1;
+
+		isotop_snapshot_unref(snapshot);
+		if (!wanted || *shown >= arguments->count ||
+		    !sink_wait(arguments->output, first_ns + turn * interval_ns))
+			return;
+	}
+}
+
+/* Only errors: the state of the sources is in the output. */
+static void log_error(void *data, enum isotop_log_level level, const char *message)
+{
+	if (level != ISOTOP_LOG_ERROR)
+		return;
+	warn("%s", message);
+	*(bool *)data = true;
+}
+
+static void sample(struct run *run)
+{
+	static bool explained;
+	const struct arguments *arguments = &run->arguments;
+	int error = 0;
+
+	isotop_options_set_log(arguments->options, log_error, &explained);
+	if (!arguments->demo)
+		error = isotop_collector_new(arguments->options, &run->collector);
+	else if (arguments->format == FORMAT_CSV || arguments->action == SHOW_EVENTS)
+		warn("this is a demo of a made-up machine");
+	if (error && explained)
+		_Exit(EXIT_FAILURE);
+	check(error, "start sampling");
+	follow(run);
+	isotop_collector_free(run->collector);
+}
+
+static void describe(const struct arguments *arguments)
+{
+	const struct isotop_schema *schema = isotop_options_schema(arguments->options);
+	char *text = NULL;
+
+	if (arguments->action == SHOW_SCHEMA)
+		check(isotop_schema_to_json_schema(schema, &text), "write the schema");
+	else if (arguments->format == FORMAT_JSON)
+		check(isotop_schema_to_json(schema, &text), "write the schema");
+	if (text)
+		deliver_from_library(arguments, text);
+	else
+		deliver(arguments, arguments->action == LIST_COLUMNS ? view_columns(arguments) :
+								       view_options(arguments));
+}
+
+int main(int count, char **words)
+{
+	struct run run = { 0 };
+	struct draft version;
+
+	/* Only to learn which characters the terminal can show. Numbers stay as in the C locale. */
+	setlocale(LC_CTYPE, "");
+	sink_watch_signals();
+	arguments_parse(&run.arguments, words + (count > 0));
+	switch (run.arguments.action) {
+	case SHOW_SNAPSHOTS:
+	case SHOW_EVENTS:
+	case LIST_SOURCES:
+		sample(&run);
+		break;
+	case LIST_COLUMNS:
+	case LIST_OPTIONS:
+	case SHOW_SCHEMA:
+		describe(&run.arguments);
+		break;
+	case SHOW_HELP:
+		deliver(&run.arguments, arguments_help());
+		break;
+	case SHOW_VERSION:
+		fprintf(draft_open(&version), "isotop-dump %s\n", isotop_version());
+		deliver(&run.arguments, draft_close(&version));
+		break;
+	}
+	arguments_free(&run.arguments);
+	return EXIT_SUCCESS;
+}

@@ -1,0 +1,21 @@
+isotop_dump = executable('isotop-dump',
+  files(
+    'arguments.c',
+    'events.c',
+    'fail.c',
+    'grid.c',
+    'human.c',
+    'lists.c',
+    'main.c',
+    'sink.c',
+    'table.c',
+  ),
+  dependencies: isotop_dep,
+  install: true,
+)
+install_man('isotop-dump.1')
+install_data('isotop-dump.bash',
+  rename: 'isotop-dump',
+  install_dir: get_option('datadir') / 'bash-completion/completions',
+)
+install_data('isotop-textfile.service', install_dir: get_option('datadir') / 'doc/libisotop')

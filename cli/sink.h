@@ -1,0 +1,22 @@
+/* Where the text goes: stdout, or a file that is replaced whole. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* From now on SIGINT, SIGTERM and SIGHUP end the program at once, or after a write in progress. */
+void sink_watch_signals(void);
+
+/* `path` is NULL for stdout. False if its reader has gone; any other error ends the program. */
+bool sink_write(const char *path, const char *text);
+
+/* Sleep until a time of isotop_now_ns(). False if the reader of stdout goes first. */
+bool sink_wait(const char *path, int64_t until_ns);
+
+/* The terminal's size; 0 for no limit. */
+struct screen {
+	unsigned columns;
+	unsigned rows;
+};
+
+struct screen sink_screen(const char *path);
