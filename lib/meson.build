@@ -146,5 +146,6 @@ if not get_option('wheel')
   import('pkgconfig').generate(shared,
     name: 'isotop',
     description: 'Samples Linux processes for monitors',
+    libraries_private: library_deps,
   )
 endif
