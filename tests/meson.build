@@ -15,6 +15,7 @@ support = static_library('support',
     'support/probe.c',
     'support/sampling.c',
     'support/sandbox.c',
+    'support/story.c',
     'support/support.c',
   ),
   c_args: test_args,
@@ -40,6 +41,10 @@ foreach name : [
   'frame/test_scope',
   'sources/test_commands',
   'sources/test_oom',
+  'streams/test_journal',
+  'streams/test_kernel_messages',
+  'streams/test_life_events',
+  'streams/test_sample_diff',
   'util/test_util',
 ]
   suite = name.split('/')[0]

@@ -5,7 +5,7 @@
 
 #include <isotop/types.h>
 
-/* More than the buffer holds, and so more than can be ahead of our acknowledgement. */
+/* Far more than can arrive between the bind and our acknowledgement. */
 #define MOST_BEFORE_ACK 32768
 
 static bool describe(const struct proc_event *event, struct notice *notice)
@@ -97,10 +97,11 @@ static int find_ack(struct connector *connector, struct notice *ack)
 	return -ECONNREFUSED;
 }
 
-int connector_open(struct connector *connector)
+int connector_open(struct connector *connector, int buffer_bytes)
 {
 	struct notice ack;
-	int error = listener_open(&connector->listener, NETLINK_CONNECTOR, CN_IDX_PROC);
+	int error =
+		listener_open(&connector->listener, NETLINK_CONNECTOR, CN_IDX_PROC, buffer_bytes);
 	int64_t before_ns = isotop_now_ns();
 
 	if (!error)

@@ -29,7 +29,7 @@ struct connector {
 bool connector_parse(const void *bytes, size_t length, struct notice *notice);
 
 /* -ECONNREFUSED outside the first pid, user and network namespaces. Close it even if it fails. */
-int connector_open(struct connector *connector);
+int connector_open(struct connector *connector, int buffer_bytes);
 void connector_close(struct connector *connector);
 
 /* False if none waits. */

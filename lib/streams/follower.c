@@ -160,6 +160,7 @@ static int follow(struct follower *follower)
 {
 	int fd = open_journal(follower);
 	int result = fd < 0 ? fd : seek_backlog(follower);
+	uint64_t entries = 0;
 	bool caught_up = false;
 
 	while (result >= 0) {
@@ -167,13 +168,13 @@ static int follow(struct follower *follower)
 
 		/* This is what opens the new file after a rotation, and lets go of deleted ones. */
 		result = follower->sd.process(follower->journal);
-		for (int i = 0; result >= 0 && i < ROUND_ENTRIES; i++) {
+		for (int i = 0; result >= 0 && i < ROUND_ENTRIES; i++, entries++) {
 			result = follower->sd.next(follower->journal);
 			if (result <= 0)
 				break;
 			read_entry(follower);
 		}
-		if (result == 0 && !caught_up) {
+		if (!caught_up && (result == 0 || entries > follower->settings->backlog)) {
 			caught_up = true;
 			/* From here on, a wall clock that is set back must hide nothing. */
 			follower->settings->after_us = 0;

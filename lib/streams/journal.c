@@ -4,7 +4,7 @@
 #include "streams/follower.h"
 #include "streams/journal_line.h"
 
-#define QUEUE_CAPACITY 2048
+#define MOST_LINES (1 << 20)
 
 enum { LINES, LOSS };
 
@@ -48,7 +48,6 @@ static void add_row(struct isotop_scan *scan, const void *line)
 static const struct stream_kind kind = {
 	.thread_name = "isotop-journal",
 	.items = "lines",
-	.capacity = QUEUE_CAPACITY,
 	.run = follower_run,
 	.free_data = free,
 	.add_row = add_row,
@@ -71,7 +70,8 @@ static int start(struct isotop_scan *scan, struct journal *journal)
 	settings->backlog = (uint64_t)isotop_scan_option_number(scan, "journal.backlog");
 	settings->after_us = journal->delivered_us;
 	memcpy(settings->directory, directory, size);
-	journal->stream = stream_new(&kind, settings);
+	journal->stream = stream_new(
+		&kind, (size_t)isotop_scan_option_number(scan, "journal.queue"), settings);
 
 	int error = journal->stream ? stream_start(journal->stream) : -ENOMEM;
 
@@ -198,7 +198,12 @@ static const struct isotop_option options[] = {
 	{ .name = "journal.backlog",
 	  .default_value = "200",
 	  .description = "How many entries back to start",
-	  .maximum = QUEUE_CAPACITY },
+	  .maximum = MOST_LINES },
+	{ .name = "journal.queue",
+	  .default_value = "2048",
+	  .description = "How many lines can wait for a sample",
+	  .minimum = 1,
+	  .maximum = MOST_LINES },
 	{ .name = "journal.linger_ms",
 	  .default_value = "30000",
 	  .description = "How long to go on following after the demand has ended",

@@ -1,42 +1,25 @@
 #include "streams/journal_line.h"
 
+#include "output/write.h"
 #include "util/text.h"
 
 #define NAME_BYTES 256
-#define REPLACEMENT "\xef\xbf\xbd"
-
-/* The length of the UTF-8 character that the bytes begin with; 0 if there is none, or NUL. */
-static size_t character_length(const unsigned char *bytes, size_t length)
-{
-	static const uint32_t least[] = { 0, 0, 0x80, 0x800, 0x10000 };
-
-	if (*bytes < 0xc0 || *bytes > 0xf4)
-		return *bytes > 0 && *bytes < 0x80;
-
-	size_t needed = 2 + (*bytes >= 0xe0) + (*bytes >= 0xf0);
-	uint32_t code = *bytes & (0x7fU >> needed);
-
-	for (size_t i = 1; i < needed; i++) {
-		if (i >= length || (bytes[i] & 0xc0) != 0x80)
-			return 0;
-		code = code << 6 | (bytes[i] & 0x3fU);
-	}
-	return code < least[needed] || code > 0x10ffff || code >> 11 == 0xd800 >> 11 ? 0 : needed;
-}
 
 /* Append as many whole characters as fit in `room`. False if that is not all. */
 static bool append_text(struct buffer *text, const char *value, size_t length, size_t room)
 {
 	while (length) {
-		size_t taken = character_length((const unsigned char *)value, length);
-		size_t given = taken ? taken : strlen(REPLACEMENT);
+		char next[5] = "";
+		uint32_t code = NOT_UTF8;
+		size_t taken = *value ? utf8_next(memcpy(next, value, LEAST(length, 4)), &code) : 1;
+		size_t given = code == NOT_UTF8 ? strlen(REPLACEMENT_CHARACTER) : taken;
 
 		if (given > room)
 			return false;
-		buffer_append(text, taken ? value : REPLACEMENT, given);
+		buffer_append(text, code == NOT_UTF8 ? REPLACEMENT_CHARACTER : value, given);
 		room -= given;
-		value += GREATEST(taken, 1);
-		length -= GREATEST(taken, 1);
+		value += taken;
+		length -= taken;
 	}
 	return true;
 }

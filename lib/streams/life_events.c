@@ -3,8 +3,6 @@
 #include "core/snapshot.h"
 #include "streams/tracker.h"
 
-#define QUEUE_CAPACITY 65536
-
 /* In a storm, waking for each notice would cost more than reading it. */
 #define ROUND_NS (2 * NS_PER_MS)
 #define ROUND_NOTICES 1024
@@ -20,6 +18,7 @@ struct watch {
 	struct tracker tracker; /* The thread's, unless and until its status is an error. */
 	_Atomic(struct census *) census; /* From a sample, until the thread has used it. */
 	int64_t next_census_ns;
+	int buffer_bytes;
 	atomic_bool has_records;
 };
 
@@ -37,7 +36,7 @@ static const char *explain_connector(int error)
 		return "it answers only in the first pid, user and network namespaces";
 	if (error == -EPROTONOSUPPORT)
 		return "this kernel does not have it";
-	return error_is_refusal(error) ? "it needs CAP_NET_ADMIN before Linux 6.6" :
+	return error_is_refusal(error) ? "this kernel gives it only to CAP_NET_ADMIN" :
 					 error_text(error);
 }
 
@@ -119,11 +118,10 @@ static int64_t catch_up(struct watch *watch, struct feeds *feeds, int64_t heard_
 static void follow(struct watch *watch, struct feeds *feeds)
 {
 	int fd = mnl_socket_get_fd(feeds->connector.listener.socket);
-	int error = taskstats_open(&feeds->taskstats);
+	int error = taskstats_open(&feeds->taskstats, watch->buffer_bytes);
 	int64_t next_ns = NO_DEADLINE;
 
-	watch->tracker.listening = true;
-	watch->tracker.counts_io = faccessat(watch->tracker.procfs.fd, "self/io", F_OK, 0) == 0;
+	tracker_listen(&watch->tracker);
 	watch->has_records = !error;
 	stream_report(watch->stream, 0, "%s%s",
 		      error ? "no taskstats, so exits have no usage: " : "",
@@ -143,11 +141,12 @@ static void follow(struct watch *watch, struct feeds *feeds)
 /* Taskstats is deaf wherever the connector is, and does not say so: it is not tried alone. */
 static void run(struct stream *stream, void *data)
 {
+	struct watch *watch = data;
 	struct feeds feeds = { 0 };
-	int error = connector_open(&feeds.connector);
+	int error = connector_open(&feeds.connector, watch->buffer_bytes);
 
 	if (!error)
-		follow(data, &feeds);
+		follow(watch, &feeds);
 	connector_close(&feeds.connector);
 	if (error)
 		fall_back(stream, explain_connector(error));
@@ -170,7 +169,6 @@ static void add_row(struct isotop_scan *scan, const void *event)
 static const struct stream_kind kind = {
 	.thread_name = "isotop-events",
 	.items = "events or messages of the kernel",
-	.capacity = QUEUE_CAPACITY,
 	.run = run,
 	.free_data = free_watch,
 	.add_row = add_row,
@@ -206,11 +204,13 @@ static int setup(struct isotop_scan *scan, void **state)
 		return -ENOMEM;
 
 	int error = tracker_init(&watch->tracker, scan_procfs(scan), scan_is_scoped(scan));
-	struct stream *stream = stream_new(&kind, watch);
+	struct stream *stream = stream_new(
+		&kind, (size_t)isotop_scan_option_number(scan, "life_events.queue"), watch);
 
 	if (!stream)
 		return -ENOMEM;
 	watch->stream = watch->tracker.stream = stream;
+	watch->buffer_bytes = (int)isotop_scan_option_number(scan, "life_events.buffer_bytes");
 	if (!error)
 		error = compare_now(scan, watch);
 	if (error) {
@@ -321,6 +321,21 @@ static const struct isotop_table tables[] = {
 	{ 0 },
 };
 
+static const struct isotop_option options[] = {
+	{ .name = "life_events.queue",
+	  .default_value = "65536",
+	  .description = "How many events can wait for a sample",
+	  .minimum = 1,
+	  .maximum = 1 << 24 },
+	/* The kernel's default holds only a few milliseconds of a fork storm. */
+	{ .name = "life_events.buffer_bytes",
+	  .default_value = "4194304",
+	  .description = "The receive buffer of each of the two netlink sockets",
+	  .minimum = 1 << 14,
+	  .maximum = 1 << 28 },
+	{ 0 },
+};
+
 static const struct inline_hooks hooks = { .delivered = delivered };
 
 const struct isotop_source life_events_source = {
@@ -329,6 +344,7 @@ const struct isotop_source life_events_source = {
 	.bit = ISOTOP_SOURCE_LIFE_EVENTS,
 	.flags = SOURCE_INLINE,
 	.tables = tables,
+	.options = options,
 	.setup = setup,
 	.scan = scan_life_events,
 	.teardown = teardown,

@@ -2,13 +2,8 @@
 
 #include <linux/sock_diag.h>
 
-/* The default holds some 250 messages, a few milliseconds of a fork storm. */
-#define RECEIVE_BUFFER_BYTES (4 << 20)
-
-int listener_open(struct listener *listener, int bus, unsigned groups)
+int listener_open(struct listener *listener, int bus, unsigned groups, int buffer_bytes)
 {
-	int bytes = RECEIVE_BUFFER_BYTES;
-
 	listener->socket = mnl_socket_open2(bus, SOCK_CLOEXEC | SOCK_NONBLOCK);
 	if (!listener->socket)
 		return last_error();
@@ -16,8 +11,8 @@ int listener_open(struct listener *listener, int bus, unsigned groups)
 	int fd = mnl_socket_get_fd(listener->socket);
 
 	/* Without CAP_NET_ADMIN, net.core.rmem_max is the limit. */
-	if (setsockopt(fd, SOL_SOCKET, SO_RCVBUFFORCE, &bytes, sizeof(bytes)) < 0)
-		setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &bytes, sizeof(bytes));
+	if (setsockopt(fd, SOL_SOCKET, SO_RCVBUFFORCE, &buffer_bytes, sizeof(buffer_bytes)) < 0)
+		setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &buffer_bytes, sizeof(buffer_bytes));
 	return mnl_socket_bind(listener->socket, groups, MNL_SOCKET_AUTOPID) < 0 ? last_error() : 0;
 }
 

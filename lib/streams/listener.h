@@ -11,7 +11,7 @@ struct listener {
 	_Alignas(8) char message[8192]; /* The last one, sent or received. */
 };
 
-int listener_open(struct listener *listener, int bus, unsigned groups);
+int listener_open(struct listener *listener, int bus, unsigned groups, int buffer_bytes);
 void listener_close(struct listener *listener);
 
 /* Begin a message, to be filled in and then sent. */

@@ -9,6 +9,7 @@
 
 struct stream {
 	const struct stream_kind *kind;
+	size_t capacity;
 	void *data;
 	atomic_uint references;
 
@@ -28,9 +29,9 @@ struct stream {
 	void *queue[];
 };
 
-struct stream *stream_new(const struct stream_kind *kind, void *data)
+struct stream *stream_new(const struct stream_kind *kind, size_t capacity, void *data)
 {
-	struct stream *stream = calloc(1, sizeof(*stream) + kind->capacity * sizeof(void *));
+	struct stream *stream = calloc(1, sizeof(*stream) + capacity * sizeof(void *));
 
 	if (!stream) {
 		kind->free_data(data);
@@ -38,6 +39,7 @@ struct stream *stream_new(const struct stream_kind *kind, void *data)
 	}
 	*stream = (struct stream){
 		.kind = kind,
+		.capacity = capacity,
 		.data = data,
 		.references = 1,
 		.handed = VECTOR(void *),
@@ -54,7 +56,7 @@ static void *pop(struct stream *stream)
 	void *item = stream->queue[stream->first];
 
 	/* Starting over keeps a short queue on a few pages. */
-	stream->first = --stream->count ? (stream->first + 1) % stream->kind->capacity : 0;
+	stream->first = --stream->count ? (stream->first + 1) % stream->capacity : 0;
 	return item;
 }
 
@@ -199,7 +201,7 @@ void stream_count_loss(struct stream *stream, uint64_t count)
 
 void stream_push(struct stream *stream, void *item)
 {
-	size_t capacity = stream->kind->capacity;
+	size_t capacity = stream->capacity;
 
 	if (!item) {
 		stream_count_loss(stream, 1);
@@ -222,7 +224,7 @@ uint64_t stream_hand_over(struct stream *stream, struct isotop_scan *scan)
 
 	pthread_mutex_lock(&stream->lock);
 	/* Without memory, the rest waits for the next sample. */
-	while (delivers && stream->count && handed->count < kind->capacity &&
+	while (delivers && stream->count && handed->count < stream->capacity &&
 	       vector_append(handed, &stream->queue[stream->first]) == 0)
 		pop(stream);
 	stream->lost_handed = stream->lost;

@@ -16,7 +16,6 @@ struct stream_status {
 struct stream_kind {
 	const char *thread_name;
 	const char *items; /* A plural, for the reason that tells of a loss. */
-	size_t capacity;
 	void (*run)(struct stream *stream, void *data);
 	void (*free_data)(void *data);
 	/* Add the row for an item, which outlives the scan. */
@@ -24,7 +23,7 @@ struct stream_kind {
 };
 
 /* Takes over `data`, even if it returns NULL for lack of memory. */
-struct stream *stream_new(const struct stream_kind *kind, void *data);
+struct stream *stream_new(const struct stream_kind *kind, size_t capacity, void *data);
 
 int stream_start(struct stream *stream);
 

@@ -173,9 +173,9 @@ static int register_cpus(struct taskstats_feed *feed)
 	return ask(feed, &answer);
 }
 
-int taskstats_open(struct taskstats_feed *feed)
+int taskstats_open(struct taskstats_feed *feed, int buffer_bytes)
 {
-	int error = listener_open(&feed->listener, NETLINK_GENERIC, 0);
+	int error = listener_open(&feed->listener, NETLINK_GENERIC, 0, buffer_bytes);
 
 	feed->early = MAP(int32_t, struct task_record);
 	if (!error)

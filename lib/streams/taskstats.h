@@ -26,7 +26,7 @@ struct taskstats_feed {
 bool taskstats_parse(const void *bytes, size_t length, struct task_record *record);
 
 /* -EPERM without CAP_NET_ADMIN, -EPROTO for an unknown layout. If it fails, it is left closed. */
-int taskstats_open(struct taskstats_feed *feed);
+int taskstats_open(struct taskstats_feed *feed, int buffer_bytes);
 void taskstats_close(struct taskstats_feed *feed);
 
 /* The record of a thread whose exit the connector has told of. It was sent first, or is lost. */

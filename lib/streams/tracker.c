@@ -251,6 +251,20 @@ void tracker_compare(struct tracker *tracker, const struct census *census)
 	tracker->has_baseline = true;
 }
 
+void tracker_listen(struct tracker *tracker)
+{
+	size_t position = 0;
+	struct sighting seen;
+
+	tracker->listening = true;
+	tracker->counts_io = faccessat(tracker->procfs.fd, "self/io", F_OK, 0) == 0;
+	/* A main thread that has ended since the first census will send no notice. */
+	for (struct life *life; (life = map_next(&tracker->lives, &position, NULL));) {
+		if (life->threads > 1 && look(tracker, life->pid, life->start_ticks, &seen) == ALIVE)
+			life->main_ended = seen.main_ended;
+	}
+}
+
 static void notice_fork(struct tracker *tracker, const struct notice *notice, struct life *life)
 {
 	struct sighting seen;

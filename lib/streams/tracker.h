@@ -51,6 +51,9 @@ void tracker_free(struct tracker *tracker);
  */
 void tracker_compare(struct tracker *tracker, const struct census *census);
 
+/* Notices have begun to come. */
+void tracker_listen(struct tracker *tracker);
+
 /* `record` goes with an exit, and may be NULL. */
 void tracker_notice(struct tracker *tracker, const struct notice *notice,
 		    const struct task_record *record);

@@ -1,0 +1,104 @@
+#include "support/story.h"
+
+#include "sys/clock.h"
+#include "sys/file.h"
+
+struct story *story_begin(struct isotop_collector *collector)
+{
+	static struct story story;
+
+	story = (struct story){ .collector = collector, .family = { getpid() } };
+	wait_until(strcmp(status_of(story_read(&story)->last, "life_events")->state, "pending") !=
+		   0);
+	return &story;
+}
+
+struct story *story_begin_listening(struct isotop_collector *collector)
+{
+	struct story *story = story_begin(collector);
+
+	if (!has_name(isotop_snapshot_sources(story->last), "proc_connector"))
+		skip_unless_root("the proc connector");
+	require(has_name(isotop_snapshot_sources(story->last), "proc_connector"));
+	return story;
+}
+
+static bool is_family(const struct story *story, const struct isotop_life_event *event)
+{
+	for (size_t i = 0; i < COUNT_OF(story->family) && story->family[i]; i++) {
+		if (event->pid == story->family[i] || event->ppid == story->family[i])
+			return true;
+	}
+	return false;
+}
+
+struct story *story_read(struct story *story)
+{
+	const struct isotop_life_event *event;
+
+	/* Every snapshot is kept to the end of the test, so don't take them without pause. */
+	if (story->last)
+		clock_sleep_until(isotop_snapshot_time_ns(story->last) + 20 * NS_PER_MS);
+	story->last = sample(story->collector);
+	for (size_t i = 0; (event = isotop_snapshot_life_event(story->last, i)); i++) {
+		if (is_family(story, event)) {
+			require(story->count < COUNT_OF(story->events));
+			story->events[story->count++] = event;
+		}
+	}
+	return story;
+}
+
+const char *story_of(const struct story *story, pid_t pid)
+{
+	const char *kinds = "";
+
+	for (size_t i = 0; i < story->count; i++) {
+		if (story->events[i]->pid == pid)
+			kinds = test_format("%s%s%s", kinds, *kinds ? " " : "",
+					    story->events[i]->kind);
+	}
+	return kinds;
+}
+
+static const struct isotop_life_event *find_last(const struct story *story, pid_t pid,
+						 const char *kind)
+{
+	for (size_t i = story->count; i-- > 0;) {
+		if (story->events[i]->pid == pid && strcmp(story->events[i]->kind, kind) == 0)
+			return story->events[i];
+	}
+	return NULL;
+}
+
+const struct isotop_life_event *story_await(struct story *story, pid_t pid, const char *kind)
+{
+	wait_until(find_last(story_read(story), pid, kind));
+	return find_last(story, pid, kind);
+}
+
+size_t own_threads(const char *name)
+{
+	CLEANUP(buffer_free) struct buffer comm = { 0 };
+	CLEANUP(directory_close) struct directory tasks;
+	struct directory_entry task;
+	size_t count = 0;
+
+	require(directory_open(&tasks, AT_FDCWD, "/proc/self/task") == 0);
+	while (directory_next(&tasks, &task))
+		count += file_read(tasks.fd, test_format("%s/comm", task.name), &comm) == 0 &&
+			 strcmp(comm.text, test_format("%s\n", name)) == 0;
+	return count;
+}
+
+size_t own_descriptors(void)
+{
+	CLEANUP(directory_close) struct directory folder;
+	struct directory_entry entry;
+	size_t count = 0;
+
+	require(directory_open(&folder, AT_FDCWD, "/proc/self/fd") == 0);
+	while (directory_next(&folder, &entry))
+		count++;
+	return count;
+}
