@@ -64,12 +64,16 @@ static bool is_dead(const struct sighting *seen)
 static enum presence look(struct tracker *tracker, int32_t pid, uint64_t latest_ticks,
 			  struct sighting *seen)
 {
-	int error = procfs_read(&tracker->procfs, pid, "stat", &tracker->scratch);
 	struct proc_stat stat;
 	uint64_t cpu_ns;
 
+	/* The clock tells for a fraction of what a failed open costs, and under hidepid too. */
+	if (tracker->listening && clock_process_cpu(pid, &cpu_ns) < 0)
+		return GONE;
+
+	int error = procfs_read(&tracker->procfs, pid, "stat", &tracker->scratch);
+
 	if (error || !proc_stat_parse(tracker->scratch.text, &stat)) {
-		/* Under hidepid the file is not there, but the clock still answers. */
 		if (tracker->procfs.own_namespace)
 			return clock_process_cpu(pid, &cpu_ns) == 0 ? HIDDEN : GONE;
 		return error_is_exhaustion(error) ? HIDDEN : GONE;
@@ -260,7 +264,8 @@ void tracker_listen(struct tracker *tracker)
 	tracker->counts_io = faccessat(tracker->procfs.fd, "self/io", F_OK, 0) == 0;
 	/* A main thread that has ended since the first census will send no notice. */
 	for (struct life *life; (life = map_next(&tracker->lives, &position, NULL));) {
-		if (life->threads > 1 && look(tracker, life->pid, life->start_ticks, &seen) == ALIVE)
+		if (life->threads > 1 &&
+		    look(tracker, life->pid, life->start_ticks, &seen) == ALIVE)
 			life->main_ended = seen.main_ended;
 	}
 }

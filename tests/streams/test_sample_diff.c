@@ -124,7 +124,8 @@ static void a_failed_sample_loses_nothing(void **state)
 
 	assert_ok(isotop_options_add_source(options, &spoiler));
 	/* Flags that no host can give: they make it as vital as the table `system`. */
-	((struct isotop_source *)isotop_schema_find_source(isotop_options_schema(options), "spoiler"))
+	((struct isotop_source *)isotop_schema_find_source(isotop_options_schema(options),
+							   "spoiler"))
 		->flags = SOURCE_INLINE | SOURCE_INTERNAL | ISOTOP_ON_BY_DEFAULT;
 
 	struct story *story = story_begin(collector_from(options));
