@@ -25,6 +25,7 @@ library_sources = files(
   'frame/kernel_stat.c',
   'frame/lineage.c',
   'frame/process_read.c',
+  'frame/process_reader.c',
   'frame/process_row.c',
   'frame/process_table.c',
   'frame/scope.c',
@@ -96,6 +97,8 @@ library_deps = [
   cc.find_library('m'),
   cc.find_library('dl', required: false),
 ]
+
+subdir('bpf')
 
 # Compiled once, for both libraries and for the tests, which also call what is not exported.
 internal_include = include_directories('.')

@@ -12,7 +12,8 @@ struct isotop_sampler {
 	double last_cycle_seconds; /**< Since the last cycle ended. By last_cycle_state. */
 	double quiet_seconds;	   /**< The same, or before any cycle, since the thread started. */
 	const char *frame_path;	   /**< "procfs", "cpuclock" or "bpf". By frame_path_state. */
-	const char *status;	   /**< One line for a status bar; empty while all is well. */
+	const char *frame_path_reason; /**< Why no faster path is in use, or empty. Likewise. */
+	const char *status;	       /**< One line for a status bar; empty while all is well. */
 	uint8_t running;
 	uint8_t stalled; /**< A source is stalled, or ten periods passed without a cycle. */
 	uint8_t last_cycle_state;

@@ -110,6 +110,7 @@ int health_describe_sampler(struct isotop_snapshot *snapshot, const struct isoto
 		.last_cycle_state = extras->cycle ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_PENDING,
 		.quiet_seconds = quiet_seconds,
 		.frame_path = "",
+		.frame_path_reason = "",
 		.running = extras->started_ns != 0,
 	};
 	write_status(snapshot, extras->period_ns, &status);
@@ -168,6 +169,8 @@ static const struct isotop_column sampler_columns[] = {
 		      "Time since the last cycle ended, or else since the thread started"),
 	ISOTOP_COLUMN_IN(isotop_sampler, frame_path, frame_path, "", 0,
 			 "How the processes were read: procfs, cpuclock or bpf"),
+	ISOTOP_COLUMN_IN(isotop_sampler, frame_path, frame_path_reason, "", 0,
+			 "What stands in the way of a faster path; empty if nothing does"),
 	ISOTOP_COLUMN(isotop_sampler, status, "", 0,
 		      "One line on what is wrong; empty if nothing is"),
 	{ 0 },

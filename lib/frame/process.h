@@ -3,6 +3,8 @@
 
 #include <isotop/process.h>
 
+#include "bpf/tasks.h"
+#include "core/options.h"
 #include "frame/kernel_stat.h"
 #include "sys/proc_stat.h"
 #include "util/arena.h"
@@ -22,36 +24,57 @@ enum counter {
 	ALL_COUNTERS
 };
 
+/* What a sample needs of an idle process comes first, as its cost is in cache misses. */
 struct process {
 	int32_t pid;
-	bool young;	    /* See clock_is_young(). Nothing is carried over from such a read. */
-	uint64_t clock_ns;  /* Its CPU clock before the last read, or 0. */
-	int64_t checked_ns; /* When the counters were last known to hold; 0 before the first read.
-			     */
-	int64_t read_ns;
-	int64_t io_retry_ns; /* An `io` that was refused is not tried again before this. */
+	bool young;   /* See clock_is_young(). Nothing is carried over from such a read. */
+	bool resting; /* Its rates are zero and stay so. `rested_ns` dates all its baselines. */
 	bool io_skipped;
+	uint64_t clock_ns;  /* Its CPU clock before the last read, or 0. */
+	int64_t checked_ns; /* When the counters were last known to hold; 0 before any read. */
+	int64_t rested_ns;
+	int64_t read_ns;
+	int64_t due_ns;	   /* When it is to be read even if it has not run. */
 	int64_t reaped_ns; /* When it was last seen to have waited for a child. */
-	struct proc_stat stat;
 	uint32_t name_hash;
 	uint32_t uid;
 	enum isotop_state uid_state;
 	enum isotop_state io_state;
 	enum isotop_state syscall_io_state;
-
+	struct proc_stat stat;
 	uint64_t counters[ALL_COUNTERS];
-	struct rate baselines[ALL_COUNTERS];
 	double rates[ALL_COUNTERS]; /* For this sample. NaN while pending. */
 	double smoothed_percent;
+
+	struct rate baselines[ALL_COUNTERS];
+	int64_t io_retry_ns; /* An `io` that was refused is not tried again before this. */
 };
 
+/* The frame path. Each falls back on the one below it for what it cannot tell. */
 struct process_reader {
 	const struct procfs *procfs;
+	struct tasks tasks;
 	bool use_clock;
+	struct buffer reason; /* Why no faster path is in use. */
 	int64_t max_idle_ns;
 	uint64_t began_ticks;
 	struct buffer scratch;
 };
+
+/* The log callback is told why it fails. Close it either way. */
+int process_reader_open(struct process_reader *reader, const struct isotop_options *options,
+			const struct procfs *procfs, bool scoped);
+void process_reader_close(struct process_reader *reader);
+
+/* Begin a sample. On the BPF path this makes the pass over all tasks. */
+int process_reader_begin(struct process_reader *reader, int64_t began_ns);
+
+const char *process_reader_path(const struct process_reader *reader);
+
+static inline bool process_reader_iterates(const struct process_reader *reader)
+{
+	return reader->tasks.link >= 0;
+}
 
 /* What became of a process. A negative errno says that we ran out of something. */
 enum process_fate {
@@ -60,11 +83,17 @@ enum process_fate {
 	PROCESS_REPLACED, /* Its pid names another. The entry is left as it was. */
 };
 
-/* Bring an entry up to date, and read its files only where that may be needed. */
-int process_update(struct process_reader *reader, struct process *process);
+/*
+ * Bring an entry up to date, and read its files only where that may be needed. `task` is what the
+ * BPF pass says of it, or NULL.
+ */
+int process_update(struct process_reader *reader, struct process *process, const struct task *task);
 
 /* Read its files, whether it has run or not. An entry that has only a pid gets its identity. */
 int process_read(struct process_reader *reader, struct process *process);
+
+/* Call this before its counters change. */
+void process_wake(struct process *process);
 
 /* Work out its rates. A missing baseline is set even if the others are not to advance. */
 void process_measure(struct process *process, bool advances);

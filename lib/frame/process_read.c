@@ -1,15 +1,17 @@
-/* Reading one process: its CPU clock first, and then its files if it has run. */
+/* Reading one process: from its BPF record, or its CPU clock and then its files if it has run. */
 #include <sys/stat.h>
 
 #include "frame/process.h"
 #include "sys/clock.h"
 #include "util/map.h"
+#include "util/stagger.h"
 #include "util/text.h"
 
 #define IO_RETRY_NS (2 * NS_PER_SECOND)
 
 /* What is read before `stat`, and counts only if that shows the same process as before. */
 struct details {
+	int64_t time_ns;
 	uint64_t clock_ns;
 	uint64_t io[IO_COUNTERS];
 	bool io_read;
@@ -76,7 +78,7 @@ static int read_details(struct process_reader *reader, const struct process *pro
 
 	details->uid_state = error_state(error);
 	if (!error_is_exhaustion(error) &&
-	    (process->io_retry_ns <= isotop_now_ns() || details->uid != process->uid))
+	    (process->io_retry_ns <= details->time_ns || details->uid != process->uid))
 		error = read_io(reader, process->pid, details);
 	return error_is_exhaustion(error) ? error : 0;
 }
@@ -111,7 +113,28 @@ static int look_past_main_thread(struct process_reader *reader, int32_t pid, str
 	return LEAST(fate, PROCESS_ALIVE);
 }
 
-/* Read `stat`, and keep it unless it shows another process. */
+/* Keep a reading of `stat`, unless it shows another process. */
+static int keep_stat(const struct process_reader *reader, struct process *process,
+		     struct proc_stat *stat, int64_t now_ns)
+{
+	if (process->read_ns && stat->start_ticks != process->stat.start_ticks)
+		return PROCESS_REPLACED;
+	if (process->read_ns && stat->children_faults != process->stat.children_faults)
+		process->reaped_ns = now_ns;
+	/* The kernel keeps these from shrinking, but does not know what the BPF path has shown. */
+	if (process_reader_iterates(reader)) {
+		stat->user_ticks = GREATEST(stat->user_ticks, process->stat.user_ticks);
+		stat->system_ticks = GREATEST(stat->system_ticks, process->stat.system_ticks);
+	}
+	process->stat = *stat;
+	process->name_hash = (uint32_t)hash_bytes(stat->name, strlen(stat->name));
+	process->young =
+		reader->procfs->real && clock_is_young(stat->start_ticks, reader->began_ticks);
+	process->read_ns = now_ns;
+	process->due_ns = stagger_next_ns(process->pid, now_ns, reader->max_idle_ns);
+	return PROCESS_ALIVE;
+}
+
 static int read_stat(struct process_reader *reader, struct process *process)
 {
 	struct proc_stat stat;
@@ -120,21 +143,7 @@ static int read_stat(struct process_reader *reader, struct process *process)
 
 	if (fate == PROCESS_ALIVE && stat.state == 'Z' && stat.thread_count > 1)
 		fate = look_past_main_thread(reader, process->pid, &stat);
-	if (fate != PROCESS_ALIVE)
-		return fate;
-	if (process->read_ns && stat.start_ticks != process->stat.start_ticks)
-		return PROCESS_REPLACED;
-
-	int64_t now_ns = isotop_now_ns();
-
-	if (process->read_ns && stat.children_faults != process->stat.children_faults)
-		process->reaped_ns = now_ns;
-	process->stat = stat;
-	process->name_hash = (uint32_t)hash_bytes(stat.name, strlen(stat.name));
-	process->young =
-		reader->procfs->real && clock_is_young(stat.start_ticks, reader->began_ticks);
-	process->read_ns = now_ns;
-	return PROCESS_ALIVE;
+	return fate == PROCESS_ALIVE ? keep_stat(reader, process, &stat, isotop_now_ns()) : fate;
 }
 
 static void keep_details(const struct process_reader *reader, struct process *process,
@@ -144,6 +153,8 @@ static void keep_details(const struct process_reader *reader, struct process *pr
 	uint64_t ticks_ns =
 		(stat->user_ticks + stat->system_ticks) * (uint64_t)reader->procfs->tick_ns;
 
+	process_wake(process);
+	process->checked_ns = details->time_ns;
 	process->clock_ns = details->clock_ns;
 	process->counters[COUNTER_CPU_NS] = details->clock_ns ? details->clock_ns : ticks_ns;
 	process->counters[COUNTER_MINOR_FAULTS] = stat->minor_faults;
@@ -173,16 +184,13 @@ static uint64_t read_clock(const struct process_reader *reader, int32_t pid)
 static int read_after_clock(struct process_reader *reader, struct process *process,
 			    uint64_t clock_ns)
 {
-	struct details details = { .clock_ns = clock_ns };
-	int64_t checked_ns = isotop_now_ns();
+	struct details details = { .time_ns = isotop_now_ns(), .clock_ns = clock_ns };
 	int fate = read_details(reader, process, &details);
 
 	if (fate == PROCESS_ALIVE)
 		fate = read_stat(reader, process);
-	if (fate == PROCESS_ALIVE) {
+	if (fate == PROCESS_ALIVE)
 		keep_details(reader, process, &details);
-		process->checked_ns = checked_ns;
-	}
 	return fate;
 }
 
@@ -195,19 +203,37 @@ int process_read(struct process_reader *reader, struct process *process)
 	return read_after_clock(reader, process, read_clock(reader, process->pid));
 }
 
-/* Each process has its own moment in the period, so that no sample has to read them all. */
-static bool is_due(const struct process_reader *reader, const struct process *process,
-		   int64_t now_ns)
+static int keep_record(const struct process_reader *reader, struct process *process,
+		       const struct process_record *record)
 {
-	int64_t phase_ns = (int64_t)((uint32_t)process->pid * UINT32_C(2654435761) >> 22) *
-			   (reader->max_idle_ns / 1024);
+	const struct task_counters *used = &record->main.used;
+	const struct details details = {
+		.time_ns = record->main.head.time_ns,
+		.clock_ns = record->main.head.run_ns,
+		.io = { [COUNTER_READ_BYTES] = used->read_bytes,
+			[COUNTER_WRITE_BYTES] = used->write_bytes,
+			[COUNTER_SYSCALL_READ_BYTES] = used->syscall_read_bytes,
+			[COUNTER_SYSCALL_WRITE_BYTES] = used->syscall_write_bytes,
+			[COUNTER_READ_CALLS] = used->read_calls,
+			[COUNTER_WRITE_CALLS] = used->write_calls },
+		.io_read = true,
+		.io_state = ISOTOP_STATE_KNOWN,
+		.syscall_io_state = ISOTOP_STATE_KNOWN,
+		.uid = record->uid,
+		.uid_state = ISOTOP_STATE_KNOWN,
+	};
+	struct proc_stat stat;
 
-	return reader->max_idle_ns == 0 ||
-	       (now_ns + phase_ns) / reader->max_idle_ns !=
-		       (process->read_ns + phase_ns) / reader->max_idle_ns;
+	task_to_stat(record, &process->stat, reader->procfs, &stat);
+
+	int fate = keep_stat(reader, process, &stat, details.time_ns);
+
+	if (fate == PROCESS_ALIVE)
+		keep_details(reader, process, &details);
+	return fate;
 }
 
-int process_update(struct process_reader *reader, struct process *process)
+static int update_by_clock(struct process_reader *reader, struct process *process)
 {
 	if (!process->checked_ns)
 		return process_read(reader, process);
@@ -218,10 +244,22 @@ int process_update(struct process_reader *reader, struct process *process)
 	if (clock_ns == 0 || clock_ns != process->clock_ns || process->stat.state == 'R')
 		return read_after_clock(reader, process, clock_ns);
 	process->checked_ns = isotop_now_ns();
-	if (!is_due(reader, process, process->checked_ns))
+	if (process->checked_ns < process->due_ns)
 		return PROCESS_ALIVE;
 
 	/* It may have run just before a read that was too soon to try `io` again. */
 	return process->io_skipped ? read_after_clock(reader, process, clock_ns) :
 				     read_stat(reader, process);
+}
+
+int process_update(struct process_reader *reader, struct process *process, const struct task *task)
+{
+	if (task && process->clock_ns && task_idles_at(task, process->clock_ns)) {
+		process->checked_ns = task->head->time_ns;
+		return PROCESS_ALIVE;
+	}
+
+	const struct process_record *record = task ? task_details(task) : NULL;
+
+	return record ? keep_record(reader, process, record) : update_by_clock(reader, process);
 }

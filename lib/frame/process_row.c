@@ -31,7 +31,28 @@ static void smooth(struct process *process, const struct rate *before)
 	}
 }
 
-void process_measure(struct process *process, bool advances)
+void process_wake(struct process *process)
+{
+	for (size_t i = 0; process->resting && i < ALL_COUNTERS; i++) {
+		if (process->baselines[i].time_ns)
+			process->baselines[i].time_ns = process->rested_ns;
+	}
+	process->resting = false;
+}
+
+static bool can_rest(const struct process *process)
+{
+	for (enum counter counter = 0; counter < ALL_COUNTERS; counter++) {
+		const struct rate *baseline = &process->baselines[counter];
+
+		if (counter_state(process, counter) == ISOTOP_STATE_KNOWN &&
+		    (baseline->per_second != 0 || baseline->time_ns != process->checked_ns))
+			return false;
+	}
+	return process->smoothed_percent == 0;
+}
+
+static void update_rates(struct process *process, bool advances)
 {
 	const struct rate cpu_before = process->baselines[COUNTER_CPU_NS];
 
@@ -50,6 +71,17 @@ void process_measure(struct process *process, bool advances)
 			*baseline = next;
 	}
 	smooth(process, &cpu_before);
+}
+
+void process_measure(struct process *process, bool advances)
+{
+	if (!process->resting) {
+		update_rates(process, advances);
+		process->resting = can_rest(process);
+		process->rested_ns = process->checked_ns;
+	} else if (advances && process->checked_ns - process->rested_ns >= RATE_SHORTEST_NS) {
+		process->rested_ns = process->checked_ns;
+	}
 }
 
 /* The state of the rates of `count` counters from `first` on. */

@@ -3,7 +3,6 @@
 #include "core/snapshot.h"
 #include "frame/process.h"
 #include "frame/scope.h"
-#include "sys/clock.h"
 #include "util/map.h"
 
 /* A process that has gone since the last sample. */
@@ -21,6 +20,7 @@ struct process_table {
 	uint64_t listed_forks;
 	int64_t listed_ns;
 	int64_t began_ns;
+	bool any_gone;
 	struct map departures; /* By pid. */
 	struct map ended;      /* The pids of those that exited since the last sample. */
 };
@@ -58,19 +58,17 @@ static int note_departure(struct process_table *table, const struct process *pro
 }
 
 /*
- * Bring one entry up to date with `read`. One that has gone stays in the list until drop_gone(),
- * with nothing but its pid.
+ * Deal with what a read found. An entry that has gone stays in the list until drop_gone(), with
+ * nothing but its pid.
  */
-static int visit(struct process_table *table, struct process *process,
-		 int (*read)(struct process_reader *, struct process *))
+static int meet_fate(struct process_table *table, struct process *process, bool was_zombie,
+		     int fate)
 {
-	bool was_zombie = process->stat.state == 'Z';
-	int fate = read(&table->reader, process);
-
 	while (fate == PROCESS_REPLACED || fate == PROCESS_GONE) {
 		if (note_departure(table, process) < 0)
 			return -ENOMEM;
 		*process = (struct process){ .pid = process->pid };
+		table->any_gone = true;
 		if (fate == PROCESS_GONE)
 			return 0;
 		fate = process_read(&table->reader, process);
@@ -82,10 +80,27 @@ static int visit(struct process_table *table, struct process *process,
 	return 0;
 }
 
+static int update(struct process_table *table, struct process *process, const struct task *task)
+{
+	bool was_zombie = process->stat.state == 'Z';
+
+	return meet_fate(table, process, was_zombie, process_update(&table->reader, process, task));
+}
+
+static int reread(struct process_table *table, struct process *process)
+{
+	bool was_zombie = process->stat.state == 'Z';
+
+	return meet_fate(table, process, was_zombie, process_read(&table->reader, process));
+}
+
 static void drop_gone(struct process_table *table)
 {
 	size_t kept = 0;
 
+	if (!table->any_gone && !scope_is_narrowed(table->scope))
+		return;
+	table->any_gone = false;
 	for (size_t i = 0; i < table->processes.count; i++) {
 		struct process *process = *process_at(table, i);
 
@@ -138,15 +153,22 @@ static int adopt_listing(struct process_table *table)
 	return error;
 }
 
+static int list(struct process_table *table)
+{
+	if (process_reader_iterates(&table->reader) && !scope_is_narrowed(table->scope))
+		return tasks_list(&table->reader.tasks, &table->listed);
+	return scope_list(table->scope, &table->listed);
+}
+
 /* With no fork anywhere on the machine, there is no new process to find. */
 static int list_if_needed(struct process_table *table, const struct kernel_stat *kernel)
 {
-	if (table->reader.use_clock && kernel->forks && kernel->forks == table->listed_forks &&
+	if (table->reader.procfs->real && kernel->forks && kernel->forks == table->listed_forks &&
 	    table->began_ns - table->listed_ns < table->reader.max_idle_ns &&
 	    !scope_changes_without_forks(table->scope))
 		return 0;
 
-	int error = scope_list(table->scope, &table->listed);
+	int error = list(table);
 
 	if (!error)
 		error = adopt_listing(table);
@@ -170,9 +192,9 @@ static int revisit_children(struct process_table *table, bool any_reaped)
 		const struct process *later_parent = ppid > process->pid ? find(table, ppid) : NULL;
 
 		if (map_find(&table->ended, &ppid))
-			error = visit(table, process, process_read);
+			error = reread(table, process);
 		else if (later_parent && later_parent->reaped_ns >= table->began_ns)
-			error = visit(table, process, process_update);
+			error = update(table, process, NULL);
 	}
 	return error;
 }
@@ -231,7 +253,7 @@ static int sweep(struct process_table *table, const struct kernel_stat *kernel)
 
 		if (process->young)
 			*process = (struct process){ .pid = process->pid };
-		error = visit(table, process, process_update);
+		error = update(table, process, tasks_find(&table->reader.tasks, process->pid, i));
 		any_reaped |= process->reaped_ns >= table->began_ns;
 	}
 	if (!error)
@@ -243,9 +265,11 @@ int process_table_read(struct process_table *table, const struct kernel_stat *ke
 		       int64_t began_ns)
 {
 	table->began_ns = began_ns;
-	table->reader.began_ticks = clock_boot_ticks(began_ns);
 
-	int error = sweep(table, kernel);
+	int error = process_reader_begin(&table->reader, began_ns);
+
+	if (!error)
+		error = sweep(table, kernel);
 
 	/* After an error, new entries stay unread and departures unsettled for the next sample. */
 	if (error)
@@ -282,7 +306,9 @@ int process_table_describe(const struct process_table *table, const struct kerne
 	for (size_t i = 0; i < table->processes.count; i++)
 		process_describe(*process_at(table, i), table->reader.procfs, kernel,
 				 &snapshot->arena, &snapshot->processes[i]);
-	snapshot->sampler.frame_path = table->reader.use_clock ? "cpuclock" : "procfs";
+	snapshot->sampler.frame_path = process_reader_path(&table->reader);
+	snapshot->sampler.frame_path_reason =
+		arena_copy(&snapshot->arena, buffer_text(&table->reader.reason));
 	snapshot->sampler.frame_path_state = ISOTOP_STATE_KNOWN;
 	return snapshot->arena.failed ? -ENOMEM : 0;
 }
@@ -290,23 +316,11 @@ int process_table_describe(const struct process_table *table, const struct kerne
 int process_table_new(const struct isotop_options *options, const struct procfs *procfs,
 		      struct process_table **out)
 {
-	const char *path = options_text(options, "frame_path");
-	uint64_t own_clock_ns;
-
-	if (strcmp(path, "bpf") == 0) {
-		options_log(options, ISOTOP_LOG_ERROR, "frame_path: this build has no 'bpf' path");
-		return -EOPNOTSUPP;
-	}
-
 	struct process_table *table = malloc(sizeof(*table));
 
 	if (!table)
 		return -ENOMEM;
 	*table = (struct process_table){
-		.reader = { .procfs = procfs,
-			    .use_clock = strcmp(path, "procfs") != 0 && procfs->own_namespace &&
-					 clock_process_cpu(getpid(), &own_clock_ns) == 0,
-			    .max_idle_ns = options_number(options, "max_idle_age_ms") * NS_PER_MS },
 		.processes = VECTOR(struct process *),
 		.spare = VECTOR(struct process *),
 		.listed = VECTOR(int32_t),
@@ -318,6 +332,12 @@ int process_table_new(const struct isotop_options *options, const struct procfs 
 
 	if (error) {
 		free(table);
+		return error;
+	}
+	error = process_reader_open(&table->reader, options, procfs,
+				    scope_is_narrowed(table->scope));
+	if (error) {
+		process_table_free(table);
 		return error;
 	}
 	*out = table;
@@ -335,7 +355,7 @@ void process_table_free(struct process_table *table)
 	vector_free(&table->listed);
 	map_free(&table->departures);
 	map_free(&table->ended);
-	buffer_free(&table->reader.scratch);
+	process_reader_close(&table->reader);
 	scope_free(table->scope);
 	free(table);
 }

@@ -145,6 +145,11 @@ bool scope_admits(const struct scope *scope, int32_t pid, uint64_t start_ticks)
 	       vector_search(&scope->cgroup_pids, &pid, compare_pids);
 }
 
+bool scope_is_narrowed(const struct scope *scope)
+{
+	return scope->narrowed;
+}
+
 bool scope_changes_without_forks(const struct scope *scope)
 {
 	return scope->cgroup_fd >= 0;

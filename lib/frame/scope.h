@@ -20,4 +20,5 @@ int scope_list(struct scope *scope, struct vector *pids);
 /* False for a stranger that has taken a listed pid. */
 bool scope_admits(const struct scope *scope, int32_t pid, uint64_t start_ticks);
 
+bool scope_is_narrowed(const struct scope *scope);
 bool scope_changes_without_forks(const struct scope *scope);

@@ -1,0 +1,59 @@
+#include "bpf/iterator.h"
+
+#include <sys/syscall.h>
+
+/* The part of <linux/bpf.h> that is needed here, as older headers lack it. */
+enum { LINK_CREATE = 28, ITER_CREATE = 33 };
+enum { TRACE_ITER = 28 };
+
+struct link_request {
+	uint32_t program;
+	uint32_t target;
+	uint32_t attach_type;
+	uint32_t flags;
+	uint64_t filter;
+	uint32_t filter_size;
+	uint32_t reserved;
+};
+
+/* The kernel fills eight pages at a time. With room for them all, it hands over whole records. */
+#define CHUNK_PAGES 8
+
+int bpf_request(int command, const void *request, size_t size)
+{
+	long result = syscall(SYS_bpf, command, request, size);
+
+	return result < 0 ? last_error() : (int)result;
+}
+
+int iterator_attach(int program, int32_t tid)
+{
+	const struct link_request request = {
+		.program = (uint32_t)program,
+		.attach_type = TRACE_ITER,
+		.filter = tid ? (uintptr_t)&tid : 0,
+		.filter_size = tid ? sizeof(tid) : 0,
+	};
+
+	return bpf_request(LINK_CREATE, &request, sizeof(request));
+}
+
+int iterator_open(int link)
+{
+	return bpf_request(ITER_CREATE, &link, sizeof(link));
+}
+
+int iterator_read(int iterator, struct buffer *records)
+{
+	size_t room = CHUNK_PAGES * (size_t)getpagesize();
+
+	if (!buffer_reserve(records, room))
+		return -ENOMEM;
+
+	ssize_t size = TEMP_FAILURE_RETRY(read(iterator, records->text + records->length, room));
+
+	if (size < 0)
+		return last_error();
+	records->length += (size_t)size;
+	return (int)size;
+}

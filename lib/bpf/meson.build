@@ -1,0 +1,32 @@
+# libbpf is opened at run time, so only its headers are needed here.
+clang = find_program('clang', required: get_option('bpf'))
+libbpf = dependency('libbpf', version: '>= 1.0', required: get_option('bpf'))
+
+library_sources += files('iterator.c', 'tasks.c')
+if not clang.found() or not libbpf.found() or cc.sizeof('long') != 8
+  get_option('bpf').require(false, error_message: 'the BPF programs are for 64-bit machines')
+  library_sources += files('load_absent.c')
+  subdir_done()
+endif
+
+library_sources += files('load.c')
+library_deps += libbpf.partial_dependency(compile_args: true)
+foreach name : ['tasks', 'files']
+  object = custom_target(
+    input: 'programs' / name + '.c',
+    output: name + '.bpf.o',
+    depfile: name + '.bpf.d',
+    command: [
+      clang, '-target', host_machine.endian() == 'big' ? 'bpfeb' : 'bpfel',
+      '-O2', '-g', '-Wall', '-Werror', '-ffreestanding', '-fdebug-compilation-dir=.',
+      '-I', meson.current_source_dir() / '..', '-idirafter', libbpf.get_variable('includedir'),
+      '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
+    ],
+  )
+  library_sources += custom_target(
+    input: object,
+    output: name + '.bytes.h',
+    command: ['sh', '-c', 'od -An -v -tu1 "$0" | sed "s/[0-9][0-9]*/&,/g"', '@INPUT@'],
+    capture: true,
+  )
+endforeach

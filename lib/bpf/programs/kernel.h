@@ -1,0 +1,159 @@
+/*
+ * The fields of the kernel that the programs read, and no others. libbpf finds each by name in the
+ * running kernel, so their order and their neighbours do not matter.
+ */
+#pragma once
+
+#include <stdint.h>
+
+/* libbpf's headers expect these of <linux/types.h>, which needs a host's architecture. */
+typedef uint8_t __u8;
+typedef uint16_t __u16, __be16;
+typedef uint32_t __u32, __be32, __wsum;
+typedef uint64_t __u64;
+typedef int32_t __s32;
+typedef int64_t __s64;
+
+#include <bpf/bpf_helpers.h>
+
+#include <bpf/bpf_core_read.h>
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct upid {
+	int nr;
+	struct pid_namespace *ns;
+};
+
+struct pid {
+	unsigned level;
+	struct upid numbers[1];
+};
+
+struct task_io_accounting {
+	uint64_t rchar, wchar, syscr, syscw, read_bytes, write_bytes;
+};
+
+struct tty_driver {
+	int major, minor_start;
+};
+
+struct tty_struct {
+	int index;
+	struct tty_driver *driver;
+};
+
+struct prev_cputime {
+	uint64_t utime, stime;
+};
+
+struct signal_struct {
+	int nr_threads;
+	struct pid *pids[4];
+	struct tty_struct *tty;
+	uint64_t utime, stime, cutime, cstime, sum_sched_runtime;
+	struct prev_cputime prev_cputime;
+	unsigned long min_flt, maj_flt, cmin_flt, cmaj_flt;
+	struct task_io_accounting ioac;
+};
+
+struct percpu_counter {
+	int64_t count;
+};
+
+struct mm_struct {
+	unsigned long total_vm;
+	struct percpu_counter rss_stat[4];
+};
+
+/* libbpf ignores a suffix after three underscores. */
+struct mm_struct___before_6_2 {
+	struct mm_rss_stat {
+		struct {
+			int64_t counter;
+		} count[4];
+	} rss_stat;
+};
+
+struct cred {
+	struct {
+		uint32_t val;
+	} euid;
+};
+
+struct timespec64 {
+	int64_t tv_sec;
+	long tv_nsec;
+};
+
+struct time_namespace {
+	struct timens_offsets {
+		struct timespec64 monotonic, boottime;
+	} offsets;
+};
+
+struct nsproxy {
+	struct time_namespace *time_ns;
+};
+
+struct task_struct {
+	struct thread_info {
+		uint32_t cpu;
+	} thread_info;
+	struct sched_entity {
+		uint64_t sum_exec_runtime;
+	} se;
+	unsigned __state, flags, policy;
+	int exit_state, prio, static_prio, pid, tgid;
+	uint64_t utime, stime, start_boottime;
+	unsigned long min_flt, maj_flt;
+	struct task_io_accounting ioac;
+	struct task_struct *real_parent, *group_leader;
+	struct pid *thread_pid;
+	struct signal_struct *signal;
+	struct mm_struct *mm;
+	struct nsproxy *nsproxy;
+	const struct cred *real_cred;
+	char comm[16];
+};
+
+struct super_block {
+	uint32_t s_dev;
+	unsigned long s_magic;
+};
+
+struct inode {
+	uint16_t i_mode;
+	struct super_block *i_sb;
+	unsigned long i_ino;
+	unsigned i_nlink;
+	int64_t i_size;
+};
+
+struct file {
+	struct path {
+		struct dentry *dentry;
+	} f_path;
+	struct inode *f_inode;
+	unsigned f_flags;
+};
+
+struct bpf_iter_meta {
+	struct seq_file *seq;
+};
+
+struct bpf_iter__task {
+	struct bpf_iter_meta *meta;
+	struct task_struct *task;
+};
+
+struct bpf_iter__task_file {
+	struct bpf_iter_meta *meta;
+	uint32_t fd;
+	struct file *file;
+};
+
+#pragma clang attribute pop
+
+/* The kernel lets only programs with a GPL-compatible licence read its structures. */
+const char program_license[] SEC("license") = "Dual MIT/GPL";

@@ -1,0 +1,96 @@
+/* What the BPF programs write, and the library reads. */
+#pragma once
+
+#include <stdint.h>
+
+/* From the kernel's <linux/sched.h> and <linux/magic.h>. */
+#define TASK_RUNNING 0
+#define TASK_IDLE 0x402
+#define TASK_REPORT 0x7f
+#define TASK_RTLOCK_WAIT 0x1000
+#define TASK_FROZEN 0x8000
+#define PF_WQ_WORKER 0x20
+#define PF_KTHREAD 0x200000
+#define SOCKFS_MAGIC 0x534F434B
+#define PIPEFS_MAGIC 0x50495045
+
+/* The constants of the task program, which the loader sets. */
+struct task_settings {
+	int64_t max_idle_ns;
+};
+
+/* Counted for each thread. When one ends, the kernel adds its share to its process's. */
+struct task_counters {
+	uint64_t user_ns; /* These two are sampled at ticks, so only their ratio is of use. */
+	uint64_t system_ns;
+	uint64_t minor_faults;
+	uint64_t major_faults;
+	uint64_t read_bytes;
+	uint64_t write_bytes;
+	uint64_t syscall_read_bytes;
+	uint64_t syscall_write_bytes;
+	uint64_t read_calls;
+	uint64_t write_calls;
+};
+
+/* Each kind of record begins with the one before it. */
+enum task_record_kind {
+	RECORD_IDLE, /* A process of one thread that has not run since its last full record. */
+	RECORD_THREAD,
+	RECORD_PROCESS,
+};
+
+struct idle_record {
+	int32_t pid; /* Of the process, in the reader's pid namespace. */
+	uint32_t kind;
+	int64_t time_ns; /* Times are those of the reader's time namespace. */
+	uint64_t run_ns;
+};
+
+struct thread_record {
+	struct idle_record head;
+	uint64_t ended_run_ns; /* Of its process's ended threads. It moves when one ends. */
+	struct task_counters used;
+};
+
+/* The main thread, with the counters of those that have ended. */
+struct process_record {
+	struct thread_record main;
+	uint64_t start_ns;	/* Since boot. */
+	uint64_t shown_user_ns; /* What `stat` gave when anyone last read it. */
+	uint64_t shown_system_ns;
+	uint64_t children_user_ns;
+	uint64_t children_system_ns;
+	uint64_t children_faults;
+	uint64_t virtual_pages;
+	int64_t rss_pages;
+	int32_t ppid;
+	int32_t process_group;
+	int32_t session;
+	uint32_t uid;
+	uint32_t terminal_major;
+	uint32_t terminal_minor;
+	uint32_t thread_count;
+	uint32_t state;
+	uint32_t flags;
+	int32_t priority;
+	int32_t static_priority;
+	uint32_t policy;
+	uint32_t cpu;
+	uint32_t reserved;
+	char name[16];
+};
+
+/* One descriptor. The text of its link follows, padded to 8 bytes, but not for sockets and pipes.
+ */
+struct file_record {
+	int32_t fd;
+	uint32_t open_flags;
+	uint64_t inode;
+	uint64_t size_bytes;
+	uint32_t file_system; /* As in <linux/magic.h>. */
+	uint32_t device;
+	uint32_t links;
+	uint16_t mode;
+	uint16_t link_length; /* 0 if it is too long. */
+};

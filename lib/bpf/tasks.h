@@ -1,0 +1,50 @@
+/* The process table as one pass of the BPF task iterator gives it. */
+#pragma once
+
+#include "bpf/programs/records.h"
+#include "sys/proc_stat.h"
+#include "sys/procfs.h"
+#include "util/vector.h"
+
+/* One process. It is valid until the next pass. */
+struct task {
+	int32_t pid;
+	uint32_t threads_seen;
+	bool torn;			/* A thread of it began or ended during the pass. */
+	const struct idle_record *head; /* With `run_ns` summed over its threads. */
+};
+
+struct tasks {
+	int link;
+	struct buffer records;
+	struct vector list; /* Of struct task, in the order of their pids. */
+};
+
+/* On failure the cause is added to `reason`. Close it either way. */
+int tasks_open(struct tasks *tasks, int64_t max_idle_ns, struct buffer *reason);
+void tasks_close(struct tasks *tasks);
+
+/* Make a pass. */
+int tasks_read(struct tasks *tasks);
+
+/* Make the list from the records, and add each thread's counters to its process's. */
+int tasks_parse(struct tasks *tasks);
+
+/* Replace `pids` with those that the pass saw, ascending. */
+int tasks_list(const struct tasks *tasks, struct vector *pids);
+
+/* It takes constant time if `guess` is the right index. NULL if the pass did not see that pid. */
+const struct task *tasks_find(const struct tasks *tasks, int32_t pid, size_t guess);
+
+/* Whether it has not run since its CPU clock showed this, and is not due to be read anyway. */
+static inline bool task_idles_at(const struct task *task, uint64_t clock_ns)
+{
+	return task->head->kind == RECORD_IDLE && task->head->run_ns == clock_ns;
+}
+
+/* NULL for an idle process, and for the odd ones that only their files describe well. */
+const struct process_record *task_details(const struct task *task);
+
+/* What `stat` would say. `before` is its last reading of the same process, or all zero. */
+void task_to_stat(const struct process_record *record, const struct proc_stat *before,
+		  const struct procfs *procfs, struct proc_stat *stat);
