@@ -31,6 +31,7 @@ test_dep = declare_dependency(
 )
 
 foreach name : [
+  'bpf/test_bpf_tasks',
   'core/test_collector',
   'core/test_demand',
   'core/test_join',
