@@ -148,7 +148,7 @@ def test_any_name_can_be_printed_and_its_bytes_can_be_had(collector, python_chil
     name = b"a\x1b[2J\xff\xe2\x82"
     child = python_child(f"open('/proc/self/comm', 'wb').write({name!r})")
     row = collector.sample().process(child.pid)
-    assert row.name == "a\x1b[2J\ufffd\ufffd"
+    assert row.name == "a\x1b[2J\ufffd\ufffd\ufffd"
     assert row.bytes_of("name") == name
     assert "\x1b" not in repr(row)
     with pytest.raises(TypeError, match="pid"):

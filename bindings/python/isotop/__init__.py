@@ -13,14 +13,17 @@ from ._background import Background, Extras, Identity, merge, now_ns
 from ._cells import State
 from ._collector import Collector, snapshot
 from ._options import OptionError
+from ._query import Group
 from ._schema import ColumnInfo, OptionInfo, Schema, SourceInfo, TableInfo, schema
 from ._snapshot import AbsentTableError, Snapshot
+from ._streams import LossWarning, Stream, journal, life_events
 from ._table import Row, Table
 
 __version__ = _native.text(_native.lib.isotop_version())
 
 __all__ = [
-    "AbsentTableError", "Background", "Collector", "ColumnInfo", "Extras", "Identity",
-    "OptionError", "OptionInfo", "Row", "Schema", "Snapshot", "SourceInfo", "State", "Table",
-    "TableInfo", "merge", "now_ns", "rows", "schema", "snapshot",
+    "AbsentTableError", "Background", "Collector", "ColumnInfo", "Extras", "Group", "Identity",
+    "LossWarning", "OptionError", "OptionInfo", "Row", "Schema", "Snapshot", "SourceInfo", "State",
+    "Stream", "Table", "TableInfo", "journal", "life_events", "merge", "now_ns", "rows", "schema",
+    "snapshot",
 ]

@@ -6,7 +6,7 @@ import ctypes
 import enum
 from typing import Any
 
-from ._native import Pointer, lib
+from ._native import Pointer, lib, text
 from ._schema import ColumnInfo, TableInfo
 
 _VALUE_SIZE = 8  # Of a union isotop_value.
@@ -26,8 +26,8 @@ class State(str, enum.Enum):
         return str(self.value)
 
 
-_STATES = tuple(State)  # In the order of enum isotop_state.
-_KNOWN = _STATES.index(State.KNOWN)
+STATES = tuple(State)  # In the order of enum isotop_state.
+_KNOWN = STATES.index(State.KNOWN)
 
 
 class Cells:
@@ -72,7 +72,7 @@ class Cells:
         column = self.column(name)
         values, states = self.fetch(column, 0, self.count)
         if column.type is str:
-            values = [value.decode("utf-8", "replace") for value in values]
+            values = list(map(text, values))
         elif column.type is bool:
             values = list(map(bool, values))
         if states.count(_KNOWN) < self.count:
@@ -83,7 +83,7 @@ class Cells:
 
     def state(self, name: str, index: int) -> State:
         self.values(name)
-        return _STATES[self._states[name][index]]
+        return STATES[self._states[name][index]]
 
     def find(self, name: str, value: object) -> list[int]:
         """The rows in which a column has that value."""

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import codecs
 import ctypes
+import itertools
 import os
 import weakref
 from ctypes import (POINTER, c_bool, c_char_p, c_double, c_int, c_int32, c_int64, c_size_t,
                     c_uint8, c_uint32, c_uint64, c_void_p)
-from typing import Any, Callable, Mapping, NoReturn
+from typing import Any, Callable, Iterator, Mapping, NoReturn
 
 SONAME = "libisotop.so.1"
 NO_PROCESS = c_size_t(-1).value
@@ -93,6 +95,18 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "isotop_snapshot_find_process": (c_size_t, c_void_p, c_int32),
     "isotop_snapshot_column":
         (c_size_t, c_void_p, c_void_p, c_size_t, c_size_t, c_void_p, c_void_p),
+    "isotop_snapshot_to_json": (c_int, c_void_p, c_void_p, _OUT),
+    "isotop_text_free": (None, c_void_p),
+    "isotop_query_new": (c_int, c_void_p, _OUT),
+    "isotop_query_free": (None, c_void_p),
+    "isotop_query_set": (c_int, c_void_p, c_char_p, c_char_p),
+    "isotop_query_error": (c_char_p, c_void_p),
+    "isotop_snapshot_select": (c_int, c_void_p, c_void_p, c_char_p, _OUT),
+    "isotop_selection_free": (None, c_void_p),
+    "isotop_selection_column": (c_void_p, c_void_p, c_size_t),
+    "isotop_selection_row_count": (c_size_t, c_void_p),
+    "isotop_selection_value": (c_int, c_void_p, c_size_t, c_size_t, c_void_p),
+    "isotop_selection_unknown_members": (c_size_t, c_void_p, c_size_t, c_size_t),
 }
 
 
@@ -114,9 +128,13 @@ def _load() -> ctypes.CDLL:
 lib = _load()
 
 
+# For a character that was cut short, "replace" would give one U+FFFD and not one a byte.
+codecs.register_error("isotop", lambda error: ("\ufffd", getattr(error, "start") + 1))
+
+
 def text(raw: bytes) -> str:
     """Decode as the JSON writer does, so that every string can be printed."""
-    return raw.decode("utf-8", "replace")
+    return raw.decode("utf-8", "isotop")
 
 
 def check(result: int, causes: Mapping[int, str] | None = None) -> int:
@@ -124,6 +142,15 @@ def check(result: int, causes: Mapping[int, str] | None = None) -> int:
     if result < 0:
         raise OSError(-result, (causes or {}).get(-result) or os.strerror(-result))
     return result
+
+
+def listed(function: Callable[[Any, int], int | None], owner: object) -> Iterator[int]:
+    """The addresses that an accessor gives for 0, 1, 2 and so on, up to a NULL."""
+    for index in itertools.count():
+        address = function(owner, index)
+        if address is None:
+            return
+        yield address
 
 
 class Pointer:

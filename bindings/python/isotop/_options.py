@@ -20,14 +20,19 @@ _KEYS = {name.replace(".", "_"): name for name in schema.options}
 
 
 class OptionError(OSError, ValueError):
-    """An unknown option or source, or a value that the library rejects."""
+    """An unknown option, source or query key, or a value that the library rejects."""
 
 
-def _encode(key: str, value: object) -> bytes:
+def check_setting(result: int, message: bytes) -> None:
+    if result < 0:
+        raise OptionError(-result, text(message) or os.strerror(-result))
+
+
+def encode(key: str, value: object) -> bytes:
     if isinstance(value, (str, bytes, os.PathLike)):
         encoded = os.fsencode(value)
     elif isinstance(value, Iterable):
-        encoded = b",".join(_encode(key, item) for item in value)
+        encoded = b",".join(encode(key, item) for item in value)
     else:
         encoded = str(int(value) if isinstance(value, bool) else value).encode()
     if b"\0" in encoded:
@@ -41,22 +46,20 @@ def _encode(key: str, value: object) -> bytes:
 def settings_of(keywords: Mapping[str, OptionValue]) -> dict[str, bytes]:
     """A keyword spells the dot of a key as an underscore, and None leaves the default."""
     values = {_KEYS.get(keyword, keyword): value for keyword, value in keywords.items()}
-    return {key: _encode(key, value) for key, value in values.items()
+    return {key: encode(key, value) for key, value in values.items()
             if value is not None or key not in schema.options}
 
 
 def new_options(settings: Mapping[str, bytes]) -> Pointer:
     options = create(lib.isotop_options_new, free=lib.isotop_options_free)
     for key, value in settings.items():
-        error = lib.isotop_options_set(options, key.encode(), value)
-        if error:
-            message = text(lib.isotop_options_error(options))
-            raise OptionError(-error, message or os.strerror(-error))
+        result = lib.isotop_options_set(options, key.encode(), value)
+        check_setting(result, lib.isotop_options_error(options))
     return options
 
 
 def demand_bits(demand: Names | None) -> int:
-    names = _encode("demand", () if demand is None else demand)
+    names = encode("demand", () if demand is None else demand)
     new_options({"demand": names})  # For the library's own words about a bad name.
     words = re.findall(r"\w+", text(names).lower().replace("-", "_"))
     return sum(source._bit for name, source in schema.sources.items()

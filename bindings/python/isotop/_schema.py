@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import itertools
 from dataclasses import dataclass, field
-from typing import Callable, Iterator, Mapping
+from typing import Mapping
 
 from . import _native
-from ._native import lib, text
+from ._native import lib, listed, text
 
-# From <isotop/schema.h> and <isotop/source.h>.
-_TYPES: dict[int, tuple[type, str]] = {
+# From <isotop/schema.h> and <isotop/source.h>. A type has its struct format in a cell.
+TYPES: dict[int, tuple[type, str]] = {
     1: (bool, "Q"), 2: (int, "q"), 3: (int, "Q"), 4: (int, "q"), 5: (int, "Q"), 6: (float, "d"),
     7: (str, "P"),
 }
@@ -68,14 +67,6 @@ class OptionInfo:
     description: str
 
 
-def _listed(function: Callable[[int, int], int | None], owner: int) -> Iterator[int]:
-    for index in itertools.count():
-        address = function(owner, index)
-        if address is None:
-            return
-        yield address
-
-
 def _source_name(table: int) -> str | None:
     address = lib.isotop_table_source(table)
     return text(_native.Source.from_address(address).name) if address else None
@@ -83,7 +74,7 @@ def _source_name(table: int) -> str | None:
 
 def _column(table: int, address: int) -> ColumnInfo:
     column = _native.Column.from_address(address)
-    kind, code = _TYPES[column.type]
+    kind, code = TYPES[column.type]
     optional = column.holder != table or column.state_offset or column.flags & _DERIVED
     return ColumnInfo(text(column.name), kind, text(column.unit), text(column.description),
                       _source_name(column.holder), bool(column.flags & _COUNTER), bool(optional),
@@ -92,7 +83,7 @@ def _column(table: int, address: int) -> ColumnInfo:
 
 def _table(address: int) -> TableInfo:
     table = _native.Table.from_address(address)
-    columns = (_column(address, column) for column in _listed(lib.isotop_table_column, address))
+    columns = (_column(address, column) for column in listed(lib.isotop_table_column, address))
     return TableInfo(text(table.name), text(table.description), _source_name(address),
                      bool(table.flags & _TABLE_SINGLE),
                      {column.name: column for column in columns}, address)
@@ -114,10 +105,10 @@ class Schema:
 
     def __init__(self) -> None:
         self._owner = _native.create(lib.isotop_options_new, free=lib.isotop_options_free)
-        address = lib.isotop_options_schema(self._owner)
-        tables = map(_table, _listed(lib.isotop_schema_table, address))
-        sources = map(_source, _listed(lib.isotop_schema_source, address))
-        options = map(_option, _listed(lib.isotop_schema_option, address))
+        address = self._address = lib.isotop_options_schema(self._owner)
+        tables = map(_table, listed(lib.isotop_schema_table, address))
+        sources = map(_source, listed(lib.isotop_schema_source, address))
+        options = map(_option, listed(lib.isotop_schema_option, address))
         self.tables: Mapping[str, TableInfo] = {table.name: table for table in tables}
         self.sources: Mapping[str, SourceInfo] = {source.name: source for source in sources}
         self.options: Mapping[str, OptionInfo] = {option.name: option for option in options}

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import ctypes
 import itertools
+import json
 import operator
 from typing import Any
 
 from . import rows
 from ._cells import Cells
-from ._native import NO_PROCESS, Pointer, lib, text
+from ._native import NO_PROCESS, Pointer, create, lib, text
+from ._options import OptionValue
+from ._query import Group, groups, new_query
 from ._schema import TableInfo, schema
 from ._table import Row, Table, column_property
 
@@ -85,6 +89,28 @@ class Snapshot(rows.Tables):
     def status_of(self, source: str) -> rows.SourceStatus | None:
         """The row of `source_status` for that source; None if it is off."""
         return next(iter(self.source_status.where(name=source)), None)
+
+    def group_by(self, column: str, table: str = "processes", **query: OptionValue) -> list[Group]:
+        """One group for each value of a column, such as "name", "user", "cgroup" or "container".
+
+        The keywords are those of to_json().
+        """
+        name = self.table(table).name
+        return groups(self._pointer, name, {**query, "tables": name, "group_by": column})
+
+    def to_json(self, **query: OptionValue) -> str:
+        """What `isotop-dump --json` prints.
+
+        The keywords narrow it: `tables`, `group_by`, `columns`, `sort`, `top`, `where`, `name` and
+        `user`, as <isotop/query.h> describes them.
+        """
+        written = create(lib.isotop_snapshot_to_json, self._pointer, new_query(query),
+                         free=lib.isotop_text_free)
+        return text(ctypes.string_at(written._as_parameter_))
+
+    def to_dict(self, **query: OptionValue) -> dict[str, Any]:
+        """The same as plain values, which can be pickled."""
+        return dict(json.loads(self.to_json(**query)))
 
     def __repr__(self) -> str:
         return (f"<isotop.Snapshot: {len(self.processes)} processes, complete={self.complete}, "

@@ -99,6 +99,16 @@ class System(Row):
     """Of the last 10 s, when all tasks waited for I/O."""
     restricted: bool
     """Whether hidepid keeps processes from this user."""
+    location_database: str | None
+    """The name that the GeoIP database gives itself (source `locations`)."""
+    location_database_path: str | None
+    """Its file (source `locations`)."""
+    location_database_built_unix: float | None
+    """When it was built (source `locations`)."""
+    life_events_dropped: int | None
+    """Life events, and the kernel's messages for them, that were lost (source `life_events`)."""
+    journal_dropped: int | None
+    """Lines of the journal that were lost (source `journal`)."""
 
 
 class Cpu(Row):
@@ -239,6 +249,16 @@ class Process(ProcessRow):
     """Its unit under a user's own systemd (source `commands`)."""
     container_id: str | None
     """The container that its cgroup is named after (source `commands`)."""
+    netns: int | None
+    """Its network namespace (source `sockets`)."""
+    socket_count: int | None
+    """The TCP, UDP and Unix sockets that it holds (source `sockets`)."""
+    outside_connections: int | None
+    """Its connections with no other end on this machine (source `sockets`)."""
+    net_send_rate: float | None
+    """Sent over TCP, loopback included; a lower bound (source `socket_traffic`)."""
+    net_recv_rate: float | None
+    """Received over TCP, loopback included; a lower bound (source `socket_traffic`)."""
     oom_score: int | None
     """The higher, the sooner it is killed (source `oom`)."""
     oom_score_adj: int | None
@@ -264,6 +284,171 @@ class Argument(Row):
     """The argument."""
 
 
+class Socket(Row):
+    """TCP, UDP and Unix sockets, once for each owner."""
+
+    __slots__ = ()
+
+    pid: int | None
+    """A process that holds it."""
+    start_ticks: int | None
+    """That one's start time."""
+    process_name: str | None
+    """The name of the process."""
+    fd: int | None
+    """Its lowest descriptor in that process."""
+    protocol: str
+    """tcp, udp or unix."""
+    type: str
+    """stream, datagram or seqpacket."""
+    state: str
+    """established, listen, unconnected, time_wait or another state of TCP."""
+    local_address: str | None
+    """An IP address, a path, or @ and an abstract name."""
+    local_port: int | None
+    """Its own port."""
+    remote_address: str | None
+    """The address or name of the other end."""
+    remote_port: int | None
+    """The other end's port."""
+    netns: int | None
+    """Its network namespace."""
+    inode: int | None
+    """The same in the rows of all owners."""
+    unread_bytes: int | None
+    """Received and not yet read."""
+    send_queue_bytes: int | None
+    """Written and not yet taken by the other end."""
+    backlog: int | None
+    """The connections that wait for a listener to accept them."""
+    backlog_limit: int | None
+    """How many may wait."""
+
+
+class Link(Row):
+    """Pairs of processes that a socket connects."""
+
+    __slots__ = ()
+
+    pid: int
+    """The process."""
+    start_ticks: int
+    """Its start time, which completes its identity."""
+    process_name: str | None
+    """The name of the process."""
+    peer_pid: int
+    """The process with the higher pid."""
+    peer_start_ticks: int
+    """That one's start time."""
+    tcp_connections: int
+    """Between the two, by TCP."""
+    udp_connections: int
+    """Between the two, by UDP."""
+    unix_connections: int
+    """Between the two, by Unix sockets."""
+    traffic_rate: float | None
+    """Passed over TCP, both ways together; a lower bound (source `socket_traffic`)."""
+
+
+class Remote(Row):
+    """Connections with no other end on this machine."""
+
+    __slots__ = ()
+
+    pid: int | None
+    """A process that holds it."""
+    start_ticks: int | None
+    """That one's start time."""
+    process_name: str | None
+    """The name of the process."""
+    protocol: str
+    """tcp or udp."""
+    address: str
+    """The other end's IP address."""
+    port: int
+    """The other end's port."""
+    local_address: str
+    """This end's IP address."""
+    local_port: int
+    """This end's port."""
+    inode: int
+    """That of its socket."""
+    rtt_seconds: float | None
+    """The smoothed time of a round trip (source `socket_traffic`)."""
+    send_rate: float | None
+    """Sent and acknowledged (source `socket_traffic`)."""
+    recv_rate: float | None
+    """Received, whether read or not (source `socket_traffic`)."""
+    location: str | None
+    """known if the database has the address, or else private or unlisted (source `locations`)."""
+    city: str | None
+    """Its English name (source `locations`)."""
+    country: str | None
+    """Its two-letter ISO code (source `locations`)."""
+    latitude: float | None
+    """Degrees north (source `locations`)."""
+    longitude: float | None
+    """Degrees east (source `locations`)."""
+
+
+class LifeEvent(Row):
+    """Every fork, exec and exit since the sample before."""
+
+    __slots__ = ()
+
+    time_unix: float
+    """When it happened; for sample_diff's exits, when it was seen."""
+    kind: str
+    """fork, exec or exit."""
+    pid: int
+    """The process."""
+    start_ticks: int
+    """Its start time, which completes its identity."""
+    identity_estimated: bool
+    """Whether it was gone before its start time could be read."""
+    ppid: int | None
+    """Its parent."""
+    name: str | None
+    """Its name; after an exec, the new one."""
+    exit_code: int | None
+    """What it passed to exit."""
+    signal: int | None
+    """The signal that killed it."""
+    cpu_seconds: float | None
+    """CPU time of all its threads."""
+    peak_rss_bytes: int | None
+    """The most memory that it had resident."""
+    read_bytes: int | None
+    """Read from storage in its life."""
+    write_bytes: int | None
+    """Written to storage in its life."""
+    mechanism: str
+    """What told of the event: proc_connector or sample_diff."""
+
+
+class Journal(Row):
+    """The lines that the journal has gained since the sample before."""
+
+    __slots__ = ()
+
+    time_unix: float
+    """When the journal received it."""
+    priority: int | None
+    """From 0, emergency, to 7, debug."""
+    identifier: str | None
+    """The writer's tag, or else its name."""
+    pid: int | None
+    """The writer."""
+    start_ticks: int | None
+    """Its start time, if it is in this snapshot."""
+    unit: str | None
+    """Its systemd unit."""
+    message: str | None
+    """The text, up to 4 KiB."""
+    truncated: bool
+    """Whether the text was cut."""
+
+
 class Tables:
     """The tables of a snapshot."""
 
@@ -273,6 +458,11 @@ class Tables:
     cpus: Table[Cpu]
     processes: Table[Process]
     arguments: Table[Argument]
+    sockets: Table[Socket]
+    links: Table[Link]
+    remotes: Table[Remote]
+    life_events: Table[LifeEvent]
+    journal: Table[Journal]
 
 
 BY_TABLE: dict[str, type[Row]] = {
@@ -282,4 +472,9 @@ BY_TABLE: dict[str, type[Row]] = {
     "cpus": Cpu,
     "processes": Process,
     "arguments": Argument,
+    "sockets": Socket,
+    "links": Link,
+    "remotes": Remote,
+    "life_events": LifeEvent,
+    "journal": Journal,
 }
