@@ -1,8 +1,8 @@
-#include <pthread.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 
-#include "support/support.h"
+#include "support/main_thread.h"
+#include "support/written_proc.h"
 #include "sys/file.h"
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
@@ -82,16 +82,8 @@ static int restore_user_database(void **state)
 
 static void write_process(int pid, const char *name, const char *bytes, size_t length)
 {
-	scratch_write("uptime", "1.00 1.00\n");
-	scratch_write(test_format("%d/stat", pid),
-		      "%d (a) S 0 0 0 0 0 0 0 0 0 0 0 0 0 0 20 0 1 0 5 0 0\n", pid);
+	written_process(pid, 0);
 	scratch_write_bytes(test_format("%d/%s", pid, name), bytes, length);
-}
-
-static struct isotop_snapshot *read_written_processes(void)
-{
-	return refreshed(COLLECTOR("without=all", "demand=commands",
-				   test_format("proc_root=%s", scratch_path("."))));
 }
 
 static void command_and_exe_follow_an_exec(void **state)
@@ -151,37 +143,9 @@ static void reused_pid_inherits_no_command(void **state)
 	assert_string_equal(command_of(refreshed(collector), 20000)->command, "sleep 222");
 }
 
-static void *sleep_for_ever(void *unused)
-{
-	for (;;)
-		pause();
-	return NULL;
-}
-
-static void end_main_thread(struct child *self)
-{
-	pthread_t thread;
-
-	require(pthread_create(&thread, NULL, sleep_for_ever, NULL) == 0);
-	child_pause(self);
-	pthread_exit(NULL);
-}
-
-static bool main_thread_has_ended(pid_t pid)
-{
-	CLEANUP(buffer_free) struct buffer status = { 0 };
-
-	require(file_read(AT_FDCWD, test_format("/proc/%d/status", pid), &status) == 0);
-	return strstr(status.text, "(zombie)");
-}
-
 static void process_outlives_its_main_thread(void **state)
 {
-	struct child *child = child_start(end_main_thread, NULL);
-
-	child_resume(child);
-	wait_until(main_thread_has_ended(child->pid));
-
+	struct child *child = child_without_main_thread();
 	struct isotop_collector *collector = COLLECTOR(NULL);
 
 	for (int cycle = 0; cycle < 2; cycle++) {
@@ -196,11 +160,7 @@ static void process_outlives_its_main_thread(void **state)
 
 static void zombie_has_no_command_and_is_not_pending(void **state)
 {
-	struct child *child = child_start(NULL, NULL);
-
-	kill(child->pid, SIGKILL);
-	wait_until(main_thread_has_ended(child->pid));
-
+	struct child *child = child_zombie();
 	const struct isotop_command *part = command_of(settled(COLLECTOR(NULL)), child->pid);
 
 	assert_state(part->command_state, "none");
@@ -233,7 +193,7 @@ static void odd_command_lines_lose_nothing_and_gain_nothing(void **state)
 	WRITE_LINE(5, "echo\0\0");
 	WRITE_LINE(6, "\0");
 
-	struct isotop_snapshot *snapshot = read_written_processes();
+	struct isotop_snapshot *snapshot = refreshed(WRITTEN_COLLECTOR("demand=commands"));
 
 	assert_arguments(snapshot, 1, ARGUMENTS("no", "final nul"));
 	assert_arguments(snapshot, 2, ARGUMENTS("worker"));
@@ -414,7 +374,7 @@ static void unit_and_container_come_from_the_cgroup(void **state)
 		write_process(i + 1, "cgroup", cases[i].file, strlen(cases[i].file));
 	write_process(99, "cgroup", "nonsense\n", 9);
 
-	struct isotop_snapshot *snapshot = read_written_processes();
+	struct isotop_snapshot *snapshot = refreshed(WRITTEN_COLLECTOR("demand=commands"));
 
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
 		const struct isotop_command *part = isotop_snapshot_command(snapshot, i);
