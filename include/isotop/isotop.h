@@ -3,6 +3,7 @@
 #define ISOTOP_H
 
 #include <isotop/background.h>
+#include <isotop/cgroups.h>
 #include <isotop/collector.h>
 #include <isotop/commands.h>
 #include <isotop/cpus.h>
@@ -12,10 +13,13 @@
 #include <isotop/journal.h>
 #include <isotop/life_events.h>
 #include <isotop/locations.h>
+#include <isotop/memory_detail.h>
 #include <isotop/oom.h>
+#include <isotop/oom_kills.h>
 #include <isotop/options.h>
 #include <isotop/output.h>
 #include <isotop/process.h>
+#include <isotop/process_detail.h>
 #include <isotop/query.h>
 #include <isotop/scan.h>
 #include <isotop/schema.h>
@@ -25,6 +29,7 @@
 #include <isotop/sockets.h>
 #include <isotop/source.h>
 #include <isotop/system.h>
+#include <isotop/threads.h>
 #include <isotop/types.h>
 
 #endif

@@ -12,7 +12,12 @@
 	SOURCE(sockets) \
 	SOURCE(socket_traffic) \
 	SOURCE(locations) \
+	SOURCE(cgroups) \
 	SOURCE(oom) \
+	SOURCE(memory_detail) \
+	SOURCE(process_detail) \
+	SOURCE(oom_kills) \
+	SOURCE(threads) \
 	SOURCE(life_events) \
 	SOURCE(journal)
 /* clang-format on */

@@ -102,8 +102,7 @@ enum isotop_state users_name(struct users *users, struct isotop_scan *scan, uint
 		found.error = look_up(uid, &found.name);
 		isotop_scan_leave(scan);
 		pthread_mutex_lock(&users->lock);
-		/* Even if the scan was cancelled meanwhile, or a slow database would never deliver.
-		 */
+		/* Also after a cancellation, or a slow database would never deliver. */
 		remember(users, uid, found);
 		user = map_find(&users->by_uid, &uid);
 	}
