@@ -319,7 +319,6 @@ static void leave_socket_to_a_thread(struct child *self)
 {
 	pthread_t thread;
 
-	network_unshare();
 	self->values[0] = (int64_t)socket_inode(socket_serve(SOCK_STREAM, "::", 80));
 	require(pthread_create(&thread, NULL, sleep_until_killed, NULL) == 0);
 	sem_post(&self->paused);
@@ -330,6 +329,8 @@ static void process_whose_main_thread_has_ended_keeps_its_sockets(void **state)
 {
 	struct child *child = child_start(leave_socket_to_a_thread, NULL);
 
+	/* Only its thread can now lead to its namespace. */
+	network_unshare();
 	wait_until(access(test_format("/proc/%d/ns/net", child->pid), F_OK) < 0);
 	assert_non_null(find_socket(look(), child->pid, (uint64_t)child->values[0]));
 }
