@@ -9,6 +9,7 @@
 #include <isotop/cpus.h>
 #include <isotop/demo.h>
 #include <isotop/extras.h>
+#include <isotop/file_locks.h>
 #include <isotop/health.h>
 #include <isotop/journal.h>
 #include <isotop/life_events.h>
@@ -18,6 +19,7 @@
 #include <isotop/oom_kills.h>
 #include <isotop/options.h>
 #include <isotop/output.h>
+#include <isotop/pipes.h>
 #include <isotop/process.h>
 #include <isotop/process_detail.h>
 #include <isotop/query.h>

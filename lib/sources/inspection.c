@@ -1,0 +1,282 @@
+#include "sources/inspection.h"
+
+#include <sys/sysmacros.h>
+
+#include "core/budget.h"
+
+#define DELETED_MARK " (deleted)"
+
+const struct isotop_column progress_columns[] = { { 0 } };
+
+struct link_name {
+	char text[12];
+};
+
+static struct link_name link_name(int32_t fd)
+{
+	struct link_name name = { "" };
+	size_t length = 1;
+
+	for (int32_t rest = fd; rest >= 10; rest /= 10)
+		length++;
+	for (; length > 0; fd /= 10)
+		name.text[--length] = (char)('0' + fd % 10);
+	return name;
+}
+
+uint32_t device_number(uint64_t major, uint64_t minor)
+{
+	return (uint32_t)makedev((unsigned)major, (unsigned)minor);
+}
+
+int inspection_stat(const struct inspection *inspection, int32_t fd, struct statx *status)
+{
+	int result =
+		statx(inspection->links, link_name(fd).text, AT_STATX_DONT_SYNC | AT_NO_AUTOMOUNT,
+		      STATX_TYPE | STATX_NLINK | STATX_INO | STATX_SIZE, status);
+
+	return result < 0 ? last_error() : 0;
+}
+
+/* The link's own permissions say it, for a third of the cost of fdinfo. */
+int inspection_access(const struct inspection *inspection, int32_t fd, unsigned *access)
+{
+	struct stat status;
+
+	if (fstatat(inspection->links, link_name(fd).text, &status, AT_SYMLINK_NOFOLLOW) < 0)
+		return last_error();
+	*access = status.st_mode & (S_IRUSR | S_IWUSR);
+	return 0;
+}
+
+int inspection_info(struct inspection *inspection, int32_t fd, struct buffer *text)
+{
+	if (inspection->infos < 0)
+		inspection->infos =
+			descriptors_open_folder(inspection->scan, inspection->process, "fdinfo");
+	return inspection->infos < 0 ?
+		       inspection->infos :
+		       file_read_record(inspection->infos, link_name(fd).text, text);
+}
+
+enum isotop_state inspection_path(struct inspection *inspection, int32_t fd, bool deleted,
+				  const char **path)
+{
+	struct buffer *link = &inspection->link;
+	size_t mark = strlen(DELETED_MARK);
+
+	if (file_read_link(inspection->links, link_name(fd).text, link) < 0)
+		return ISOTOP_STATE_UNREADABLE;
+
+	bool marked = deleted && link->length > mark &&
+		      strcmp(link->text + link->length - mark, DELETED_MARK) == 0;
+
+	*path = isotop_scan_string(inspection->scan, link->text,
+				   link->length - (marked ? mark : 0));
+	return ISOTOP_STATE_KNOWN;
+}
+
+static int note_row(struct inspection *inspection, const void *row)
+{
+	struct findings *findings = &inspection->findings[inspection->process];
+
+	if (!row || vector_append(&inspection->rows, &row) < 0)
+		return -ENOMEM;
+	if (findings->count++ == 0)
+		findings->first = inspection->rows.count - 1;
+	return 0;
+}
+
+void *inspection_add(struct inspection *inspection, int32_t fd)
+{
+	char *row = isotop_scan_add(inspection->scan, INSPECTED_ROWS, inspection->process);
+
+	if (note_row(inspection, row) < 0)
+		return NULL;
+	memcpy(row + inspection->inspector->fd_offset, &fd, sizeof(fd));
+	return row;
+}
+
+/* Take the last scan's rows for a range of descriptors: as copies, or where they lie. */
+static int carry_over(struct inspection *inspection, int32_t from_fd, int32_t below_fd, bool copy)
+{
+	const struct inspector *inspector = inspection->inspector;
+	size_t count;
+	const char *rows = isotop_scan_rows(inspection->scan, inspector->source, INSPECTED_ROWS,
+					    inspection->process, &count);
+	int error = 0;
+
+	for (size_t i = 0; !error && i < count; i++) {
+		const char *row = rows + i * inspector->row_size;
+		int32_t fd;
+
+		memcpy(&fd, row + inspector->fd_offset, sizeof(fd));
+		if (fd < from_fd || fd >= below_fd)
+			continue;
+		if (copy)
+			row = scan_add_copy(inspection->scan, INSPECTED_ROWS, inspection->process,
+					    row);
+		error = note_row(inspection, row);
+	}
+	return error;
+}
+
+static const struct progress *progress_before(const struct inspection *inspection, size_t process)
+{
+	return scan_part(inspection->scan, inspection->inspector->source, INSPECTED_PROGRESS,
+			 process);
+}
+
+static int conclude(struct inspection *inspection, const struct descriptors *list,
+		    struct progress progress)
+{
+	const struct progress *before = progress_before(inspection, inspection->process);
+	struct findings *findings = &inspection->findings[inspection->process];
+
+	inspection->failures += progress.failures;
+	findings->open = true;
+	findings->relisted = !before || before->listed_ns != list->reading.time_ns;
+	findings->reading = list->reading;
+	findings->reading.partial |= progress.next_fd || progress.failures;
+	findings->reading.resuming |= progress.next_fd && (!before || before->reading.resuming);
+	progress.reading = findings->reading;
+	progress.reading.time_ns = isotop_now_ns();
+	return scan_add_copy(inspection->scan, INSPECTED_PROGRESS, inspection->process, &progress) ?
+		       0 :
+		       -ENOMEM;
+}
+
+/* Returns how many it examined, and leaves `next_fd` at the first that it did not. */
+static int64_t examine_some(struct inspection *inspection, const struct descriptors *list,
+			    int64_t left, struct progress *progress)
+{
+	int32_t start_fd = progress->next_fd;
+	int64_t spent = 0;
+
+	progress->next_fd = 0;
+	for (size_t i = 0; i < list->count && !isotop_scan_cancelled(inspection->scan); i++) {
+		const struct descriptor *descriptor = &list->rows[i];
+
+		if (descriptor->fd < start_fd ||
+		    !inspection->inspector->selects(descriptor, inspection->data))
+			continue;
+		if (spent == left) {
+			progress->next_fd = descriptor->fd;
+			break;
+		}
+		if (spent++ == 0)
+			inspection->links = descriptors_open_folder(inspection->scan,
+								    inspection->process, "fd");
+
+		int error = inspection->links < 0 ?
+				    inspection->links :
+				    inspection->inspector->examine(inspection, descriptor);
+
+		if (error_is_exhaustion(error))
+			return error;
+		progress->failures += error && !error_is_exit(error);
+	}
+	return spent;
+}
+
+static int64_t visit(struct isotop_scan *scan, size_t process, int64_t left, void *data)
+{
+	struct inspection *inspection = data;
+	const struct progress *before = progress_before(inspection, process);
+	struct descriptors list = descriptors_of(scan, process);
+	struct progress progress = { .listed_ns = list.reading.time_ns,
+				     .stamp = inspection->stamp };
+
+	inspection->process = process;
+	if (!isotop_scan_enter(scan, process)) {
+		list.reading = (struct isotop_reading){ .state = ISOTOP_STATE_UNREADABLE,
+							.time_ns = isotop_now_ns() };
+		return conclude(inspection, &list, (struct progress){ 0 });
+	}
+	if (before && before->next_fd)
+		progress = *before;
+	inspection->links = inspection->infos = -1;
+
+	int error = carry_over(inspection, 0, progress.next_fd, true);
+	int64_t spent = error ? error : examine_some(inspection, &list, left, &progress);
+
+	close_fd(&inspection->links);
+	close_fd(&inspection->infos);
+	isotop_scan_leave(scan);
+	if (spent < 0)
+		return spent;
+	if (progress.next_fd) {
+		error = carry_over(inspection, progress.next_fd, INT32_MAX, true);
+		isotop_scan_explain(scan, "%s ran out inside pid %d", inspection->inspector->option,
+				    isotop_scan_process(scan, process)->pid);
+	}
+	if (!error)
+		error = conclude(inspection, &list, progress);
+	return error ? error : spent;
+}
+
+static bool wants(struct isotop_scan *scan, size_t process, void *data)
+{
+	const struct inspection *inspection = data;
+	const struct findings *findings = &inspection->findings[process];
+
+	return !findings->open && descriptors_of(scan, process).reading.state == ISOTOP_STATE_KNOWN;
+}
+
+/* Deal with a process that needs no visit: it is unreadable, or what was found of it stands. */
+static int settle(struct inspection *inspection, size_t process)
+{
+	const struct inspector *inspector = inspection->inspector;
+	const struct progress *before = progress_before(inspection, process);
+	struct descriptors list = descriptors_of(inspection->scan, process);
+
+	inspection->process = process;
+	if (list.reading.state == ISOTOP_STATE_PENDING)
+		return 0;
+	if (list.reading.state != ISOTOP_STATE_KNOWN)
+		return conclude(inspection, &list, (struct progress){ 0 });
+	if (!before || before->next_fd || before->listed_ns != list.reading.time_ns ||
+	    before->stamp != inspection->stamp ||
+	    (inspector->is_due && inspector->is_due(inspection->scan, process)))
+		return 0;
+
+	int error = carry_over(inspection, 0, INT32_MAX, true);
+
+	return error ? error : conclude(inspection, &list, *before);
+}
+
+int inspection_run(struct inspection *inspection)
+{
+	struct isotop_scan *scan = inspection->scan;
+	const char *option = inspection->inspector->option;
+	const struct budget budget = { option, isotop_scan_option_number(scan, option), visit,
+				       wants, inspection };
+	size_t count = isotop_scan_process_count(scan);
+	int error = 0;
+
+	inspection->rows = VECTOR(const void *);
+	inspection->findings = calloc(count + 1, sizeof(*inspection->findings));
+	if (!inspection->findings)
+		return -ENOMEM;
+	for (size_t i = 0; !error && i < count; i++)
+		error = settle(inspection, i);
+	if (!error)
+		error = budget_spend(scan, &budget);
+	for (size_t i = 0; !error && i < count; i++) {
+		inspection->process = i;
+		if (wants(scan, i, inspection))
+			error = carry_over(inspection, 0, INT32_MAX, false);
+	}
+	if (inspection->failures)
+		isotop_scan_explain(
+			scan, "cannot examine %zu descriptor%s, as on another user's FUSE mount",
+			inspection->failures, inspection->failures == 1 ? "" : "s");
+	return error;
+}
+
+void inspection_free(struct inspection *inspection)
+{
+	buffer_free(&inspection->link);
+	vector_free(&inspection->rows);
+	free(inspection->findings);
+}
