@@ -10,6 +10,7 @@
 #include <isotop/demo.h>
 #include <isotop/extras.h>
 #include <isotop/file_locks.h>
+#include <isotop/gpu_memory.h>
 #include <isotop/health.h>
 #include <isotop/journal.h>
 #include <isotop/life_events.h>

@@ -8,13 +8,9 @@
 
 const struct isotop_column progress_columns[] = { { 0 } };
 
-struct link_name {
-	char text[12];
-};
-
-static struct link_name link_name(int32_t fd)
+struct fd_name fd_name(int32_t fd)
 {
-	struct link_name name = { "" };
+	struct fd_name name = { "" };
 	size_t length = 1;
 
 	for (int32_t rest = fd; rest >= 10; rest /= 10)
@@ -32,7 +28,7 @@ uint32_t device_number(uint64_t major, uint64_t minor)
 int inspection_stat(const struct inspection *inspection, int32_t fd, struct statx *status)
 {
 	int result =
-		statx(inspection->links, link_name(fd).text, AT_STATX_DONT_SYNC | AT_NO_AUTOMOUNT,
+		statx(inspection->links, fd_name(fd).text, AT_STATX_DONT_SYNC | AT_NO_AUTOMOUNT,
 		      STATX_TYPE | STATX_NLINK | STATX_INO | STATX_SIZE, status);
 
 	return result < 0 ? last_error() : 0;
@@ -43,7 +39,7 @@ int inspection_access(const struct inspection *inspection, int32_t fd, unsigned 
 {
 	struct stat status;
 
-	if (fstatat(inspection->links, link_name(fd).text, &status, AT_SYMLINK_NOFOLLOW) < 0)
+	if (fstatat(inspection->links, fd_name(fd).text, &status, AT_SYMLINK_NOFOLLOW) < 0)
 		return last_error();
 	*access = status.st_mode & (S_IRUSR | S_IWUSR);
 	return 0;
@@ -54,9 +50,8 @@ int inspection_info(struct inspection *inspection, int32_t fd, struct buffer *te
 	if (inspection->infos < 0)
 		inspection->infos =
 			descriptors_open_folder(inspection->scan, inspection->process, "fdinfo");
-	return inspection->infos < 0 ?
-		       inspection->infos :
-		       file_read_record(inspection->infos, link_name(fd).text, text);
+	return inspection->infos < 0 ? inspection->infos :
+				       file_read_record(inspection->infos, fd_name(fd).text, text);
 }
 
 enum isotop_state inspection_path(struct inspection *inspection, int32_t fd, bool deleted,
@@ -65,7 +60,7 @@ enum isotop_state inspection_path(struct inspection *inspection, int32_t fd, boo
 	struct buffer *link = &inspection->link;
 	size_t mark = strlen(DELETED_MARK);
 
-	if (file_read_link(inspection->links, link_name(fd).text, link) < 0)
+	if (file_read_link(inspection->links, fd_name(fd).text, link) < 0)
 		return ISOTOP_STATE_UNREADABLE;
 
 	bool marked = deleted && link->length > mark &&

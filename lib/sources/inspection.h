@@ -104,3 +104,10 @@ enum isotop_state inspection_path(struct inspection *inspection, int32_t fd, boo
 
 /* A device number in 32 bits, which is all that the kernel uses. */
 uint32_t device_number(uint64_t major, uint64_t minor);
+
+/* A descriptor's name in `fd` and `fdinfo`. Lives to the end of the full expression. */
+struct fd_name {
+	char text[12];
+};
+
+struct fd_name fd_name(int32_t fd);

@@ -1,0 +1,181 @@
+#include "sources/gpu/nvidia.h"
+
+#include "sources/descriptors.h"
+#include "sys/pid_namespace.h"
+#include "util/text.h"
+
+struct survey {
+	struct isotop_scan *scan;
+	struct nvml *nvml;
+	struct nvidia_outcome *outcome;
+	bool may_enter; /* No earlier scan is stuck inside NVML, so its state is ours. */
+	bool same_pids; /* The driver numbers processes as the proc root does. */
+};
+
+bool nvidia_is_client(const struct isotop_scan *scan, size_t process)
+{
+	struct descriptors list = descriptors_of(scan, process);
+
+	for (size_t i = 0; i < list.count; i++) {
+		const char *path = list.rows[i].path;
+
+		/* The second is the way to the GPU under WSL. */
+		if (text_skip(&path, "/dev/nvidia") || text_skip(&path, "/dev/dxg"))
+			return true;
+	}
+	return false;
+}
+
+/* A process that computes and draws is in both lists, with all of its memory in each. */
+static int by_pid_and_best_figure(const void *left, const void *right)
+{
+	const struct nvml_process *a = left;
+	const struct nvml_process *b = right;
+	int order = COMPARE(a->pid, b->pid);
+
+	if (!order)
+		order = COMPARE(a->used_bytes == NVML_NO_FIGURE, b->used_bytes == NVML_NO_FIGURE);
+	return order ? order : COMPARE(b->used_bytes, a->used_bytes);
+}
+
+static void attribute(const struct survey *survey, const struct nvml_process *listed)
+{
+	struct isotop_scan *scan = survey->scan;
+	size_t process = isotop_scan_find_process(scan, (int32_t)listed->pid);
+
+	/* In a container the driver may give the host's pids, which here are strangers'. */
+	if (!survey->same_pids &&
+	    (process == ISOTOP_NO_PROCESS || !nvidia_is_client(scan, process))) {
+		isotop_scan_explain(
+			scan,
+			"NVML lists pids that match no user of the GPU here: they may be of the host's pid namespace");
+		survey->outcome->incomplete = true;
+	} else if (process != ISOTOP_NO_PROCESS && listed->used_bytes == NVML_NO_FIGURE) {
+		survey->outcome->uses[process].gap = ISOTOP_STATE_UNSUPPORTED;
+	} else if (process != ISOTOP_NO_PROCESS) {
+		survey->outcome->uses[process].bytes += listed->used_bytes;
+	}
+}
+
+static int read_device(const struct survey *survey, struct nvml_device *device,
+		       struct isotop_gpu *gpu)
+{
+	CLEANUP(vector_free) struct vector listed = VECTOR(struct nvml_process);
+	const struct nvml *nvml = survey->nvml;
+	char name[NVML_NAME_SIZE] = "";
+	struct nvml_memory memory;
+
+	if (nvml->name && nvml->name(device, name, sizeof(name)) == 0) {
+		gpu->name = isotop_scan_string(survey->scan, name, strnlen(name, sizeof(name)));
+		gpu->name_state = ISOTOP_STATE_KNOWN;
+	}
+	if (nvml->memory && nvml->memory(device, &memory) == 0 && memory.used != NVML_NO_FIGURE) {
+		gpu->memory_total_bytes = memory.total;
+		gpu->memory_used_bytes = memory.used;
+		gpu->memory_state = ISOTOP_STATE_KNOWN;
+	}
+
+	int code = nvml_list_processes(nvml, device, &listed);
+
+	vector_sort(&listed, by_pid_and_best_figure);
+	for (size_t i = 0; i < listed.count; i++) {
+		const struct nvml_process *process = vector_at(&listed, i);
+
+		if (i == 0 || process[-1].pid != process->pid)
+			attribute(survey, process);
+	}
+	return code;
+}
+
+static bool is_usable(const struct survey *survey)
+{
+	struct buffer *failure = &survey->outcome->failure;
+	const char *name = isotop_scan_option_text(survey->scan, "gpu_memory.nvml_library");
+
+	return survey->may_enter && !failure->length && nvml_open(survey->nvml, name, failure);
+}
+
+/* `address` is empty for a GPU that is known only by its index. */
+static int add_gpu(const struct survey *survey, const char *address, unsigned index, bool suspended)
+{
+	const struct nvml *nvml = survey->nvml;
+	struct nvml_device *device = NULL;
+	bool asked = !suspended && is_usable(survey) && (!*address || nvml->device_by_address);
+	int code = 0;
+
+	if (asked)
+		code = *address ? nvml->device_by_address(address, &device) :
+				  nvml->device_by_index(index, &device);
+	/* A container sees all the GPUs in sysfs, but is given only some. */
+	if (code == NVML_NOT_FOUND)
+		return 0;
+
+	struct isotop_gpu *gpu = gpu_add(survey->scan, "nvidia", address, suspended);
+
+	if (!gpu)
+		return -ENOMEM;
+	if (asked && !code)
+		code = read_device(survey, device, gpu);
+	if (code > 0)
+		isotop_scan_explain(survey->scan, "NVML cannot read nvidia GPU %u: %s", index,
+				    nvml_error_text(nvml, code));
+	survey->outcome->gpu_count++;
+	survey->outcome->incomplete |= !asked || code;
+	return LEAST(code, 0);
+}
+
+/* Returns how many sysfs shows. */
+static int add_by_address(const struct survey *survey)
+{
+	CLEANUP(directory_close) struct directory bound;
+	struct directory_entry entry;
+	int count = 0;
+
+	directory_open(&bound, scan_procfs(survey->scan)->sys_fd, "bus/pci/drivers/nvidia");
+	while (directory_next(&bound, &entry)) {
+		if (!strchr(entry.name, ':'))
+			continue;
+
+		CLEANUP(close_fd) int device = file_open_directory(bound.fd, entry.name);
+		const char *address =
+			isotop_scan_string(survey->scan, entry.name, strlen(entry.name));
+		int error = error_is_exhaustion(device) ?
+				    device :
+				    add_gpu(survey, address, (unsigned)count++,
+					    gpu_is_suspended(device));
+
+		if (error)
+			return error;
+	}
+	return error_is_exhaustion(bound.error) ? bound.error : count;
+}
+
+static int add_by_index(const struct survey *survey)
+{
+	unsigned count = 0;
+	int code = is_usable(survey) ? survey->nvml->device_count(&count) : 0;
+	int error = 0;
+
+	if (code)
+		buffer_format(&survey->outcome->failure, "NVML cannot count the GPUs: %s",
+			      nvml_error_text(survey->nvml, code));
+	for (unsigned i = 0; !code && !error && i < count && !isotop_scan_cancelled(survey->scan);
+	     i++)
+		error = add_gpu(survey, "", i, false);
+	return error;
+}
+
+int nvidia_read(struct isotop_scan *scan, struct nvml *nvml, struct nvidia_outcome *outcome)
+{
+	const struct procfs *procfs = scan_procfs(scan);
+	bool same_pids = procfs->own_namespace && pid_namespace_is_initial(procfs);
+	const struct survey survey = { scan, nvml, outcome, scan_enter_shared(scan, "NVML"),
+				       same_pids };
+	int result = add_by_address(&survey);
+
+	if (result == 0)
+		result = add_by_index(&survey);
+	isotop_scan_leave(scan);
+	outcome->incomplete |= !survey.may_enter;
+	return LEAST(result, 0);
+}

@@ -1,0 +1,18 @@
+/* NVIDIA's GPUs: found in sysfs, which wakes nothing, and read through NVML. */
+#pragma once
+
+#include "sources/gpu/device.h"
+#include "sources/gpu/nvml.h"
+
+struct nvidia_outcome {
+	struct gpu_use *uses;  /* By process. The caller's, and zero at first. */
+	struct buffer failure; /* Why NVML cannot be used. */
+	int gpu_count;
+	bool incomplete; /* A GPU gave no list, or one with pids of another namespace. */
+};
+
+/* Add their rows of `gpus`, and find what each process uses. */
+int nvidia_read(struct isotop_scan *scan, struct nvml *nvml, struct nvidia_outcome *outcome);
+
+/* Whether a process has a descriptor of the driver. */
+bool nvidia_is_client(const struct isotop_scan *scan, size_t process);

@@ -1,0 +1,143 @@
+#include "sources/gpu/nvml.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+
+#define NOT_SUPPORTED 3
+#define INSUFFICIENT_SIZE 7
+#define SPARE_RECORDS 64
+#define MOST_RECORDS (1 << 20)
+#define MOST_TRIES 8
+
+struct process_v2 {
+	struct nvml_process process;
+	uint32_t gpu_instance;
+	uint32_t compute_instance;
+};
+
+/* Each version of a list's function writes records of its own size. */
+static const struct {
+	const char *suffix;
+	size_t record_size;
+} versions[] = {
+	{ "_v3", sizeof(struct process_v2) },
+	{ "_v2", sizeof(struct process_v2) },
+	{ "", sizeof(struct nvml_process) },
+};
+
+static bool find(void *library, const char *name, void *function)
+{
+	void *symbol = dlsym(library, name);
+
+	memcpy(function, &symbol, sizeof(symbol));
+	return symbol != NULL;
+}
+
+static bool find_list(void *library, const char *kind, struct nvml_list *list)
+{
+	char name[64];
+
+	for (size_t i = 0; !list->read && i < COUNT_OF(versions); i++) {
+		snprintf(name, sizeof(name), "nvmlDeviceGet%sRunningProcesses%s", kind,
+			 versions[i].suffix);
+		find(library, name, &list->read);
+		list->record_size = versions[i].record_size;
+	}
+	return list->read != NULL;
+}
+
+static bool start(struct nvml *nvml, const char *name, struct buffer *reason)
+{
+	void *library = nvml->library;
+	int (*init)(void);
+
+	find(library, "nvmlDeviceGetHandleByPciBusId_v2", &nvml->device_by_address);
+	find(library, "nvmlDeviceGetName", &nvml->name);
+	find(library, "nvmlDeviceGetMemoryInfo", &nvml->memory);
+	find(library, "nvmlErrorString", &nvml->error_text);
+	find_list(library, "Graphics", &nvml->lists[1]);
+	if (!find(library, "nvmlInit_v2", &init) ||
+	    !find(library, "nvmlShutdown", &nvml->shutdown) ||
+	    !find(library, "nvmlDeviceGetCount_v2", &nvml->device_count) ||
+	    !find(library, "nvmlDeviceGetHandleByIndex_v2", &nvml->device_by_index) ||
+	    !find_list(library, "Compute", &nvml->lists[0])) {
+		buffer_format(reason, "%s lacks the functions of NVML", name);
+		return false;
+	}
+
+	int code = init();
+
+	if (code)
+		buffer_format(reason, "%s does not start: %s", name, nvml_error_text(nvml, code));
+	return code == 0;
+}
+
+bool nvml_open(struct nvml *nvml, const char *name, struct buffer *reason)
+{
+	if (nvml->library)
+		return true;
+
+	/* Never unloaded, as it can leave threads behind. */
+	nvml->library = dlopen(name, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+	if (!nvml->library) {
+		const char *cause = dlerror();
+
+		buffer_format(reason, "%s not found or not loadable (%s)", name,
+			      cause ? cause : "no cause given");
+		return false;
+	}
+	if (start(nvml, name, reason))
+		return true;
+	nvml->shutdown = NULL;
+	nvml_close(nvml);
+	return false;
+}
+
+void nvml_close(struct nvml *nvml)
+{
+	if (nvml->shutdown)
+		nvml->shutdown();
+	if (nvml->library)
+		dlclose(nvml->library);
+	*nvml = (struct nvml){ 0 };
+}
+
+const char *nvml_error_text(const struct nvml *nvml, int code)
+{
+	const char *text = nvml->error_text ? nvml->error_text(code) : NULL;
+
+	return text ? text : "NVML gives no cause";
+}
+
+static int read_list(const struct nvml_list *list, struct nvml_device *device,
+		     struct vector *processes)
+{
+	CLEANUP(vector_free) struct vector records = { .item_size = list->record_size };
+	unsigned count = 0;
+	unsigned room = 0;
+	int code = INSUFFICIENT_SIZE;
+
+	/* The list can grow between the call that tells its length and the next. */
+	for (int tries = 0; code == INSUFFICIENT_SIZE && tries < MOST_TRIES && count < MOST_RECORDS;
+	     tries++) {
+		count = room = GREATEST(count, room) * 2 + SPARE_RECORDS;
+		if (vector_reserve(&records, room) < 0)
+			return -ENOMEM;
+		code = list->read(device, &count, records.items);
+	}
+	for (unsigned i = 0; !code && i < LEAST(count, room); i++)
+		code = vector_append(processes, vector_at(&records, i));
+	return code;
+}
+
+int nvml_list_processes(const struct nvml *nvml, struct nvml_device *device,
+			struct vector *processes)
+{
+	int code = read_list(&nvml->lists[0], device, processes);
+
+	if (code || !nvml->lists[1].read)
+		return code;
+	code = read_list(&nvml->lists[1], device, processes);
+	/* A GPU that is only for computing has no such list. */
+	return code == NOT_SUPPORTED ? 0 : code;
+}

@@ -1,0 +1,52 @@
+/* NVIDIA's management library, opened at run time. This declares the little of it that we call. */
+#pragma once
+
+#include "util/buffer.h"
+#include "util/vector.h"
+
+#define NVML_NOT_FOUND 6
+#define NVML_NAME_SIZE 96
+#define NVML_NO_FIGURE UINT64_MAX
+
+struct nvml_device;
+
+struct nvml_memory {
+	uint64_t total;
+	uint64_t free;
+	uint64_t used;
+};
+
+/* The first version of a record about a process. Later ones start alike, and are longer. */
+struct nvml_process {
+	uint32_t pid;
+	uint64_t used_bytes;
+};
+
+struct nvml_list {
+	int (*read)(struct nvml_device *device, unsigned *count, void *records);
+	size_t record_size;
+};
+
+/* All zero is closed. Its functions return 0 or one of NVML's codes. */
+struct nvml {
+	void *library;
+	int (*shutdown)(void);
+	int (*device_count)(unsigned *count);
+	int (*device_by_index)(unsigned index, struct nvml_device **device);
+	/* These four can be NULL. */
+	int (*device_by_address)(const char *pci_address, struct nvml_device **device);
+	int (*name)(struct nvml_device *device, char *name, unsigned size);
+	int (*memory)(struct nvml_device *device, struct nvml_memory *memory);
+	const char *(*error_text)(int code);
+	struct nvml_list lists[2]; /* Compute and graphics. */
+};
+
+/* Load and start it, unless that is done. If false, `reason` says why. */
+bool nvml_open(struct nvml *nvml, const char *name, struct buffer *reason);
+void nvml_close(struct nvml *nvml);
+
+const char *nvml_error_text(const struct nvml *nvml, int code);
+
+/* Append a device's lists, as struct nvml_process. 0, one of NVML's codes, or -ENOMEM. */
+int nvml_list_processes(const struct nvml *nvml, struct nvml_device *device,
+			struct vector *processes);
