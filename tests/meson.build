@@ -12,6 +12,7 @@ support = static_library('support',
     'support/child.c',
     'support/frame_paths.c',
     'support/geoip.c',
+    'support/holding.c',
     'support/main_thread.c',
     'support/network.c',
     'support/opens.c',
@@ -32,6 +33,8 @@ test_dep = declare_dependency(
   include_directories: include_directories('.'),
 )
 
+subdir('gpu')
+
 foreach name : [
   'bpf/test_bpf_tasks',
   'core/test_collector',
@@ -46,9 +49,14 @@ foreach name : [
   'frame/test_scope',
   'sources/test_cgroups',
   'sources/test_commands',
+  'sources/test_descriptors',
+  'sources/test_file_locks',
+  'sources/test_interrupts',
   'sources/test_locations',
   'sources/test_memory_detail',
   'sources/test_oom',
+  'sources/test_open_files',
+  'sources/test_pipes',
   'sources/test_process_detail',
   'sources/test_socket_namespaces',
   'sources/test_socket_parsers',

@@ -12,12 +12,14 @@
 #include <isotop/file_locks.h>
 #include <isotop/gpu_memory.h>
 #include <isotop/health.h>
+#include <isotop/interrupts.h>
 #include <isotop/journal.h>
 #include <isotop/life_events.h>
 #include <isotop/locations.h>
 #include <isotop/memory_detail.h>
 #include <isotop/oom.h>
 #include <isotop/oom_kills.h>
+#include <isotop/open_files.h>
 #include <isotop/options.h>
 #include <isotop/output.h>
 #include <isotop/pipes.h>

@@ -4,6 +4,7 @@
  * fdinfo, and the table gives the waiters and says which descriptors are worth reading.
  */
 #include "core/snapshot.h"
+#include "sources/flock_wait.h"
 #include "sources/inspection.h"
 #include "sources/lock_line.h"
 #include "sys/pid_namespace.h"
@@ -240,6 +241,48 @@ static void join_table(struct survey *survey)
 	}
 }
 
+/* A lock that the table leaves out takes its waiters with it, so these are found another way. */
+static int add_hidden_waiters(struct survey *survey)
+{
+	CLEANUP(map_free) struct map hidden = MAP(struct file_key, const struct isotop_lock *);
+	struct isotop_scan *scan = survey->inspection.scan;
+	const struct isotop_lock *const *held;
+	const void *key;
+
+	for (size_t position = 0; (held = map_next(&survey->holders, &position, &key));) {
+		const struct isotop_lock *lock = *held;
+		struct file_key file;
+
+		if (((const struct lock_key *)key)->process != ISOTOP_NO_PROCESS ||
+		    lock->taker_state == ISOTOP_STATE_KNOWN || strcmp(lock->kind, "flock") != 0 ||
+		    !file_key_read(scan, isotop_scan_find_process(scan, lock->pid), lock->fd,
+				   &file))
+			continue;
+
+		const struct isotop_lock **entry = map_insert(&hidden, &file);
+
+		if (!entry)
+			return -ENOMEM;
+		*entry = lock;
+	}
+	for (size_t i = 0;
+	     hidden.count && i < isotop_scan_process_count(scan) && !isotop_scan_cancelled(scan);
+	     i++) {
+		const struct findings *findings = &survey->inspection.findings[i];
+		struct isotop_file_locks *part =
+			findings->open ? isotop_scan_add(scan, PARTS, i) : NULL;
+		struct isotop_lock waiter;
+		struct file_key file;
+
+		/* Only a process that has run can have begun to wait. */
+		if (part && part->blocked_on_state == ISOTOP_STATE_NONE &&
+		    (findings->relisted || had_locks(scan, i)) &&
+		    flock_wait_read(scan, i, &waiter, &file) && (held = map_find(&hidden, &file)))
+			add_waiter(survey, &waiter, *held);
+	}
+	return 0;
+}
+
 static void survey_free(struct survey *survey)
 {
 	inspection_free(&survey->inspection);
@@ -274,9 +317,10 @@ static int scan_file_locks(struct isotop_scan *scan, void *state)
 		error = inspection_run(&survey.inspection);
 	if (!error)
 		error = add_parts(&survey);
-	if (!error)
-		join_table(&survey);
-	return error;
+	if (error)
+		return error;
+	join_table(&survey);
+	return survey.hides ? add_hidden_waiters(&survey) : 0;
 }
 
 const struct isotop_file_locks *isotop_snapshot_file_locks(const struct isotop_snapshot *snapshot,

@@ -12,12 +12,19 @@
 	SOURCE(sockets) \
 	SOURCE(socket_traffic) \
 	SOURCE(locations) \
+	SOURCE(gpu_memory) \
 	SOURCE(cgroups) \
+	SOURCE(open_files) \
+	SOURCE(file_locks) \
 	SOURCE(oom) \
 	SOURCE(memory_detail) \
 	SOURCE(process_detail) \
+	SOURCE(interrupts) \
+	SOURCE(softirqs) \
+	SOURCE(irq_affinity) \
 	SOURCE(oom_kills) \
 	SOURCE(threads) \
+	SOURCE(pipes) \
 	SOURCE(life_events) \
 	SOURCE(journal)
 /* clang-format on */

@@ -1,0 +1,117 @@
+/* A library with NVML's ABI. It shares no declaration with the code that it tests. */
+#include "fake_nvml.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#pragma GCC diagnostic ignored "-Wmissing-prototypes"
+
+#if LIST_VERSION == 1
+#define VERSIONED(name) name
+#elif LIST_VERSION == 2
+#define VERSIONED(name) name##_v2
+#else
+#define VERSIONED(name) name##_v3
+#endif
+
+enum { SUCCESS = 0, NOT_FOUND = 6, INSUFFICIENT_SIZE = 7 };
+
+struct record {
+	unsigned pid;
+	unsigned long long bytes;
+#if LIST_VERSION > 1
+	unsigned instances[2];
+#endif
+};
+
+struct fake_nvml fake_nvml;
+
+int nvmlInit_v2(void)
+{
+	fake_nvml.starts += !fake_nvml.start_error;
+	return fake_nvml.start_error;
+}
+
+int nvmlShutdown(void)
+{
+	fake_nvml.shutdowns++;
+	return SUCCESS;
+}
+
+const char *nvmlErrorString(int code)
+{
+	return code == 4 ? "Insufficient Permissions" : "Driver Not Loaded";
+}
+
+int nvmlDeviceGetCount_v2(unsigned *count)
+{
+	*count = fake_nvml.gpu_count;
+	return SUCCESS;
+}
+
+int nvmlDeviceGetHandleByIndex_v2(unsigned index, struct fake_gpu **gpu)
+{
+	*gpu = &fake_nvml.gpus[index];
+	(*gpu)->calls++;
+	return SUCCESS;
+}
+
+int nvmlDeviceGetHandleByPciBusId_v2(const char *address, struct fake_gpu **gpu)
+{
+	for (unsigned i = 0; i < fake_nvml.gpu_count; i++) {
+		if (strcmp(fake_nvml.gpus[i].address, address) == 0)
+			return nvmlDeviceGetHandleByIndex_v2(i, gpu);
+	}
+	return NOT_FOUND;
+}
+
+int nvmlDeviceGetName(struct fake_gpu *gpu, char *name, unsigned size)
+{
+	snprintf(name, size, "Test GPU %d", (int)(gpu - fake_nvml.gpus));
+	return SUCCESS;
+}
+
+/* Total, free and used. */
+int nvmlDeviceGetMemoryInfo(struct fake_gpu *gpu, unsigned long long memory[3])
+{
+	memory[0] = 80ULL << 30;
+	memory[1] = 70ULL << 30;
+	memory[2] = 10ULL << 30;
+	return SUCCESS;
+}
+
+static int copy_list(struct fake_list *list, unsigned *count, struct record *records)
+{
+	unsigned room = *count;
+
+	while (fake_nvml.hang)
+		usleep(1000);
+	if (list->error)
+		return list->error;
+	*count = list->count;
+	if (room < list->count) {
+		list->count += list->growth;
+		list->growth = 0;
+		return INSUFFICIENT_SIZE;
+	}
+	/* All the room that was promised is used, so that a sanitizer sees a wrong record size. */
+	memset(records, 0xff, room * sizeof(*records));
+	for (unsigned i = 0; i < list->count; i++) {
+		records[i].pid = list->entries[i].pid;
+		records[i].bytes = list->entries[i].bytes;
+	}
+	return SUCCESS;
+}
+
+int VERSIONED(nvmlDeviceGetComputeRunningProcesses)(struct fake_gpu *gpu, unsigned *count,
+						    struct record *records)
+{
+	return copy_list(&gpu->compute, count, records);
+}
+
+int VERSIONED(nvmlDeviceGetGraphicsRunningProcesses)(struct fake_gpu *gpu, unsigned *count,
+						     struct record *records)
+{
+	return copy_list(&gpu->graphics, count, records);
+}

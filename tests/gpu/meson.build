@@ -1,0 +1,13 @@
+# A stand-in for NVML, once for each version of the functions that list processes.
+fakes = []
+foreach version : ['1', '2', '3']
+  fakes += shared_module('fake-nvml-' + version, 'fake_nvml.c',
+    c_args: '-DLIST_VERSION=' + version,
+  )
+endforeach
+
+test('gpu_memory', executable('test_gpu_memory', 'test_gpu_memory.c', dependencies: test_dep),
+  depends: fakes,
+  suite: 'sources',
+  timeout: 300,
+)

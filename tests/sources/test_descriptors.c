@@ -1,0 +1,182 @@
+/* The descriptor walk, as `open_files` shows it: fd_count and its reading are the walk's. */
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "support/holding.h"
+
+static const struct isotop_open_files *list_of(const struct isotop_snapshot *snapshot,
+					       const struct child *child)
+{
+	return isotop_snapshot_open_files(snapshot, index_of(snapshot, child->pid));
+}
+
+/* With gaps between their numbers. Each later step opens one more. */
+static void hold_some(struct child *self)
+{
+	int count = *(const int *)self->argument;
+
+	close_everything();
+	for (int i = 0;; i++) {
+		if (i >= count)
+			child_pause(self);
+		open_as(3 * i, "/dev/null", O_RDONLY);
+	}
+}
+
+static struct child *start_holding(int count)
+{
+	return child_start(hold_some, &count);
+}
+
+static void budget_cuts_and_resumes_inside_a_process(void **state)
+{
+	struct child *child = start_holding(200);
+	struct isotop_collector *collector = ONLY("open_files", "descriptors.budget=30",
+						  test_format("scope.pids=%d", child->pid));
+	struct isotop_snapshot *snapshot = refreshed(collector);
+	const struct isotop_open_files *list = list_of(snapshot, child);
+
+	assert_between(list->fd_count, 30, 60);
+	assert_string_equal(status_of(snapshot, "open_files")->state, "partial");
+	assert_contains(status_of(snapshot, "open_files")->reason, "descriptors.budget ran out");
+	while (list->fd_count < 200) {
+		uint32_t before = list->fd_count;
+
+		assert_true(list->reading.partial && list->reading.resuming);
+		assert_false(isotop_snapshot_is_complete(snapshot));
+		list = list_of(snapshot = refreshed(collector), child);
+		assert_int_equal(list->fd_count, LEAST(before + 30, 200));
+	}
+	assert_false(list->reading.partial || list->reading.resuming);
+
+	/* A later pass takes as many cycles, and loses nothing meanwhile. */
+	child_step(child);
+	for (int cycle = 0; cycle < 15; cycle++) {
+		list = list_of(refreshed(collector), child);
+		assert_between(list->fd_count, 200, 201);
+		assert_false(list->reading.resuming);
+	}
+	assert_int_equal(list->fd_count, 201);
+}
+
+static void hold_many_and_spin(struct child *self)
+{
+	close_everything();
+	for (int fd = 0; fd < 300; fd++)
+		open_as(fd, "/dev/null", O_RDONLY);
+	for (child_pause(self);; usleep(200))
+		child_spin(0.0002);
+}
+
+static void busy_processes_starve_no_other(void **state)
+{
+	struct isotop_collector *collector = ONLY("open_files", "descriptors.budget=20");
+	struct child *busy[] = { child_start(hold_many_and_spin, NULL),
+				 child_start(hold_many_and_spin, NULL) };
+	struct child *quiet[8];
+
+	for (size_t i = 0; i < COUNT_OF(quiet); i++)
+		quiet[i] = start_holding(10);
+	child_resume(busy[0]);
+	child_resume(busy[1]);
+
+	struct isotop_snapshot *snapshot = settled(collector);
+
+	assert_int_equal(list_of(snapshot, busy[0])->fd_count, 300);
+	assert_int_equal(list_of(snapshot, busy[1])->fd_count, 300);
+	for (size_t i = 0; i < COUNT_OF(quiet); i++) {
+		assert_int_equal(list_of(snapshot, quiet[i])->fd_count, 10);
+		child_step(quiet[i]);
+	}
+	for (int cycle = 0; cycle < 60; cycle++)
+		snapshot = refreshed(collector);
+	for (size_t i = 0; i < COUNT_OF(quiet); i++)
+		assert_int_equal(list_of(snapshot, quiet[i])->fd_count, 11);
+}
+
+static void list_is_reused_until_the_process_runs(void **state)
+{
+	struct child *child = start_holding(4);
+	struct isotop_collector *collector = ONLY("open_files", NULL);
+	struct isotop_collector *eager = ONLY("open_files", "descriptors.max_idle_age_ms=0");
+
+	child_freeze(child);
+	refreshed(collector);
+
+	int64_t read_ns = list_of(refreshed(collector), child)->reading.time_ns;
+
+	assert_int_equal(list_of(refreshed(collector), child)->reading.time_ns, read_ns);
+	read_ns = list_of(refreshed(eager), child)->reading.time_ns;
+	assert_true(list_of(refreshed(eager), child)->reading.time_ns > read_ns);
+	child_step(child);
+	assert_int_equal(list_of(refreshed(collector), child)->fd_count, 5);
+}
+
+static void *sleep_for_ever(void *argument)
+{
+	for (;;)
+		pause();
+	return NULL;
+}
+
+static void end_main_thread(struct child *self)
+{
+	pthread_t thread;
+	int ends[2];
+
+	close_everything();
+	open_as(7, self->argument, O_RDWR);
+	require(lockf(7, F_LOCK, 0) == 0 && pipe(ends) == 0);
+	require(pthread_create(&thread, NULL, sleep_for_ever, NULL) == 0);
+	child_pause(self);
+	syscall(SYS_exit, 0);
+}
+
+static bool main_thread_has_ended(pid_t pid)
+{
+	return access(test_format("/proc/%d/fd/7", pid), F_OK) < 0;
+}
+
+static void descriptors_outlive_the_main_thread(void **state)
+{
+	struct child *child = child_start(end_main_thread, (void *)scratch_path("file"));
+
+	child_resume(child);
+	wait_until(main_thread_has_ended(child->pid));
+
+	struct isotop_snapshot *snapshot =
+		settled(COLLECTOR("demand=pipes", test_format("scope.pids=%d", child->pid)));
+
+	assert_int_equal(list_of(snapshot, child)->fd_count, 3);
+	assert_int_equal(isotop_snapshot_file_count(snapshot), 1);
+	assert_string_equal(isotop_snapshot_file(snapshot, 0)->path, scratch_path("file"));
+	assert_int_equal(isotop_snapshot_lock_count(snapshot), 1);
+	assert_int_equal(isotop_snapshot_lock(snapshot, 0)->fd, 7);
+	assert_int_equal(isotop_snapshot_pipe_count(snapshot), 1);
+}
+
+static void zombie_has_none_and_is_not_pending(void **state)
+{
+	struct child *child = start_holding(4);
+	struct isotop_collector *collector = COLLECTOR("demand=pipes");
+
+	assert_int_equal(list_of(refreshed(collector), child)->fd_count, 4);
+	assert_ok(kill(child->pid, SIGKILL));
+	assert_ok(waitid(P_PID, (id_t)child->pid, &(siginfo_t){ 0 }, WEXITED | WNOWAIT));
+	assert_int_equal(list_of(settled(collector), child)->fd_count, 0);
+}
+
+int main(int count, char **arguments)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(budget_cuts_and_resumes_inside_a_process),
+		TEST(busy_processes_starve_no_other),
+		TEST(list_is_reused_until_the_process_runs),
+		TEST(descriptors_outlive_the_main_thread),
+		TEST(zombie_has_none_and_is_not_pending),
+	};
+
+	sandbox_enter(arguments);
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

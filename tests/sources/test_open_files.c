@@ -1,0 +1,268 @@
+#include <linux/fuse.h>
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+
+#include "support/holding.h"
+
+static const struct isotop_open_files *part_of(const struct isotop_snapshot *snapshot, pid_t pid)
+{
+	return isotop_snapshot_open_files(snapshot, index_of(snapshot, pid));
+}
+
+static size_t count_files(const struct isotop_snapshot *snapshot, pid_t pid)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < isotop_snapshot_file_count(snapshot); i++)
+		count += isotop_snapshot_file(snapshot, i)->pid == pid;
+	return count;
+}
+
+static const struct isotop_file *file_of(const struct isotop_snapshot *snapshot, pid_t pid, int fd)
+{
+	for (size_t i = 0;; i++) {
+		const struct isotop_file *file = isotop_snapshot_file(snapshot, i);
+
+		require(file);
+		if (file->pid == pid && file->fd == fd)
+			return file;
+	}
+}
+
+static void hold_a_mixture(struct child *self)
+{
+	int ends[2];
+
+	close_everything();
+	open_as(10, scratch_path("plain"), O_RDWR);
+	open_as(11, scratch_path("gone"), O_RDWR);
+	open_as(12, scratch_path("gone"), O_RDONLY);
+	open_as(13, scratch_path("odd\n\xff (deleted)"), O_RDWR);
+	open_as(14, "/dev/null", O_RDWR);
+	require(ftruncate(10, 100) == 0 && ftruncate(11, INT64_C(5) << 30) == 0);
+	require(unlink(scratch_path("gone")) == 0 && pipe(ends) == 0 && open("/", O_RDONLY) >= 0);
+	require(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 77, 99 }) == 0);
+}
+
+static void known_files_are_reported_exactly(void **state)
+{
+	const char *plain = scratch_path("plain");
+	pid_t pid = child_start(hold_a_mixture, NULL)->pid;
+	struct isotop_snapshot *snapshot = refreshed(COLLECTOR("demand="));
+	const struct isotop_open_files *part = part_of(snapshot, pid);
+	struct stat status;
+
+	assert_int_equal(part->fd_count, 8);
+	assert_int_equal(part->fd_limit, 77);
+	assert_int_equal(part->open_files, 3);
+	assert_int_equal(part->deleted_bytes, INT64_C(5) << 30);
+	assert_false(part->reading.partial);
+	assert_int_equal(count_files(snapshot, pid), 4);
+
+	assert_ok(stat(plain, &status));
+	assert_string_equal(file_of(snapshot, pid, 10)->path, plain);
+	assert_int_equal(file_of(snapshot, pid, 10)->size_bytes, 100);
+	assert_int_equal(file_of(snapshot, pid, 10)->inode, status.st_ino);
+	assert_int_equal(file_of(snapshot, pid, 10)->device, status.st_dev);
+	assert_int_equal(file_of(snapshot, pid, 10)->deleted, 0);
+	assert_string_equal(file_of(snapshot, pid, 12)->path, scratch_path("gone"));
+	assert_int_equal(file_of(snapshot, pid, 12)->deleted, 1);
+	assert_string_equal(file_of(snapshot, pid, 13)->path, scratch_path("odd\n\xff (deleted)"));
+	assert_int_equal(file_of(snapshot, pid, 13)->deleted, 0);
+}
+
+static void hold_one(struct child *self)
+{
+	close_everything();
+	open_as(3, self->argument, O_RDONLY);
+}
+
+static void files_of_a_sleeping_process_are_fresh(void **state)
+{
+	scratch_write("old/log", "1");
+
+	struct child *child = child_start(hold_one, (void *)scratch_path("old/log"));
+	struct isotop_collector *collector = ONLY("open_files", NULL);
+
+	child_freeze(child);
+	assert_int_equal(file_of(refreshed(collector), child->pid, 3)->size_bytes, 1);
+	scratch_write("old/log", "12345");
+	assert_ok(rename(scratch_path("old"), scratch_path("new")));
+
+	const struct isotop_file *file = file_of(refreshed(collector), child->pid, 3);
+
+	assert_int_equal(file->size_bytes, 5);
+	assert_string_equal(file->path, scratch_path("new/log"));
+	assert_ok(unlink(scratch_path("new/log")));
+	assert_int_equal(part_of(refreshed(collector), child->pid)->deleted_bytes, 5);
+}
+
+static void hold_out_of_view(struct child *self)
+{
+	char name[201] = "";
+
+	close_everything();
+	require(unshare(CLONE_NEWNS) == 0 && mount("none", self->argument, "tmpfs", 0, NULL) == 0);
+	require(chdir(self->argument) == 0);
+	open_as(3, "same", O_RDWR);
+	memset(name, 'd', sizeof(name) - 1);
+	for (int depth = 0; depth < 25; depth++)
+		require(mkdir(name, 0755) == 0 && chdir(name) == 0);
+	open_as(4, "deep", O_RDWR);
+	require(ftruncate(3, 33) == 0 && ftruncate(4, 44) == 0);
+}
+
+static void files_are_reached_through_the_link(void **state)
+{
+	scratch_write("mount/same", "ours");
+
+	pid_t pid = child_start(hold_out_of_view, (void *)scratch_path("mount"))->pid;
+	struct isotop_snapshot *snapshot = refreshed(ONLY("open_files", NULL));
+
+	assert_int_equal(file_of(snapshot, pid, 3)->size_bytes, 33);
+	assert_int_equal(file_of(snapshot, pid, 4)->size_bytes, 44);
+	assert_state(file_of(snapshot, pid, 4)->path_state, "unreadable");
+}
+
+static void hold_a_hundred(struct child *self)
+{
+	close_everything();
+	for (int fd = 0; fd < 100; fd++)
+		open_as(fd, scratch_path("%d", fd), O_RDONLY);
+}
+
+static void budget_cuts_resumes_and_reaches_all(void **state)
+{
+	const char *small_path = scratch_path("small");
+	pid_t large = child_start(hold_a_hundred, NULL)->pid;
+	pid_t small = child_start(hold_one, (void *)small_path)->pid;
+	struct isotop_collector *collector = ONLY("open_files", "open_files.budget=16",
+						  test_format("scope.pids=%d,%d", large, small));
+	struct isotop_snapshot *snapshot;
+
+	wait_until(count_files(snapshot = refreshed(collector), large) > 0);
+	assert_between(count_files(snapshot, large), 1, 48);
+	assert_true(part_of(snapshot, large)->reading.partial);
+	assert_false(isotop_snapshot_is_complete(snapshot));
+	assert_contains(status_of(snapshot, "open_files")->reason, "open_files.budget ran out");
+
+	snapshot = settled(collector);
+	assert_int_equal(count_files(snapshot, large), 100);
+	assert_int_equal(part_of(snapshot, large)->open_files, 100);
+	assert_int_equal(count_files(snapshot, small), 1);
+
+	scratch_write("99", "grown");
+	scratch_write("small", "grown");
+	for (int cycle = 0; cycle < 20; cycle++)
+		assert_int_equal(count_files(snapshot = refreshed(collector), large), 100);
+	assert_int_equal(file_of(snapshot, large, 99)->size_bytes, 5);
+	assert_int_equal(file_of(snapshot, small, 3)->size_bytes, 5);
+}
+
+static void reused_pid_inherits_no_file(void **state)
+{
+	struct child *child = child_start(hold_one, (void *)scratch_path("file"));
+	struct isotop_collector *collector = ONLY("open_files", NULL);
+
+	assert_int_equal(count_files(refreshed(collector), child->pid), 1);
+	child = replace_child(child);
+
+	struct isotop_snapshot *snapshot = sample(collector);
+
+	assert_int_equal(count_files(snapshot, child->pid), 0);
+	assert_state(part_of(snapshot, child->pid)->reading.state, "pending");
+	assert_int_equal(part_of(refreshed(collector), child->pid)->fd_count, 0);
+}
+
+static void look_as_nobody(struct child *self)
+{
+	pid_t parent = getppid();
+
+	child_become(65534);
+
+	struct isotop_snapshot *snapshot = settled(ONLY("open_files", NULL));
+
+	require(part_of(snapshot, parent)->reading.state == ISOTOP_STATE_UNREADABLE);
+	require(part_of(snapshot, parent)->fd_count == UINT32_MAX);
+	require(strstr(status_of(snapshot, "open_files")->reason, "CAP_SYS_PTRACE"));
+}
+
+static void another_users_files_are_unreadable(void **state)
+{
+	skip_unless_root("to become another user");
+	child_run(look_as_nobody, NULL);
+}
+
+/* A file system with one file of 123 bytes under any name, whose attributes are never cached. */
+static void serve_fuse(struct child *self)
+{
+	static char request[FUSE_MIN_READ_BUFFER * 2] __attribute__((aligned(8)));
+	const struct fuse_in_header *in = (void *)request;
+	const struct fuse_init_out init = { .major = 7, .minor = 23, .max_write = 4096 };
+	const struct fuse_entry_out entry = {
+		.nodeid = 2, .attr = { .ino = 2, .size = 123, .mode = S_IFREG | 0644, .nlink = 1 }
+	};
+	const struct fuse_open_out opened = { 0 };
+	int device = open("/dev/fuse", O_RDWR);
+
+	require(device >= 0 &&
+		mount("test", self->argument, "fuse", 0,
+		      test_format("fd=%d,rootmode=40000,user_id=0,group_id=0", device)) == 0);
+	child_pause(self);
+	while (read(device, request, sizeof(request)) > 0) {
+		struct fuse_out_header out = { .unique = in->unique };
+		struct iovec reply[2] = { { &out, sizeof(out) } };
+
+		if (in->opcode == FUSE_INIT)
+			reply[1] = (struct iovec){ (void *)&init, sizeof(init) };
+		else if (in->opcode == FUSE_LOOKUP)
+			reply[1] = (struct iovec){ (void *)&entry, sizeof(entry) };
+		else if (in->opcode == FUSE_OPEN)
+			reply[1] = (struct iovec){ (void *)&opened, sizeof(opened) };
+		else
+			out.error = -ENOSYS;
+		out.len = (uint32_t)(sizeof(out) + reply[1].iov_len);
+		if (writev(device, reply, 2) < 0)
+			require(errno == ENOENT);
+	}
+}
+
+static void stopped_fuse_daemon_hangs_nothing(void **state)
+{
+	skip_unless_root("to open /dev/fuse");
+	assert_ok(mkdir(scratch_path("fuse"), 0755));
+
+	struct child *daemon = child_start(serve_fuse, (void *)scratch_path("fuse"));
+
+	child_resume(daemon);
+
+	pid_t pid = child_start(hold_one, (void *)scratch_path("fuse/file"))->pid;
+
+	child_freeze(daemon);
+
+	struct isotop_snapshot *snapshot = refreshed(COLLECTOR("demand=pipes"));
+
+	child_stop(daemon);
+	assert_ok(umount2(scratch_path("fuse"), MNT_DETACH));
+	assert_false(isotop_snapshot_sampler(snapshot)->stalled);
+	assert_int_equal(file_of(snapshot, pid, 3)->size_bytes, 123);
+}
+
+int main(int count, char **arguments)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(known_files_are_reported_exactly),
+		TEST(files_of_a_sleeping_process_are_fresh),
+		TEST(files_are_reached_through_the_link),
+		TEST(budget_cuts_resumes_and_reaches_all),
+		TEST(reused_pid_inherits_no_file),
+		TEST(another_users_files_are_unreadable),
+		TEST(stopped_fuse_daemon_hangs_nothing),
+	};
+
+	sandbox_enter(arguments);
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
