@@ -88,7 +88,8 @@ static void sleeping_reader_of_a_fifo_gains_a_writer(void **state)
 {
 	struct stat status;
 
-	assert_ok(mkfifo(scratch_path("fifo"), 0644) || stat(scratch_path("fifo"), &status));
+	require(mkfifo(scratch_path("fifo"), 0644) == 0 &&
+		stat(scratch_path("fifo"), &status) == 0);
 
 	struct child *reader = child_start(open_fifo, &(int){ O_RDONLY });
 	pid_t onlooker = child_start(open_fifo, &(int){ O_PATH })->pid;

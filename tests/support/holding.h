@@ -4,7 +4,7 @@
 #include "support/support.h"
 
 /* A collector with only that source on. */
-#define ONLY(source, ...) COLLECTOR("without=all", "demand=" source, __VA_ARGS__)
+#define ONLY(source, ...) COLLECTOR("without=all", test_format("demand=%s", source), __VA_ARGS__)
 
 /* In the child: close every descriptor, the standard ones too. */
 void close_everything(void);
