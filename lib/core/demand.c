@@ -1,17 +1,7 @@
 #include "core/demand.h"
 
+#include "util/names.h"
 #include "util/text.h"
-
-static bool spells(const char *item, size_t length, const char *name)
-{
-	for (size_t i = 0; i < length; i++) {
-		int letter = item[i] >= 'A' && item[i] <= 'Z' ? item[i] - 'A' + 'a' : item[i];
-
-		if (name[i] != (letter == '-' ? '_' : letter))
-			return false;
-	}
-	return name[length] == '\0';
-}
 
 int demand_parse(const struct isotop_schema *schema, const char *list, uint64_t *sources,
 		 struct buffer *error)
@@ -22,21 +12,18 @@ int demand_parse(const struct isotop_schema *schema, const char *list, uint64_t 
 
 	*sources = 0;
 	for (const char *item; (item = text_list_item(&list, &length));) {
+		CLEANUP(name_search_free) struct name_search search = { item, length };
 		size_t i = 0;
 
 		while ((source = isotop_schema_source(schema, i)) &&
-		       !spells(item, length, source->name))
+		       !name_search_offer(&search, source->name))
 			i++;
 		if (source) {
 			*sources |= source->bit;
-		} else if (spells(item, length, "all")) {
+		} else if (name_search_offer(&search, "all")) {
 			all = 1;
 		} else {
-			buffer_format(error, "unknown source '%.*s'; the sources are ", (int)length,
-				      item);
-			for (i = 0; (source = isotop_schema_source(schema, i)); i++)
-				buffer_format(error, "%s, ", source->name);
-			buffer_add(error, "or all");
+			name_search_explain(&search, "source", error);
 			return -EINVAL;
 		}
 	}

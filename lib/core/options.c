@@ -5,6 +5,7 @@
 
 #include "core/demand.h"
 #include "sys/procfs.h"
+#include "util/names.h"
 #include "util/text.h"
 
 #define DAY_MS 86400000
@@ -161,21 +162,24 @@ static bool check_value(struct isotop_options *options, const struct isotop_opti
 
 int isotop_options_set(struct isotop_options *options, const char *key, const char *value)
 {
-	const struct isotop_option *option = schema_find_option(options->schema, key);
+	const char *word = key ? key : "";
+	CLEANUP(name_search_free) struct name_search search = { word, strlen(word) };
+	const struct isotop_option *option;
+	size_t i = 0;
 
 	buffer_clear(&options->error);
+	while ((option = isotop_schema_option(options->schema, i)) &&
+	       !name_search_offer(&search, option->name))
+		i++;
 	if (!option) {
-		buffer_format(&options->error, "unknown option '%s'; the options are",
-			      key ? key : "");
-		for (size_t i = 0; (option = isotop_schema_option(options->schema, i)); i++)
-			buffer_format(&options->error, "%s %s", i ? "," : "", option->name);
+		name_search_explain(&search, "option", &options->error);
 		return -ENOENT;
 	}
 	if (!value) {
 		buffer_format(&options->error, "%s: no value was given", key);
 		return -EINVAL;
 	}
-	return check_value(options, option, value) ? store(options, key, value) : -EINVAL;
+	return check_value(options, option, value) ? store(options, option->name, value) : -EINVAL;
 }
 
 int isotop_options_add_source(struct isotop_options *options, const struct isotop_source *source)

@@ -15,14 +15,15 @@ static void assert_rejected(const char *key, const char *value, int error, const
 static void rejection_names_the_key_and_the_value(void **state)
 {
 	assert_rejected("perod_ms", "5", -ENOENT,
-			"unknown option 'perod_ms'; the options are demand,");
+			"'perod_ms' (did you mean 'period_ms'?); the options are demand,");
 	assert_rejected("period_ms", "5s", -EINVAL,
 			"period_ms: '5s' is not a whole number from 1 to");
 	assert_rejected("period_ms", "0", -EINVAL, "'0'");
 	assert_rejected("period_ms", "", -EINVAL, "''");
 	assert_rejected("period_ms", "18446744073709551617", -EINVAL, "'18446744073709551617'");
 	assert_rejected("period_ms", NULL, -EINVAL, "period_ms: no value");
-	assert_rejected("demand", "oom,omo", -EINVAL, "unknown source 'omo'; the sources are");
+	assert_rejected("demand", "oom,omo", -EINVAL,
+			"unknown source 'omo' (did you mean 'oom'?); the sources are");
 	assert_rejected("without", "descriptors", -EINVAL, "unknown source 'descriptors'");
 	assert_rejected("frame_path", "fast", -EINVAL, "'fast' is not one of auto, procfs");
 	assert_rejected("scope.pids", "1,x", -EINVAL, "'1,x' is not a list of pids");
