@@ -338,6 +338,7 @@ static void read_without_the_library(struct child *self)
 
 	require(has_name(isotop_snapshot_missing(snapshot), "journal"));
 	assert_contains(status_of(snapshot, "journal")->reason, "cannot load libsystemd.so.0");
+	sampling_release();
 }
 
 static void no_library_is_the_reason(void **state)

@@ -153,6 +153,19 @@ static void execs_come_between_fork_and_exit(void **state)
 	assert_string_equal(story_of(story, child->pid), "fork exec exec exit");
 }
 
+/* Too large for a stack inherited through fork, whose reuse the thread sanitizer cannot follow. */
+static pthread_t start_thread(void *(*run)(void *), void *argument)
+{
+	pthread_attr_t attributes;
+	pthread_t thread;
+
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, 64 << 20);
+	require(pthread_create(&thread, &attributes, run, argument) == 0);
+	pthread_attr_destroy(&attributes);
+	return thread;
+}
+
 static void *spin_briefly(void *unused)
 {
 	child_spin(0.02);
@@ -162,12 +175,8 @@ static void *spin_briefly(void *unused)
 static void *outlive_main(void *self)
 {
 	child_pause(self);
-	for (int i = 0; i < 5; i++) {
-		pthread_t thread;
-
-		require(pthread_create(&thread, NULL, spin_briefly, NULL) == 0);
-		pthread_join(thread, NULL);
-	}
+	for (int i = 0; i < 5; i++)
+		pthread_join(start_thread(spin_briefly, NULL), NULL);
 	child_pause(self);
 	syscall(SYS_exit_group, 42);
 	return NULL;
@@ -175,9 +184,7 @@ static void *outlive_main(void *self)
 
 static void end_main_first(struct child *self)
 {
-	pthread_t thread;
-
-	require(pthread_create(&thread, NULL, outlive_main, self) == 0);
+	start_thread(outlive_main, self);
 	syscall(SYS_exit, 0);
 }
 
@@ -224,10 +231,8 @@ static void *exec_from_thread(void *unused)
 
 static void let_a_thread_exec(struct child *self)
 {
-	pthread_t thread;
-
 	child_pause(self);
-	require(pthread_create(&thread, NULL, exec_from_thread, NULL) == 0);
+	start_thread(exec_from_thread, NULL);
 }
 
 static void an_exec_by_another_thread_is_no_exit(void **state)
@@ -422,6 +427,7 @@ static void watch_as_a_user(struct child *self)
 	require(has_name(isotop_snapshot_missing(story->last), "exit_records"));
 	assert_contains(status_of(story->last, "life_events")->reason, "no ");
 	watch_one_child(story);
+	collector_close(story->collector);
 }
 
 static void an_ordinary_user_is_told_what_delivers(void **state)
@@ -457,6 +463,7 @@ static void watch_without_a_connector(struct child *self)
 	require(has_name(isotop_snapshot_missing(story->last), "fork_events"));
 	assert_contains(status_of(story->last, "life_events")->reason, "first pid, user and");
 	watch_one_child(story);
+	collector_close(story->collector);
 }
 
 static void watch_from_a_new_proc(struct child *self)
@@ -474,11 +481,16 @@ static void enter_namespaces(struct child *self)
 	child_run(flags & CLONE_NEWPID ? watch_from_a_new_proc : watch_without_a_connector, NULL);
 }
 
+static void just_listen(struct child *self)
+{
+	story_begin_listening(EVENTS(OWN_TREE));
+}
+
 /* Beside another listener, the kernel sends events even to a socket whose request it ignored. */
 static void a_deaf_subscription_is_found_out(void **state)
 {
 	skip_unless_root("namespaces beside the first user namespace");
-	story_begin_listening(EVENTS(OWN_TREE));
+	child_start(just_listen, NULL);
 	child_run(enter_namespaces, &(int){ CLONE_NEWNET });
 	child_run(enter_namespaces, &(int){ CLONE_NEWPID | CLONE_NEWNS });
 }
