@@ -12,7 +12,8 @@ ISOTOP_BEGIN_DECLS
 /**
  * One event, which only one snapshot has. Those of a process come in the order they happened.
  *
- * An exit is `reading.partial` if its usage may lack threads that ended unobserved.
+ * An exit is `reading.partial` if its usage may lack threads that ended unobserved, or if the
+ * kernel had counted none of its CPU time yet.
  */
 struct isotop_life_event {
 	struct isotop_reading reading;

@@ -98,7 +98,9 @@ struct life_event *life_exit_event(const struct life *life, bool counts_io)
 		row->cpu_state = row->peak_rss_state = row->io_state = ISOTOP_STATE_UNREADABLE;
 		return event;
 	}
-	row->reading.partial = !life->seen_forking || life->threads || life->records < life->exits;
+	/* No CPU time at all means that the scheduler had yet to count it. */
+	row->reading.partial = !life->seen_forking || life->threads ||
+			       life->records < life->exits || !life->usage.cpu_ns;
 	row->cpu_seconds = seconds_from_ns((int64_t)life->usage.cpu_ns);
 	row->cpu_state = ISOTOP_STATE_KNOWN;
 	row->peak_rss_bytes = life->usage.peak_rss_bytes;

@@ -36,8 +36,9 @@ static const char *explain_connector(int error)
 		return "it answers only in the first pid, user and network namespaces";
 	if (error == -EPROTONOSUPPORT)
 		return "this kernel does not have it";
-	return error_is_refusal(error) ? "this kernel gives it only to CAP_NET_ADMIN" :
-					 error_text(error);
+	return error_is_refusal(error) ?
+		       "this kernel gives it only to CAP_NET_ADMIN, in the first namespaces" :
+		       error_text(error);
 }
 
 static const char *explain_taskstats(int error)

@@ -9,7 +9,13 @@
 #include "sys/clock.h"
 #include "util/map.h"
 
+/* A sanitizer's mappings make a fork many times slower. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define BROOD 200
+#else
 #define BROOD 2000
+#endif
+
 #define EVENTS(...) COLLECTOR("without=all", "demand=life_events", __VA_ARGS__)
 /* The machine's other processes would only make these tests slow. */
 #define OWN_TREE test_format("scope.tree=%d", getpid())
