@@ -87,7 +87,7 @@ static struct isotop_snapshot *take(struct run *run)
 	int error;
 
 	if (arguments->demo)
-		error = -ENOSYS;
+		error = isotop_demo_snapshot((uint32_t)run->taken, &snapshot);
 	else if (run->taken == 0 && arguments->action != SHOW_EVENTS)
 		error = isotop_collector_settle(run->collector, arguments->sample_ms,
 						arguments->timeout_ms, &snapshot);

@@ -32,6 +32,7 @@ library_sources = files(
   'frame/system.c',
   'output/csv.c',
   'output/demo.c',
+  'output/demo_machine.c',
   'output/describe.c',
   'output/filter.c',
   'output/group.c',
