@@ -128,7 +128,8 @@ static enum isotop_state fill_cell(const struct script *script, const struct iso
 
 	if (isnan(number))
 		return ISOTOP_STATE_NONE;
-	store_number(cell, column->type, number + (strcmp(column->unit, "unix") == 0 ? BOOT_UNIX : 0));
+	store_number(cell, column->type,
+		     number + (strcmp(column->unit, "unix") == 0 ? BOOT_UNIX : 0));
 	return ISOTOP_STATE_KNOWN;
 }
 
@@ -168,7 +169,8 @@ static bool find_script(const struct demo *demo, const struct isotop_table *tabl
 
 static int add_processes(struct demo *demo)
 {
-	const struct isotop_table *table = isotop_schema_find_table(demo->context.schema, "processes");
+	const struct isotop_table *table =
+		isotop_schema_find_table(demo->context.schema, "processes");
 	struct script script;
 	size_t count = 0;
 
@@ -197,12 +199,14 @@ static int add_processes(struct demo *demo)
 
 		fill_row(&script, table, process, snapshot->time_ns, &snapshot->arena);
 		roster->identities[roster->count] =
-			(struct isotop_identity){ .pid = process->pid, .start_ticks = process->start_ticks };
+			(struct isotop_identity){ .pid = process->pid,
+						  .start_ticks = process->start_ticks };
 	}
 	return 0;
 }
 
-static struct result *make_result(const struct demo *demo, struct isotop_scan *scan, int64_t time_ns)
+static struct result *make_result(const struct demo *demo, struct isotop_scan *scan,
+				  int64_t time_ns)
 {
 	struct script script;
 
@@ -212,7 +216,8 @@ static struct result *make_result(const struct demo *demo, struct isotop_scan *s
 
 		for (size_t i = 0; find_script(demo, table, i, &script); i++) {
 			double pid = pid_of(&script);
-			size_t process = isnan(pid) ? ISOTOP_NO_PROCESS : isotop_scan_find_process(scan, (int32_t)pid);
+			size_t process = isnan(pid) ? ISOTOP_NO_PROCESS :
+						      isotop_scan_find_process(scan, (int32_t)pid);
 			void *row = isotop_scan_add(scan, number, process);
 
 			if (!row)
@@ -227,7 +232,8 @@ static int add_source(const struct demo *demo, const struct isotop_source *sourc
 {
 	bool is_inline = source->flags & SOURCE_INLINE;
 	int64_t time_ns = demo->snapshot->time_ns - (is_inline ? 0 : SCAN_AGE_NS);
-	struct isotop_scan *scan = scan_new(&demo->context, source, is_inline ? NULL : demo->roster);
+	struct isotop_scan *scan =
+		scan_new(&demo->context, source, is_inline ? NULL : demo->roster);
 	struct result *result = scan ? make_result(demo, scan, time_ns) : NULL;
 	int error = -ENOMEM;
 
@@ -247,7 +253,8 @@ static int build(struct demo *demo)
 {
 	int error = add_processes(demo);
 
-	for (const struct isotop_source *const *source = demo->context.schema->sources; !error && *source; source++) {
+	for (const struct isotop_source *const *source = demo->context.schema->sources;
+	     !error && *source; source++) {
 		if (!((*source)->flags & SOURCE_INTERNAL) || ((*source)->flags & SOURCE_INLINE))
 			error = add_source(demo, *source);
 	}

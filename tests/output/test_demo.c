@@ -50,7 +50,8 @@ static void it_is_healthy_and_reads_no_source(void **state)
 	assert_null(*isotop_snapshot_sources(snapshot));
 	assert_null(*isotop_snapshot_missing(snapshot));
 	assert_string_equal(process_of(snapshot, 720)->name, "postgres");
-	assert_int_equal(isotop_snapshot_system(snapshot)->process_count, isotop_snapshot_process_count(snapshot));
+	assert_int_equal(isotop_snapshot_system(snapshot)->process_count,
+			 isotop_snapshot_process_count(snapshot));
 	isotop_snapshot_unref(snapshot);
 	assert_false(isotop_snapshot_is_demo(sample(COLLECTOR("without=all"))));
 }

@@ -129,10 +129,13 @@ static void json_says_why_a_value_is_null(void **state)
 {
 	const char *text = json(ASK("top", "9"));
 
-	assert_contains(text, "{\"shelf\":-1,\"kind\":\"apple\",\"weight_bytes\":null,\"price\":-1.25,"
-			      "\"states\":{\"weight\":\"unreadable\"},\"age_seconds\":null}");
-	assert_contains(text, "\"price\":2.0,\"states\":{},\"age_seconds\":null,\"partial\":[\"fruits\"]}");
-	assert_contains(text, "18446744073709551614,\"price\":null,\"states\":{\"fruits\":\"unreadable\"}");
+	assert_contains(text,
+			"{\"shelf\":-1,\"kind\":\"apple\",\"weight_bytes\":null,\"price\":-1.25,"
+			"\"states\":{\"weight\":\"unreadable\"},\"age_seconds\":null}");
+	assert_contains(
+		text, "\"price\":2.0,\"states\":{},\"age_seconds\":null,\"partial\":[\"fruits\"]}");
+	assert_contains(
+		text, "18446744073709551614,\"price\":null,\"states\":{\"fruits\":\"unreadable\"}");
 	assert_contains(text, "\"source_status\":[{\"name\":\"orchard\"");
 	assert_null(strstr(text, "\"processes\""));
 }
@@ -150,7 +153,8 @@ static void totals_count_the_members_that_they_lack(void **state)
 	struct isotop_snapshot *snapshot = ASK("group_by", "kind");
 	char *text;
 
-	assert_string_equal(csv(snapshot), "kind,members,weight_bytes,price,states,unknown_members\n"
+	assert_string_equal(csv(snapshot),
+			    "kind,members,weight_bytes,price,states,unknown_members\n"
 			    "\"apple\",2,18446744073709551614,-1.25,,weight_bytes:1 price:1\n"
 			    "\"pear\",2,2348,2.5,,weight_bytes:1 price:1\n"
 			    ",1,,0.0,kind:none weight:pending,weight_bytes:1\n");
@@ -216,9 +220,11 @@ int main(int count, char **arguments)
 		cmocka_unit_test_teardown(unknown_values_sort_last_either_way, release_query),
 		cmocka_unit_test_teardown(unknown_values_meet_no_condition, release_query),
 		cmocka_unit_test_teardown(json_says_why_a_value_is_null, release_query),
-		cmocka_unit_test_teardown(a_pending_table_is_empty_and_one_that_is_off_is_absent, release_query),
+		cmocka_unit_test_teardown(a_pending_table_is_empty_and_one_that_is_off_is_absent,
+					  release_query),
 		cmocka_unit_test_teardown(totals_count_the_members_that_they_lack, release_query),
-		cmocka_unit_test_teardown(a_selection_outlives_its_query_and_has_ends, release_query),
+		cmocka_unit_test_teardown(a_selection_outlives_its_query_and_has_ends,
+					  release_query),
 		cmocka_unit_test_teardown(a_rejected_call_changes_nothing, release_query),
 		TEST(only_near_names_are_suggested),
 	};

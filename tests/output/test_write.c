@@ -23,17 +23,20 @@ static const char *written(double number)
 
 static void any_bytes_give_valid_utf8(void **state)
 {
-	assert_string_equal(quoted("\xc3\xa9\xe6\x97\xa5\xf0\x9f\x98\x80"), "\"\xc3\xa9\xe6\x97\xa5\xf0\x9f\x98\x80\"");
+	assert_string_equal(quoted("\xc3\xa9\xe6\x97\xa5\xf0\x9f\x98\x80"),
+			    "\"\xc3\xa9\xe6\x97\xa5\xf0\x9f\x98\x80\"");
 	assert_string_equal(quoted("cut\xe6\x97"), "\"cut" BAD BAD "\"");
-	assert_string_equal(quoted("\xc0\xaf"), "\"" BAD BAD "\""); /* Too long a form. */
+	assert_string_equal(quoted("\xc0\xaf"), "\"" BAD BAD "\"");	    /* Too long a form. */
 	assert_string_equal(quoted("\xed\xa0\x80"), "\"" BAD BAD BAD "\""); /* A surrogate. */
-	assert_string_equal(quoted("\xf4\x90\x80\x80"), "\"" BAD BAD BAD BAD "\""); /* Past the end. */
+	assert_string_equal(quoted("\xf4\x90\x80\x80"),
+			    "\"" BAD BAD BAD BAD "\""); /* Past the end. */
 	assert_string_equal(quoted("\xc3\""), "\"" BAD "\\\"\"");
 }
 
 static void control_characters_are_escaped(void **state)
 {
-	assert_string_equal(quoted("\033\n\\\x7f\xc2\x9b\xe2\x80\xa8"), "\"\\u001b\\u000a\\\\\\u007f\\u009b\\u2028\"");
+	assert_string_equal(quoted("\033\n\\\x7f\xc2\x9b\xe2\x80\xa8"),
+			    "\"\\u001b\\u000a\\\\\\u007f\\u009b\\u2028\"");
 }
 
 static void check_numbers(void)
@@ -59,7 +62,8 @@ static void numbers_ignore_the_locale(void **state)
 	scratch_write("locales/keep", "%s", "");
 	setenv("LOCPATH", scratch_path("locales"), 1);
 	for (size_t i = 0; i < COUNT_OF(names); i++) {
-		assert_ok(system(test_format("localedef -f UTF-8 -i %s $LOCPATH/%s", names[i], names[i])));
+		assert_ok(system(
+			test_format("localedef -f UTF-8 -i %s $LOCPATH/%s", names[i], names[i])));
 		assert_non_null(setlocale(LC_NUMERIC, names[i]));
 		assert_null(strchr(test_format("%.1f", 0.5), '.'));
 		check_numbers();

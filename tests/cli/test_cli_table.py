@@ -1,0 +1,92 @@
+"""The tables for people."""
+
+import os
+import re
+import shlex
+import unicodedata
+
+import pytest
+
+
+def width(line):
+    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in line)
+
+
+def test_the_busiest_process_comes_first(dump, named_child):
+    idle = named_child(b"idle")
+    busy = named_child(b"busy", then="while True: pass")
+    lines = dump("--pid", idle.pid, busy.pid, "--sample-ms", "1000").stdout.splitlines()
+    assert lines[0].split() == "PID USER STATE CPU% RSS READ/s WRITE/s NAME COMMAND".split()
+    assert [int(line.split()[0]) for line in lines[1:3]] == [busy.pid, idle.pid]
+    assert re.fullmatch(r"[\d.]+M", lines[1].split()[4])
+    assert lines[1].index("busy") == lines[0].index("NAME")
+    assert lines[3].startswith("2 processes")
+
+
+def test_who_has_this_port(dump, named_child):
+    child = named_child(b"server", "import socket; s = socket.create_server(('127.0.0.1', 8125))")
+    lines = dump("--tables", "sockets", "--where", "local_port = 8125").stdout.splitlines()
+    assert len(lines) == 3
+    assert lines[1].split()[:6] == ["tcp", "listen", "127.0.0.1", "8125", str(child.pid), "server"]
+
+
+def test_unknown_values_have_marks_of_their_own(dump, snapshot):
+    states = {row["pid"]: row["states"].get("io_rate") for row in snapshot("--demo")["processes"]}
+    *lines, status = dump("--demo", "--columns", "pid,read_rate").stdout.splitlines()
+    marks = {states[int(line.split()[0])]: line.split()[1] for line in lines[1:]}
+    assert (marks["pending"], marks["unreadable"]) == ("...", "?")
+    assert "... pending" in status and "? unreadable" in status and status.startswith("demo")
+
+
+def test_a_total_that_lacks_a_member_says_so(dump):
+    text = dump("--demo", "--group-by", "user", "--columns", "user,read_bytes").stdout
+    assert re.search(r"^root +[\d.]+[KMG]\+$", text, re.M) and "+ at least" in text
+
+
+def test_a_missing_source_is_in_the_status_line(dump):
+    text = dump("--demand", "locations", "--geoip", "/no/such.mmdb").stdout
+    assert re.search("missing: .*locations", text.splitlines()[-1])
+
+
+def test_what_is_demanded_or_sorted_by_is_shown(dump):
+    heading = dump("--demand", "oom", "--sort", "virtual").stdout.splitlines()[0].split()
+    assert {"VIRTUAL", "OOM_SCORE"} <= set(heading)
+
+
+def test_every_table_can_be_shown(dump, snapshot):
+    for table in snapshot("--list-columns")["tables"]:
+        assert len(dump("--demo", "--tables", table["name"]).stdout.splitlines()) >= 3
+
+
+@pytest.mark.parametrize("locale, shown", [
+    ("C.UTF-8", "\\x1b[2J\\x0a\\xff\u65e5\\xe2\\x80\\xae"),
+    ("C", "\\x1b[2J\\x0a\\xff\\xe6\\x97\\xa5\\xe2\\x80\\xae"),
+])
+def test_a_hostile_name_is_inert(dump, named_child, locale, shown):
+    child = named_child(b"\x1b[2J\n\xff" + "\u65e5\u202e".encode())
+    text = dump("--pid", child.pid, "--columns", "name", env={"LC_ALL": locale}).stdout
+    assert text.splitlines()[1] == shown
+
+
+@pytest.mark.parametrize("columns", [3, 20, 41, 80, 133])
+def test_rows_fit_the_width(dump, named_child, columns):
+    named_child("\u65e5\u672c\u8a9e\u65e5\u672c".encode())
+    text = dump("--columns", "name,pid,command,exe",
+                env={"COLUMNS": str(columns), "LC_ALL": "C.UTF-8"}).stdout
+    assert columns - 20 < max(width(line) for line in text.splitlines()[:-1]) <= columns
+
+
+def test_a_real_terminal_is_filled_and_not_overrun(run, program, tmp_path, wait_until):
+    tmux = ["tmux", "-f", "/dev/null", "-S", tmp_path / "socket"]
+    environment = {"PATH": os.environ["PATH"], "SHELL": "/bin/sh"}
+    run(*tmux, "new-session", "-d", "-x", "80", "-y", "12",
+        f"{shlex.quote(str(program))} --demo; echo finished; cat", env=environment)
+    try:
+        screen = wait_until(
+            lambda: "finished" in (text := run(*tmux, "capture-pane", "-p").stdout) and text)
+    finally:
+        run(*tmux, "kill-server")
+    lines = screen.splitlines()
+    assert lines[0].split()[0] == "PID" and lines[0].split()[-1] == "COMMAND"
+    assert all(line.split()[0].isdigit() for line in lines[1:8])
+    assert "rows not shown" in lines[8]

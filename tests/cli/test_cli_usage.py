@@ -1,0 +1,106 @@
+"""Flags as people type them, bad input, and the help that comes with the program."""
+
+import re
+
+import pytest
+
+
+@pytest.mark.parametrize("flags, words", [
+    (["--jsn"], ["'--jsn'", "did you mean '--json'", "--follow"]),
+    (["-x"], ["'-x'", "--json"]),
+    (["sockets"], ["'sockets'", "--tables"]),
+    (["--json=yes"], ["--json", "'yes'"]),
+    (["--tables"], ["--tables needs a value"]),
+    (["--sort", "--json"], ["--sort needs a value"]),
+    (["--pid", ""], ["--pid needs a value"]),
+    (["--demand", "oom,thraeds"], ["'thraeds'", "did you mean 'threads'", "sockets"]),
+    (["--without", "nothing"], ["'nothing'", "sockets"]),
+    (["--tables", "socket"], ["'socket'", "did you mean 'sockets'", "processes"]),
+    (["--columns", "pid,comand"], ["'comand'", "did you mean 'command'", "ppid"]),
+    (["--sort", "rs"], ["'rs'", "did you mean 'rss_bytes'"]),
+    (["--sort", "rss:up"], ["rss:up", "asc"]),
+    (["--group-by", "rss"], ["rss_bytes", "measurement"]),
+    (["--group-by", "name", "--sort", "nice"], ["'nice'", "members"]),
+    (["--where", "pid"], ["'pid'", "condition"]),
+    (["--where", "pid=one"], ["'one'", "number"]),
+    (["--top", "0"], ["--top", "'0'"]),
+    (["--count", "3x"], ["--count", "'3x'"]),
+    (["--count", "1.5"], ["--count", "'1.5'"]),
+    (["--sample-ms", "-5"], ["--sample-ms", "'-5'"]),
+    (["--sample-ms", "99999999999999999999"], ["--sample-ms", "99999"]),
+    (["--period-ms", "soon"], ["--period-ms", "'soon'"]),
+    (["--timeout", "nan"], ["--timeout", "'nan'"]),
+    (["--timeout", "1,5"], ["--timeout", "'1,5'"]),
+    (["--pid", "1,two"], ["--pid", "two"]),
+    (["--frame-path", "fast"], ["'fast'", "cpuclock"]),
+    (["--set", "period_ms"], ["'period_ms'", "KEY=VALUE"]),
+    (["--set", "perod_ms=5"], ["'perod_ms'", "did you mean 'period_ms'"]),
+    (["--proc-root", "/etc"], ["--proc-root", "'/etc'"]),
+    (["--proc-root", "/no/such/folder"], ["'/no/such/folder'"]),
+    (["--json", "--csv"], ["--json", "--csv"]),
+    (["--csv", "--tables", "cpus,system"], ["one table"]),
+    (["--prometheus", "--tables", "sockets"], ["--group-by"]),
+    (["--events", "--tables", "cpus"], ["life_events"]),
+    (["--tables", "sockets", "--without", "sockets"], ["'sockets' is switched off"]),
+    (["--tables", "\033[2J"], ["'\\x1b[2J'"]),
+])
+def test_bad_input_is_named(dump, flags, words):
+    result = dump(*flags, status=2)
+    assert result.stdout == ""
+    assert result.stderr.startswith("isotop-dump: ") and result.stderr.count("\n") == 1
+    for word in words:
+        assert word in result.stderr
+
+
+def test_a_collector_that_cannot_start_says_why(dump):
+    assert "/no/such/cgroup" in dump("--set", "scope.cgroup=/no/such/cgroup", status=1).stderr
+
+
+@pytest.mark.parametrize("flags", [
+    ["--demand", "Threads, oom-kills"],
+    ["--demand", "Threads,", "oom-kills"],
+    ["--demand=threads", "--demand", " OOM_KILLS "],
+])
+def test_lists_are_taken_as_typed(snapshot, flags):
+    assert sorted(snapshot(*flags)["sources"]) == ["oom_kills", "threads"]
+
+
+def test_pids_are_taken_as_typed(snapshot, python_child):
+    pids = [python_child().pid, python_child().pid]
+    for words in ([f"{pids[0]} {pids[1]}"], pids, [f"{pids[0]},", pids[1]]):
+        assert [row["pid"] for row in snapshot("--pid", *words)["processes"]] == pids
+
+
+def test_the_man_page_and_the_manual_have_every_flag(dump, run, source_root):
+    flags = set(re.findall(r"^  (--[a-z-]+)", dump("--help").stdout, re.M))
+    page = run("man", "--warnings", "-l", source_root / "cli/isotop-dump.1",
+               env={"PATH": "/usr/bin:/bin", "MANWIDTH": "500"})
+    assert page.stderr == "" and len(flags) > 30
+    for text in (page.stdout, (source_root / "docs/cli.md").read_text()):
+        assert flags <= set(re.findall(r"--[a-z-]+", text))
+
+
+@pytest.mark.parametrize("before, word, expected", [
+    ("isotop-dump", "--prom", ["--prometheus"]),
+    ("--tables", "system,sock", ["system,sockets"]),
+    ("--demand", "oom", ["oom", "oom_kills"]),
+    ("--sort", "rss_b", ["rss_bytes"]),
+    ("--set", "period", ["period_ms="]),
+])
+def test_bash_completes(run, program, source_root, before, word, expected):
+    script = 'source "$0"; _isotop_dump "$@"; echo "${COMPREPLY[@]}"'
+    result = run("bash", "-c", script, source_root / "cli/isotop-dump.bash", program, word, before)
+    assert sorted(result.stdout.split()) == expected
+
+
+def test_the_example_unit_is_valid_and_its_command_works(run, program, source_root, tmp_path):
+    unit = (source_root / "cli/isotop-textfile.service").read_text()
+    unit = unit.replace("/usr/local/bin/isotop-dump", str(program))
+    unit = unit.replace("/var/lib/prometheus/node-exporter", str(tmp_path))
+    (tmp_path / "isotop-textfile.service").write_text(unit)
+    verdict = run("systemd-analyze", "verify", tmp_path / "isotop-textfile.service")
+    assert "isotop" not in verdict.stderr
+
+    command = re.search(r"^ExecStart=(.*)", unit.replace("\\\n", ""), re.M)[1]
+    run(*command.split(), "--count", "1", "--sample-ms", "60")
+    assert "isotop_groups_rss_bytes{" in (tmp_path / "isotop.prom").read_text()
