@@ -249,6 +249,7 @@ static void hybrid_takes_each_figure_from_its_own_hierarchy(void **state)
 	    "cpu.cfs_period_us", "100000", "cpu.stat",
 	    "nr_periods 5\nnr_throttled 1\nthrottled_time 250000000");
 	PUT("unified/j\\b", "cpu.stat", "usage_usec 9", "memory.pressure", "some avg10=3.00");
+	PUT("blkio/j\\b", "blkio.throttle.io_service_bytes_recursive", "Total 0");
 	PUT("blkio/io", "blkio.throttle.io_service_bytes_recursive",
 	    "8:0 Read 10\n8:0 Write 20\n8:0 Total 30\n9:0 Read 1\n9:0 Write 2\nTotal 33");
 

@@ -188,6 +188,9 @@ static void read_io(struct reader *reader, struct isotop_cgroup *row)
 	if (!error &&
 	    !cgroup_parse_io(buffer_text(&reader->text), &row->read_bytes, &row->write_bytes))
 		error = -EBADMSG;
+	/* v1 can leave I/O uncounted, and then says only "Total 0", which is no measurement. */
+	if (!error && is_v1(reader, CGROUP_BLKIO) && !strchr(buffer_text(&reader->text), ':'))
+		error = -EOPNOTSUPP;
 	row->io_state = error_state(error);
 }
 
