@@ -33,6 +33,9 @@ endif
 if get_option('wheel')
   subdir('bindings/python')
 endif
+if get_option('examples')
+  subdir('examples')
+endif
 if get_option('bench')
   subdir('bench')
 endif
