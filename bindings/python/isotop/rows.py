@@ -23,6 +23,8 @@ class Sampler(Row):
     """Time since the last cycle ended, or else since the thread started."""
     frame_path: str | None
     """How the processes were read: procfs, cpuclock or bpf."""
+    frame_path_reason: str | None
+    """What stands in the way of a faster path; empty if nothing does."""
     status: str
     """One line on what is wrong; empty if nothing is."""
 
@@ -105,6 +107,8 @@ class System(Row):
     """Its file (source `locations`)."""
     location_database_built_unix: float | None
     """When it was built (source `locations`)."""
+    oom_kills: int | None
+    """Processes killed for memory since boot, also for a cgroup's limit (source `oom_kills`)."""
     life_events_dropped: int | None
     """Life events, and the kernel's messages for them, that were lost (source `life_events`)."""
     journal_dropped: int | None
@@ -259,12 +263,91 @@ class Process(ProcessRow):
     """Sent over TCP, loopback included; a lower bound (source `socket_traffic`)."""
     net_recv_rate: float | None
     """Received over TCP, loopback included; a lower bound (source `socket_traffic`)."""
+    gpu_bytes: int | None
+    """The GPU memory that it uses, over all GPUs (source `gpu_memory`)."""
+    fd_count: int | None
+    """Open descriptors of every kind (source `open_files`)."""
+    fd_limit: int | None
+    """The soft limit on descriptors (source `open_files`)."""
+    open_files: int | None
+    """Distinct regular files that it has open (source `open_files`)."""
+    deleted_bytes: int | None
+    """The size of the deleted files that it has open (source `open_files`)."""
+    locks_held: int | None
+    """File locks and leases that it holds (source `file_locks`)."""
+    blocked_on: int | None
+    """The holder of the lock that it waits for; -1 if that cannot be named (source
+    `file_locks`)."""
+    blocked_on_start_ticks: int | None
+    """That holder's start time; 0 beside -1 (source `file_locks`)."""
     oom_score: int | None
     """The higher, the sooner it is killed (source `oom`)."""
     oom_score_adj: int | None
     """From -1000, which exempts it, to 1000 (source `oom`)."""
     oom_rank: int | None
     """Its place among the sampled processes; 1 is killed first (source `oom`)."""
+    pss_bytes: int | None
+    """Resident memory, with each shared page divided among its users (source `memory_detail`)."""
+    uss_bytes: int | None
+    """Resident memory that no other process maps (source `memory_detail`)."""
+    shared_clean_bytes: int | None
+    """Mapped by others too, and unchanged (source `memory_detail`)."""
+    shared_dirty_bytes: int | None
+    """Mapped by others too, and changed (source `memory_detail`)."""
+    private_clean_bytes: int | None
+    """Its own, and unchanged (source `memory_detail`)."""
+    private_dirty_bytes: int | None
+    """Its own, and changed (source `memory_detail`)."""
+    pss_anon_bytes: int | None
+    """The part of its PSS that no file backs (source `memory_detail`)."""
+    pss_file_bytes: int | None
+    """The part of its PSS in files (source `memory_detail`)."""
+    pss_shmem_bytes: int | None
+    """The part of its PSS in shared memory and tmpfs (source `memory_detail`)."""
+    swap_pss_bytes: int | None
+    """Swapped out, divided like PSS (source `memory_detail`)."""
+    referenced_bytes: int | None
+    """Marked as recently used (source `memory_detail`)."""
+    anonymous_bytes: int | None
+    """Resident, and backed by no file (source `memory_detail`)."""
+    lazy_free_bytes: int | None
+    """Given back with MADV_FREE, but not yet taken (source `memory_detail`)."""
+    anon_huge_bytes: int | None
+    """In transparent huge pages (source `memory_detail`)."""
+    hugetlb_bytes: int | None
+    """In hugetlbfs pages, which RSS and PSS leave out (source `memory_detail`)."""
+    locked_bytes: int | None
+    """Locked in memory, divided like PSS (source `memory_detail`)."""
+    peak_rss_bytes: int | None
+    """Its largest RSS since its last exec (source `process_detail`)."""
+    shared_rss_bytes: int | None
+    """The part of its RSS in files and shared memory (source `process_detail`)."""
+    swap_bytes: int | None
+    """Its private memory that is in swap (source `process_detail`)."""
+    voluntary_switches: int | None
+    """Context switches in which its main thread went to sleep (source `process_detail`)."""
+    involuntary_switches: int | None
+    """Context switches in which its main thread was preempted (source `process_detail`)."""
+    real_uid: int | None
+    """Its real user (source `process_detail`)."""
+    real_gid: int | None
+    """Its real group (source `process_detail`)."""
+    gid: int | None
+    """Its effective group (source `process_detail`)."""
+    wait_channel: str | None
+    """The kernel function that its main thread sleeps in (source `process_detail`)."""
+    cwd: str | None
+    """Its working directory (source `process_detail`)."""
+    cwd_deleted: bool | None
+    """Whether that directory has been removed (source `process_detail`)."""
+    io_class: str | None
+    """realtime, best-effort, idle, or none to follow nice (source `process_detail`)."""
+    io_priority: int | None
+    """Within its I/O class, from 0, the highest, to 7 (source `process_detail`)."""
+    threads_listed: int | None
+    """Its rows in the table threads (source `threads`)."""
+    pipe_ends: int | None
+    """Its descriptors of pipes and FIFOs (source `pipes`)."""
 
 
 class Argument(Row):
@@ -391,6 +474,241 @@ class Remote(Row):
     """Degrees east (source `locations`)."""
 
 
+class Gpu(Row):
+    """One row for each GPU."""
+
+    __slots__ = ()
+
+    driver: str
+    """Its kernel driver."""
+    name: str | None
+    """Its product name."""
+    pci_address: str | None
+    """Where it is on the PCI bus."""
+    suspended: bool
+    """Whether it is asleep, and so was not asked."""
+    memory_total_bytes: int | None
+    """Its own memory."""
+    memory_used_bytes: int | None
+    """How much of that is in use."""
+
+
+class Cgroup(Row):
+    """The cgroups of the sampled processes, and those of the cycle before."""
+
+    __slots__ = ()
+
+    path: str
+    """Its path, as /proc/PID/cgroup has it."""
+    process_count: int
+    """Sampled processes directly in it."""
+    memory_bytes: int | None
+    """Memory charged to it, cached files included."""
+    memory_limit_bytes: int | None
+    """The tightest memory limit on it or an ancestor."""
+    memory_peak_bytes: int | None
+    """The most that memory_bytes has been."""
+    oom_kills: int | None
+    """Its processes killed for memory."""
+    cpu_seconds: float | None
+    """CPU time of all that have been in it."""
+    cpu_percent: float | None
+    """Of one core, since the cycle before."""
+    cpu_quota_percent: float | None
+    """The tightest quota on it or an ancestor, of one core."""
+    quota_periods: int | None
+    """Periods of its own quota that it ran in."""
+    throttled_periods: int | None
+    """Those in which the quota ran out."""
+    throttled_seconds: float | None
+    """Time that its quota held it back, summed over CPUs."""
+    throttled_rate: float | None
+    """The rate of throttled_seconds."""
+    read_bytes: int | None
+    """Read from all block devices."""
+    write_bytes: int | None
+    """Written to all block devices."""
+    read_rate: float | None
+    """The rate of read_bytes."""
+    write_rate: float | None
+    """The rate of write_bytes."""
+    pids: int | None
+    """Its processes and their threads."""
+    pids_limit: int | None
+    """The tightest limit on pids on it or an ancestor."""
+    cpu_pressure_some_percent: float | None
+    """Of the last 10 s, when one of its tasks waited for a CPU."""
+    cpu_pressure_full_percent: float | None
+    """Of the last 10 s, when all its tasks waited for a CPU."""
+    memory_pressure_some_percent: float | None
+    """Of the last 10 s, when one of its tasks waited for memory."""
+    memory_pressure_full_percent: float | None
+    """Of the last 10 s, when all its tasks waited for memory."""
+    io_pressure_some_percent: float | None
+    """Of the last 10 s, when one of its tasks waited for I/O."""
+    io_pressure_full_percent: float | None
+    """Of the last 10 s, when all its tasks waited for I/O."""
+
+
+class File(Row):
+    """One row for each descriptor of a regular file."""
+
+    __slots__ = ()
+
+    pid: int
+    """The process."""
+    start_ticks: int
+    """Its start time, which completes its identity."""
+    process_name: str | None
+    """The name of the process."""
+    fd: int
+    """The descriptor."""
+    path: str | None
+    """Its path, or the last that it had."""
+    deleted: bool
+    """Whether no name is left for it."""
+    size_bytes: int
+    """Its size."""
+    device: int
+    """The device that it is on, as stat gives it."""
+    inode: int
+    """Its number on that device."""
+
+
+class Lock(Row):
+    """One row for each holder of a file lock, and each waiter."""
+
+    __slots__ = ()
+
+    pid: int | None
+    """The process that holds it or waits for it."""
+    start_ticks: int | None
+    """Its start time, which completes its identity."""
+    process_name: str | None
+    """The name of the process."""
+    kind: str
+    """posix, flock, ofd, lease or delegation."""
+    mode: str
+    """read or write; unlock for a lease that is being broken."""
+    waiting: bool
+    """Whether it is waited for, and not held."""
+    path: str | None
+    """The file, as its holder has it open."""
+    fd: int | None
+    """The descriptor that it is held through."""
+    range_start: int
+    """The first byte that it covers."""
+    range_end: int | None
+    """The last; none for the end of the file."""
+    device: int
+    """The device of the file system."""
+    inode: int
+    """The file's number in it."""
+    taker_pid: int | None
+    """The process that asked for it, which may have exited since."""
+
+
+class Interrupt(Row):
+    """One row for each hardware interrupt and CPU."""
+
+    __slots__ = ()
+
+    name: str
+    """Its number, or a word such as LOC."""
+    cpu: int | None
+    """The CPU; none for a count of the whole machine."""
+    count: int
+    """How often it has come."""
+    rate: float | None
+    """How often it came since the cycle before."""
+    chip: str | None
+    """The interrupt controller."""
+    devices: str | None
+    """The devices that raise it."""
+    description: str | None
+    """The kernel's words for one that has no number."""
+
+
+class Softirq(Row):
+    """One row for each kind of softirq and CPU."""
+
+    __slots__ = ()
+
+    name: str
+    """The kind of work, such as NET_RX."""
+    cpu: int | None
+    """The CPU."""
+    count: int
+    """How often it has run."""
+    rate: float | None
+    """How often it ran since the cycle before."""
+
+
+class IrqAffinity(Row):
+    """One row for each interrupt that has a number."""
+
+    __slots__ = ()
+
+    name: str
+    """The interrupt's number."""
+    cpus: str | None
+    """The CPUs that serve it, as in 0-3,8; none while it is not in use."""
+    allowed_cpus: str
+    """The CPUs that may serve it."""
+
+
+class Thread(Row):
+    """One row for each thread."""
+
+    __slots__ = ()
+
+    pid: int
+    """The process."""
+    start_ticks: int
+    """Its start time, which completes its identity."""
+    process_name: str | None
+    """The name of the process."""
+    tid: int
+    """The thread; the main one has the process's pid."""
+    thread_start_ticks: int
+    """When the thread started."""
+    name: str
+    """The thread's own name."""
+    state: str
+    """One letter, as for a process."""
+    cpu_seconds: float
+    """Its CPU time."""
+    cpu_percent: float | None
+    """Of one core, since it was last read."""
+    last_cpu: int | None
+    """The CPU that it last ran on."""
+
+
+class Pipe(Row):
+    """One row for each reader and writer of a pipe or FIFO."""
+
+    __slots__ = ()
+
+    pid: int
+    """The reader."""
+    start_ticks: int
+    """The reader's start time."""
+    process_name: str | None
+    """The name of the process."""
+    fd: int
+    """The reader's lowest descriptor for it."""
+    peer_pid: int
+    """The writer."""
+    peer_start_ticks: int
+    """The writer's start time."""
+    peer_fd: int
+    """The writer's lowest descriptor for it."""
+    inode: int
+    """The number of the pipe, or the FIFO's inode."""
+    path: str | None
+    """The path of a FIFO."""
+
+
 class LifeEvent(Row):
     """Every fork, exec and exit since the sample before."""
 
@@ -461,6 +779,15 @@ class Tables:
     sockets: Table[Socket]
     links: Table[Link]
     remotes: Table[Remote]
+    gpus: Table[Gpu]
+    cgroups: Table[Cgroup]
+    files: Table[File]
+    locks: Table[Lock]
+    interrupts: Table[Interrupt]
+    softirqs: Table[Softirq]
+    irq_affinity: Table[IrqAffinity]
+    threads: Table[Thread]
+    pipes: Table[Pipe]
     life_events: Table[LifeEvent]
     journal: Table[Journal]
 
@@ -475,6 +802,15 @@ BY_TABLE: dict[str, type[Row]] = {
     "sockets": Socket,
     "links": Link,
     "remotes": Remote,
+    "gpus": Gpu,
+    "cgroups": Cgroup,
+    "files": File,
+    "locks": Lock,
+    "interrupts": Interrupt,
+    "softirqs": Softirq,
+    "irq_affinity": IrqAffinity,
+    "threads": Thread,
+    "pipes": Pipe,
     "life_events": LifeEvent,
     "journal": Journal,
 }
