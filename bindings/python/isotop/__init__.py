@@ -15,7 +15,7 @@ from ._collector import Collector, snapshot
 from ._options import OptionError
 from ._query import Group
 from ._schema import ColumnInfo, OptionInfo, Schema, SourceInfo, TableInfo, schema
-from ._snapshot import AbsentTableError, Snapshot
+from ._snapshot import AbsentTableError, Snapshot, demo
 from ._streams import LossWarning, Stream, journal, life_events
 from ._table import Row, Table
 
@@ -24,6 +24,6 @@ __version__ = _native.text(_native.lib.isotop_version())
 __all__ = [
     "AbsentTableError", "Background", "Collector", "ColumnInfo", "Extras", "Group", "Identity",
     "LossWarning", "OptionError", "OptionInfo", "Row", "Schema", "Snapshot", "SourceInfo", "State",
-    "Stream", "Table", "TableInfo", "journal", "life_events", "merge", "now_ns", "rows", "schema",
-    "snapshot",
+    "Stream", "Table", "TableInfo", "demo", "journal", "life_events", "merge", "now_ns", "rows",
+    "schema", "snapshot",
 ]

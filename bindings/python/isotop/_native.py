@@ -96,6 +96,8 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "isotop_snapshot_column":
         (c_size_t, c_void_p, c_void_p, c_size_t, c_size_t, c_void_p, c_void_p),
     "isotop_snapshot_to_json": (c_int, c_void_p, c_void_p, _OUT),
+    "isotop_snapshot_is_demo": (c_bool, c_void_p),
+    "isotop_demo_snapshot": (c_int, c_uint32, _OUT),
     "isotop_text_free": (None, c_void_p),
     "isotop_query_new": (c_int, c_void_p, _OUT),
     "isotop_query_free": (None, c_void_p),

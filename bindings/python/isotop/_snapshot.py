@@ -51,6 +51,11 @@ class Snapshot(rows.Tables):
         return bool(lib.isotop_snapshot_is_complete(self._pointer))
 
     @property
+    def demo(self) -> bool:
+        """Whether it is made up."""
+        return bool(lib.isotop_snapshot_is_demo(self._pointer))
+
+    @property
     def sources(self) -> list[str]:
         """The sources that were demanded and read, and the mechanisms that deliver."""
         return _names(lib.isotop_snapshot_sources(self._pointer))
@@ -113,8 +118,15 @@ class Snapshot(rows.Tables):
         return dict(json.loads(self.to_json(**query)))
 
     def __repr__(self) -> str:
-        return (f"<isotop.Snapshot: {len(self.processes)} processes, complete={self.complete}, "
-                f"sources={self.sources}, missing={self.missing}>")
+        return (f"<isotop.Snapshot: {len(self.processes)} {'demo ' if self.demo else ''}processes, "
+                f"complete={self.complete}, sources={self.sources}, missing={self.missing}>")
+
+
+def demo(step: int = 0) -> Snapshot:
+    """A made-up machine with every table filled, `step` seconds on. It is the same each time."""
+    if not 0 <= step < 2**32:
+        raise ValueError(f"step must be from 0 to {2**32 - 1}, not {step!r}")
+    return Snapshot(create(lib.isotop_demo_snapshot, step, free=lib.isotop_snapshot_unref))
 
 
 def _table_property(info: TableInfo) -> property:
