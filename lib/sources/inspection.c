@@ -202,7 +202,10 @@ static int64_t visit(struct isotop_scan *scan, size_t process, int64_t left, voi
 		return spent;
 	if (progress.next_fd) {
 		error = carry_over(inspection, progress.next_fd, INT32_MAX, true);
-		isotop_scan_explain(scan, "%s ran out inside pid %d", inspection->inspector->option,
+		isotop_scan_explain(scan, "%s ran out inside pid %d",
+				    inspection->findings[process].idle ?
+					    inspection->inspector->idle_option :
+					    inspection->inspector->option,
 				    isotop_scan_process(scan, process)->pid);
 	}
 	if (!error)
@@ -210,12 +213,33 @@ static int64_t visit(struct isotop_scan *scan, size_t process, int64_t left, voi
 	return error ? error : spent;
 }
 
-static bool wants(struct isotop_scan *scan, size_t process, void *data)
+static bool awaits_visit(const struct inspection *inspection, size_t process)
+{
+	return !inspection->findings[process].open &&
+	       descriptors_of(inspection->scan, process).reading.state == ISOTOP_STATE_KNOWN;
+}
+
+static bool wants_changed(struct isotop_scan *scan, size_t process, void *data)
 {
 	const struct inspection *inspection = data;
-	const struct findings *findings = &inspection->findings[process];
 
-	return !findings->open && descriptors_of(scan, process).reading.state == ISOTOP_STATE_KNOWN;
+	return !inspection->findings[process].idle && awaits_visit(inspection, process);
+}
+
+static bool wants_idle(struct isotop_scan *scan, size_t process, void *data)
+{
+	const struct inspection *inspection = data;
+
+	return inspection->findings[process].idle;
+}
+
+static int spend(struct inspection *inspection, const char *option,
+		 bool (*wants)(struct isotop_scan *, size_t, void *))
+{
+	int64_t amount = isotop_scan_option_number(inspection->scan, option);
+
+	return budget_spend(inspection->scan,
+			    &(struct budget){ option, amount, visit, wants, inspection });
 }
 
 /* Deal with a process that needs no visit: it is unreadable, or what was found of it stands. */
@@ -230,8 +254,11 @@ static int settle(struct inspection *inspection, size_t process)
 		return 0;
 	if (list.reading.state != ISOTOP_STATE_KNOWN)
 		return conclude(inspection, &list, (struct progress){ 0 });
-	if (!before || before->next_fd || before->listed_ns != list.reading.time_ns ||
-	    before->stamp != inspection->stamp ||
+	if (!before || before->reading.resuming || before->listed_ns != list.reading.time_ns ||
+	    before->stamp != inspection->stamp)
+		return 0;
+	inspection->findings[process].idle = inspector->idle_option != NULL;
+	if (inspector->idle_option || before->next_fd ||
 	    (inspector->is_due && inspector->is_due(inspection->scan, process)))
 		return 0;
 
@@ -243,9 +270,7 @@ static int settle(struct inspection *inspection, size_t process)
 int inspection_run(struct inspection *inspection)
 {
 	struct isotop_scan *scan = inspection->scan;
-	const char *option = inspection->inspector->option;
-	const struct budget budget = { option, isotop_scan_option_number(scan, option), visit,
-				       wants, inspection };
+	const struct inspector *inspector = inspection->inspector;
 	size_t count = isotop_scan_process_count(scan);
 	int error = 0;
 
@@ -255,11 +280,14 @@ int inspection_run(struct inspection *inspection)
 		return -ENOMEM;
 	for (size_t i = 0; !error && i < count; i++)
 		error = settle(inspection, i);
+	/* The last to be spent decides whether the others are owed a turn. */
+	if (!error && inspector->idle_option)
+		error = spend(inspection, inspector->idle_option, wants_idle);
 	if (!error)
-		error = budget_spend(scan, &budget);
+		error = spend(inspection, inspector->option, wants_changed);
 	for (size_t i = 0; !error && i < count; i++) {
 		inspection->process = i;
-		if (wants(scan, i, inspection))
+		if (awaits_visit(inspection, i))
 			error = carry_over(inspection, 0, INT32_MAX, false);
 	}
 	if (inspection->failures)

@@ -39,7 +39,9 @@ struct inspection;
 
 struct inspector {
 	uint64_t source;
-	const char *option;
+	const char *option; /* The key of its budget. */
+	const char *
+		idle_option; /* Optional. A budget for looking again at lists that are unchanged. */
 	size_t row_size;
 	size_t fd_offset; /* Of the int32_t in a row. A row with a negative one is never carried. */
 
@@ -57,6 +59,7 @@ struct findings {
 	size_t first;
 	size_t count;
 	bool open; /* The source is to add its part. If not, it must add nothing for the process. */
+	bool idle; /* It comes under `idle_option`. */
 	bool relisted; /* The walk has read the process since the last pass began. */
 };
 

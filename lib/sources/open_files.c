@@ -22,12 +22,6 @@ static bool has_path(const struct descriptor *descriptor, void *data)
 	return descriptor->kind == DESCRIPTOR_PATH;
 }
 
-/* Others can write, rename and delete the files of a process that sleeps. */
-static bool always(struct isotop_scan *scan, size_t process)
-{
-	return true;
-}
-
 static int examine(struct inspection *inspection, const struct descriptor *descriptor)
 {
 	struct statx status;
@@ -110,11 +104,12 @@ static int scan_open_files(struct isotop_scan *scan, void *state)
 	static const struct inspector inspector = {
 		.source = ISOTOP_SOURCE_OPEN_FILES,
 		.option = "open_files.budget",
+		/* Others can write, rename and delete the files of a process that sleeps. */
+		.idle_option = "open_files.idle_budget",
 		.row_size = sizeof(struct isotop_file),
 		.fd_offset = offsetof(struct isotop_file, fd),
 		.selects = has_path,
 		.examine = examine,
-		.is_due = always,
 	};
 	CLEANUP(inspection_free) struct inspection inspection = { scan, &inspector };
 	CLEANUP(buffer_free) struct buffer limits = { 0 };
@@ -181,6 +176,11 @@ static const struct isotop_table tables[] = {
 
 static const struct isotop_option options[] = {
 	INSPECTION_OPTION("open_files"),
+	{ .name = "open_files.idle_budget",
+	  .default_value = "8192",
+	  .description = "The most descriptors of sleeping processes to examine again in one cycle",
+	  .minimum = 1,
+	  .maximum = INT32_MAX },
 	{ 0 },
 };
 

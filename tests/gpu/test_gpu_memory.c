@@ -4,11 +4,12 @@
 #include "sources/gpu/drm.h"
 #include "support/holding.h"
 #include "support/opens.h"
+#include "support/written_proc.h"
 
 #define GPU_COLLECTOR(...)                                                     \
 	ONLY("gpu_memory", test_format("gpu_memory.nvml_library=%s", library), \
 	     test_format("sys_root=%s", scratch_path("sys")), __VA_ARGS__)
-#define FIXTURE_COLLECTOR() GPU_COLLECTOR(test_format("proc_root=%s", scratch_path("proc")))
+#define FIXTURE_COLLECTOR() GPU_COLLECTOR(test_format("proc_root=%s", scratch_path(".")))
 
 static const char *library;
 static struct fake_nvml *fake;
@@ -41,12 +42,10 @@ static const struct isotop_gpu_memory *part_of(const struct isotop_snapshot *sna
 /* Give a process of the fixture tree a descriptor. */
 static void add_descriptor(pid_t pid, int fd, const char *path, const char *info)
 {
-	scratch_write("proc/uptime", "1.00 1.00\n");
-	scratch_write(test_format("proc/%d/stat", pid),
-		      "%d (a) S 0 0 0 0 0 0 0 0 0 0 0 0 0 0 20 0 1 0 5 0 0\n", pid);
-	scratch_write(test_format("proc/%d/fdinfo/%d", pid, fd), "pos:\t0\n%s", info);
-	scratch_write(test_format("proc/%d/fd/.keep", pid), "%s", "");
-	assert_ok(symlink(path, scratch_path("proc/%d/fd/%d", pid, fd)));
+	written_process(pid, 0);
+	scratch_write(test_format("%d/fdinfo/%d", pid, fd), "pos:\t0\n%s", info);
+	scratch_write(test_format("%d/fd/.keep", pid), "%s", "");
+	assert_ok(symlink(path, scratch_path("%d/fd/%d", pid, fd)));
 }
 
 static void each_version_of_the_lists_is_read(void **state)

@@ -1,9 +1,8 @@
 /* The descriptor walk, as `open_files` shows it: fd_count and its reading are the walk's. */
-#include <pthread.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "support/holding.h"
+#include "support/main_thread.h"
 
 static const struct isotop_open_files *list_of(const struct isotop_snapshot *snapshot,
 					       const struct child *child)
@@ -113,46 +112,30 @@ static void list_is_reused_until_the_process_runs(void **state)
 	assert_int_equal(list_of(refreshed(collector), child)->fd_count, 5);
 }
 
-static void *sleep_for_ever(void *argument)
-{
-	for (;;)
-		pause();
-	return NULL;
-}
-
-static void end_main_thread(struct child *self)
-{
-	pthread_t thread;
-	int ends[2];
-
-	close_everything();
-	open_as(7, self->argument, O_RDWR);
-	require(lockf(7, F_LOCK, 0) == 0 && pipe(ends) == 0);
-	require(pthread_create(&thread, NULL, sleep_for_ever, NULL) == 0);
-	child_pause(self);
-	syscall(SYS_exit, 0);
-}
-
-static bool main_thread_has_ended(pid_t pid)
-{
-	return access(test_format("/proc/%d/fd/7", pid), F_OK) < 0;
-}
-
 static void descriptors_outlive_the_main_thread(void **state)
 {
-	struct child *child = child_start(end_main_thread, (void *)scratch_path("file"));
+	int file = open(scratch_path("file"), O_RDWR | O_CREAT, 0644);
+	int ends[2];
 
-	child_resume(child);
-	wait_until(main_thread_has_ended(child->pid));
+	require(fcntl(file, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK }) == 0 &&
+		pipe(ends) == 0);
+
+	struct child *child = child_without_main_thread();
+
+	close(file);
+	close(ends[0]);
+	close(ends[1]);
 
 	struct isotop_snapshot *snapshot =
 		settled(COLLECTOR("demand=pipes", test_format("scope.pids=%d", child->pid)));
+	const struct isotop_file *row;
 
-	assert_int_equal(list_of(snapshot, child)->fd_count, 3);
-	assert_int_equal(isotop_snapshot_file_count(snapshot), 1);
-	assert_string_equal(isotop_snapshot_file(snapshot, 0)->path, scratch_path("file"));
+	for (size_t i = 0; (row = isotop_snapshot_file(snapshot, i)) && row->fd != file; i++)
+		continue;
+	require(row);
+	assert_string_equal(row->path, scratch_path("file"));
 	assert_int_equal(isotop_snapshot_lock_count(snapshot), 1);
-	assert_int_equal(isotop_snapshot_lock(snapshot, 0)->fd, 7);
+	assert_int_equal(isotop_snapshot_lock(snapshot, 0)->fd, file);
 	assert_int_equal(isotop_snapshot_pipe_count(snapshot), 1);
 }
 
@@ -178,5 +161,7 @@ int main(int count, char **arguments)
 	};
 
 	sandbox_enter(arguments);
+	/* Whatever started us may have left locked files and pipes open. */
+	closefrom(3);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

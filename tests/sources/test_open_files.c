@@ -139,8 +139,9 @@ static void budget_cuts_resumes_and_reaches_all(void **state)
 	const char *small_path = scratch_path("small");
 	pid_t large = child_start(hold_a_hundred, NULL)->pid;
 	pid_t small = child_start(hold_one, (void *)small_path)->pid;
-	struct isotop_collector *collector = ONLY("open_files", "open_files.budget=16",
-						  test_format("scope.pids=%d,%d", large, small));
+	struct isotop_collector *collector =
+		ONLY("open_files", "open_files.budget=16", "open_files.idle_budget=16",
+		     test_format("scope.pids=%d,%d", large, small));
 	struct isotop_snapshot *snapshot;
 
 	wait_until(count_files(snapshot = refreshed(collector), large) > 0);
@@ -160,6 +161,27 @@ static void budget_cuts_resumes_and_reaches_all(void **state)
 		assert_int_equal(count_files(snapshot = refreshed(collector), large), 100);
 	assert_int_equal(file_of(snapshot, large, 99)->size_bytes, 5);
 	assert_int_equal(file_of(snapshot, small, 3)->size_bytes, 5);
+}
+
+static void sleepers_take_turns_and_do_not_delay_a_newcomer(void **state)
+{
+	const char *path = scratch_path("file");
+	struct isotop_collector *collector = ONLY("open_files", "open_files.idle_budget=1");
+	struct child *sleepers[4];
+
+	for (size_t i = 0; i < COUNT_OF(sleepers); i++)
+		child_freeze(sleepers[i] = child_start(hold_one, (void *)path));
+	settled(collector);
+	scratch_write("file", "grown");
+
+	pid_t newcomer = child_start(hold_one, (void *)path)->pid;
+	struct isotop_snapshot *snapshot = refreshed(collector);
+
+	assert_int_equal(file_of(snapshot, newcomer, 3)->size_bytes, 5);
+	assert_contains(status_of(snapshot, "open_files")->reason,
+			"open_files.idle_budget ran out");
+	for (size_t i = 0; i < COUNT_OF(sleepers); i++)
+		wait_until(file_of(refreshed(collector), sleepers[i]->pid, 3)->size_bytes == 5);
 }
 
 static void reused_pid_inherits_no_file(void **state)
@@ -258,6 +280,7 @@ int main(int count, char **arguments)
 		TEST(files_of_a_sleeping_process_are_fresh),
 		TEST(files_are_reached_through_the_link),
 		TEST(budget_cuts_resumes_and_reaches_all),
+		TEST(sleepers_take_turns_and_do_not_delay_a_newcomer),
 		TEST(reused_pid_inherits_no_file),
 		TEST(another_users_files_are_unreadable),
 		TEST(stopped_fuse_daemon_hangs_nothing),
