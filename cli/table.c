@@ -12,9 +12,21 @@ static const char *const usual_columns[][2] = {
 	{ "processes", "pid user state cpu_percent rss_bytes read_rate write_rate name * command" },
 	{ "groups", "members cpu_percent rss_bytes read_rate write_rate thread_count *" },
 	{ "sockets", "protocol state local_address local_port pid process_name remote_address "
-		     "remote_port unread_bytes path *" },
+		     "remote_port unread_bytes *" },
+	{ "remotes", "pid process_name protocol address port rtt_seconds send_rate recv_rate *" },
+	{ "links",
+	  "pid process_name peer_pid traffic_rate tcp_connections udp_connections unix_connections *" },
+	{ "life_events",
+	  "time_unix kind pid ppid name exit_code signal cpu_seconds peak_rss_bytes *" },
 	{ "cgroups",
 	  "path cpu_percent memory_bytes memory_limit_bytes pids oom_kills read_rate write_rate *" },
+};
+
+/* Where the usual neighbours leave no doubt. */
+static const char *const short_headings[][2] = {
+	{ "protocol", "proto" },      { "process_name", "process" }, { "thread_count", "threads" },
+	{ "local_address", "local" }, { "local_port", "port" },	     { "remote_address", "remote" },
+	{ "remote_port", "port" },
 };
 
 struct view {
@@ -66,7 +78,7 @@ static void add_asked_for(const struct view *view, const struct isotop_selection
 		const struct isotop_source *source =
 			column->holder ? isotop_table_source(column->holder) : NULL;
 
-		if (source && !(source->flags & ISOTOP_ON_BY_DEFAULT) &&
+		if (source && column->holder->extends && !(source->flags & ISOTOP_ON_BY_DEFAULT) &&
 		    has_name(demanded, source->name))
 			layout_add(layout, i);
 	}
@@ -138,6 +150,15 @@ static void print_cell(struct view *view, const struct isotop_selection *selecti
 	}
 }
 
+static const char *heading_of(const struct view *view, const struct isotop_column *column)
+{
+	for (size_t i = 0; !view->arguments->picks_columns && i < COUNT_OF(short_headings); i++) {
+		if (strcmp(short_headings[i][0], column->name) == 0)
+			return short_headings[i][1];
+	}
+	return column->name;
+}
+
 /* A table of one row reads better down the page. */
 static void print_single(struct view *view, const struct isotop_selection *selection)
 {
@@ -174,7 +195,7 @@ static void print_rows(struct view *view, const struct isotop_selection *selecti
 			isotop_selection_column(selection, layout.columns[i]);
 
 		grid.columns[i].to_the_right = column->type != ISOTOP_TYPE_STRING;
-		print_heading(grid_cell(&grid), column->name);
+		print_heading(grid_cell(&grid), heading_of(view, column));
 	}
 	for (size_t row = 0; row < count; row++) {
 		for (size_t i = 0; i < layout.count; i++)

@@ -34,7 +34,8 @@ const struct demo_table demo_tables[] = {
 	  "process_count=12|task_count=13|tasks_running=2|tasks_blocked=1|load_1=1.6*~|load_5=1.4|"
 	  "load_15=1.1|uptime_seconds=t|boot_time_unix=0|restricted=0|oom_kills=1|" PRESSURE
 	  "life_events_dropped=3|journal_dropped=0|location_database=Demo-City|"
-	  "location_database_path=/var/lib/GeoIP/Demo-City.mmdb|location_database_built_unix=-86400",
+	  "location_database_path=/var/lib/GeoIP/Demo-City.mmdb|"
+	  "location_database_built_unix=-86400",
 	  ROWS("") },
 
 	{ "cpus",
@@ -85,7 +86,8 @@ const struct demo_table demo_tables[] = {
 	       "syscall_io_rate=?unreadable",
 	       "pid=720|name=postgres|command=postgres|exe=/usr/lib/postgresql/bin/postgres|"
 	       SERVICE("postgresql") "uid=105|user=postgres|load=14|rss_bytes=840M|in=2M|out=600K|"
-	       "swap_bytes=96M|oom_rank=2|socket_count=2|open_files=1|locks_held=1|sent=80K|got=10K",
+	       "swap_bytes=96M|oom_rank=2|socket_count=2|open_files=1|locks_held=1|sent=80K|"
+	       "got=10K",
 	       "pid=810|name=nginx|command=nginx|exe=/usr/sbin/nginx|" SERVICE("nginx")
 	       "rss_bytes=6M|oom_rank=7|socket_count=1|wait_channel=sigsuspend",
 	       "pid=811|ppid=810|name=nginx|command=nginx|exe=/usr/sbin/nginx|" SERVICE("nginx")
@@ -118,16 +120,19 @@ const struct demo_table demo_tables[] = {
 	       "pid=810|argument=nginx", "pid=811|argument=nginx", "pid=1400|argument=python3",
 	       "pid=1400|position=1|argument=serve.py", "pid=2200|argument=backup",
 	       "pid=3100|argument=-bash", "pid=3900|argument=make",
-	       "pid=3900|position=1|argument=-j2", "pid=3901|argument=tee", "pid=4100|argument=ld") },
+	       "pid=3900|position=1|argument=-j2", "pid=3901|argument=tee",
+	       "pid=4100|argument=ld") },
 
 	{ "threads",
-	  OWNED WORK "tid=pid|thread_start_ticks=tid*10|state=S|last_cpu=0",
+	  OWNED WORK "tid=pid|thread_start_ticks=pid*10|state=S|last_cpu=0",
 	  ROWS("pid=1|name=systemd|load=0.1", "pid=2|name=kthreadd", "pid=610|name=sshd",
 	       "pid=720|name=postgres|load=14", "pid=810|name=nginx",
 	       "pid=811|name=nginx|load=6|last_cpu=2", "pid=1400|name=python3|load=3|last_cpu=1",
-	       "pid=1400|tid=1401|name=inference|load=35|last_cpu=1", "pid=2200|name=backup",
+	       "pid=1400|tid=1401|thread_start_ticks=14010|name=inference|load=35|last_cpu=1",
+	       "pid=2200|name=backup",
 	       "pid=3100|name=bash", "pid=3900|name=make|state=R|load=72",
-	       "pid=3901|name=tee|state=D|load=0.4", "pid=4100|name=ld|state=R|cpu_rate=?pending") },
+	       "pid=3901|name=tee|state=D|load=0.4",
+	       "pid=4100|name=ld|state=R|cpu_rate=?pending") },
 
 #define LISTENS "state=listen|local_address=0.0.0.0|queue=?none|backlog=0|backlog_limit=511|"
 #define LOOPBACK "local_address=127.0.0.1|remote_address=127.0.0.1|"
@@ -178,7 +183,8 @@ const struct demo_table demo_tables[] = {
 
 	{ "pipes",
 	  OWNED,
-	  ROWS("pid=3901|fd=0|peer_pid=3900|peer_fd=1|inode=5003|path=/home/demo/project/log.fifo") },
+	  ROWS("pid=3901|fd=0|peer_pid=3900|peer_fd=1|inode=5003|"
+	       "path=/home/demo/project/log.fifo") },
 
 	{ "cgroups",
 	  WORK PRESSURE "process_count=1|pids=process_count|pids_limit=4915|oom_kills=0|"
@@ -210,14 +216,16 @@ const struct demo_table demo_tables[] = {
 
 	{ "softirqs",
 	  "count=usual*t|rate=usual*~",
-	  ROWS("name=TIMER|cpu=0|usual=90", "name=NET_RX|cpu=2|usual=1100", "name=BLOCK|cpu=0|usual=300") },
+	  ROWS("name=TIMER|cpu=0|usual=90", "name=NET_RX|cpu=2|usual=1100",
+	       "name=BLOCK|cpu=0|usual=300") },
 
 	{ "irq_affinity",
 	  "allowed_cpus=0-3",
 	  ROWS("name=24|cpus=0", "name=25|cpus=2") },
 
 	{ "life_events",
-	  "pid=t+2000|ppid=3900|start_ticks=t*100+-80|identity_estimated=0|mechanism=proc_connector",
+	  "pid=t+2000|ppid=3900|start_ticks=t*100+-80|identity_estimated=0|"
+	  "mechanism=proc_connector",
 	  ROWS("kind=fork|time_unix=t+-0.8|name=make",
 	       "kind=exec|time_unix=t+-0.79|name=cc1",
 	       "kind=exit|time_unix=t+-0.6|name=cc1|exit_code=0|cpu_seconds=0.15*~|"

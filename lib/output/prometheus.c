@@ -17,7 +17,7 @@ static const struct keyed_table {
 	{ "system", { 0 }, true },
 	{ "cgroups", { "path" }, true },
 	{ "cpus", { "cpu" } },
-	{ "gpus", { "name", "pci_address" } },
+	{ "gpus", { "driver", "name", "pci_address" } },
 	{ "interrupts", { "name", "cpu" } },
 	{ "softirqs", { "name", "cpu" } },
 	{ "processes", { "pid", "name" } },

@@ -1,6 +1,7 @@
 """Fixtures for the tests of isotop-dump."""
 
 import json
+import os
 
 import pytest
 
@@ -33,3 +34,14 @@ def named_child(python_child):
         rename = f"os.write(os.open('/proc/self/comm', os.O_WRONLY), {name!r})"
         return python_child(f"{rename}\n{setup}", **keywords)
     return named_child
+
+
+@pytest.fixture
+def stuck_source(tmp_path):
+    """Flags under which the source oom never returns: it opens a FIFO that nobody writes to."""
+    (tmp_path / "uptime").write_text("9.00 9.00\n")
+    (tmp_path / "1").mkdir()
+    (tmp_path / "1/stat").write_text("1 (a) S" + " 0" * 14 + " 20 0 1 0 5 0 0\n")
+    os.mkfifo(tmp_path / "1/oom_score")
+    return ["--proc-root", tmp_path, "--without", "all", "--demand", "oom",
+            "--set", "deadline_ms=50", "--timeout", "3"]

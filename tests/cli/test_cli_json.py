@@ -46,9 +46,10 @@ def test_tables_switch_off_what_they_do_not_need(snapshot):
     assert sources_on(snapshot("--without", "all")) == set()
 
 
-def test_a_timeout_gives_an_incomplete_snapshot(snapshot):
-    result = snapshot("--timeout", "0", "--sample-ms", "1", "--demand", "threads")
-    assert not result["complete"] and result["processes"]
+def test_a_timeout_gives_an_incomplete_snapshot(snapshot, stuck_source):
+    result = snapshot(*stuck_source)
+    assert not result["complete"] and result["sampler"]["stalled"]
+    assert [row["states"]["oom"] for row in result["processes"]] == ["pending"]
 
 
 @pytest.mark.skipif(os.environ.get("ISOTOP_SANDBOX") != "root", reason="needs a second user")

@@ -33,6 +33,12 @@ static void every_column_of_every_table_is_filled(void **state)
 			if (!has_known_value(snapshot, column))
 				empty = test_format("%s %s.%s", empty, table->name, column->name);
 		}
+		for (size_t j = 0; j < isotop_snapshot_row_count(snapshot, table); j++) {
+			const struct isotop_reading *row = isotop_snapshot_row(snapshot, table, j);
+
+			if (row->state != ISOTOP_STATE_KNOWN)
+				empty = test_format("%s row %zu of %s", empty, j, table->name);
+		}
 	}
 	isotop_snapshot_unref(snapshot);
 	if (*empty)
