@@ -113,14 +113,6 @@ static void start_a_namespace(struct child *self)
 	}
 }
 
-/* Kernels that sum their CPUs' shares of the RSS for `stat` are ahead of us by this at most. */
-static double rss_tolerance_bytes(void)
-{
-	long cpus = sysconf(_SC_NPROCESSORS_ONLN);
-
-	return (double)(3 * GREATEST(32, 2 * cpus) * cpus * getpagesize());
-}
-
 static bool cells_agree(const struct isotop_column *column, union isotop_value files,
 			union isotop_value bpf)
 {
@@ -128,8 +120,6 @@ static bool cells_agree(const struct isotop_column *column, union isotop_value f
 		return strcmp(files.text, bpf.text) == 0;
 	if (strcmp(column->name, "cpu_seconds") == 0)
 		return bpf.real >= files.real && bpf.real - files.real <= 0.02;
-	if (strcmp(column->name, "rss_bytes") == 0)
-		return fabs((double)files.natural - (double)bpf.natural) <= rss_tolerance_bytes();
 	return files.natural == bpf.natural;
 }
 
