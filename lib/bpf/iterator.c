@@ -2,6 +2,8 @@
 
 #include <sys/syscall.h>
 
+#include "core/scan.h"
+
 /* The part of <linux/bpf.h> that is needed here, as older headers lack it. */
 enum { LINK_CREATE = 28, ITER_CREATE = 33 };
 enum { TRACE_ITER = 28 };
@@ -15,9 +17,6 @@ struct link_request {
 	uint32_t filter_size;
 	uint32_t reserved;
 };
-
-/* The kernel fills eight pages at a time. With room for them all, it hands over whole records. */
-#define CHUNK_PAGES 8
 
 int bpf_request(int command, const void *request, size_t size)
 {
@@ -43,9 +42,15 @@ int iterator_open(int link)
 	return bpf_request(ITER_CREATE, &link, sizeof(link));
 }
 
+/* The kernel fills eight pages at a time. With room for them all, it hands over whole records. */
+size_t iterator_chunk_bytes(void)
+{
+	return 8 * (size_t)getpagesize();
+}
+
 int iterator_read(int iterator, struct buffer *records)
 {
-	size_t room = CHUNK_PAGES * (size_t)getpagesize();
+	size_t room = iterator_chunk_bytes();
 
 	if (!buffer_reserve(records, room))
 		return -ENOMEM;
@@ -56,4 +61,23 @@ int iterator_read(int iterator, struct buffer *records)
 		return last_error();
 	records->length += (size_t)size;
 	return (int)size;
+}
+
+int iterator_read_all(int link, struct buffer *records)
+{
+	CLEANUP(close_fd) int iterator = iterator_open(link);
+	int size = iterator < 0 ? iterator : 1;
+
+	buffer_clear(records);
+	while (size > 0)
+		size = iterator_read(iterator, records);
+	return size;
+}
+
+bool iterator_is_allowed(const struct isotop_scan *scan)
+{
+	const char *path = isotop_scan_option_text(scan, "frame_path");
+
+	return (strcmp(path, "auto") == 0 || strcmp(path, "bpf") == 0) &&
+	       scan_procfs(scan)->own_namespace;
 }

@@ -3,6 +3,8 @@
 
 #include "util/buffer.h"
 
+struct isotop_scan;
+
 /* bpf(2). The kernel takes what lies beyond `size` to be zero. */
 int bpf_request(int command, const void *request, size_t size);
 
@@ -14,3 +16,12 @@ int iterator_open(int link);
 
 /* Append the next records, and return their size: 0 at the end. No record is split. */
 int iterator_read(int iterator, struct buffer *records);
+
+/* The most that one iterator_read() appends. */
+size_t iterator_chunk_bytes(void);
+
+/* Replace the buffer's contents with the records of a whole pass. */
+int iterator_read_all(int link, struct buffer *records);
+
+/* Whether the options and the proc root let a source use BPF in place of /proc. */
+bool iterator_is_allowed(const struct isotop_scan *scan);

@@ -15,8 +15,21 @@ static const _Alignas(8) unsigned char tasks_object[] = {
 #include "tasks.bytes.h"
 };
 
+static const _Alignas(8) unsigned char stamps_object[] = {
+#include "stamps.bytes.h"
+};
+
 static const _Alignas(8) unsigned char files_object[] = {
 #include "files.bytes.h"
+};
+
+static const struct {
+	const void *bytes;
+	size_t size;
+} objects[] = {
+	[PROGRAM_FILES] = { files_object, sizeof(files_object) },
+	[PROGRAM_STAMPS] = { stamps_object, sizeof(stamps_object) },
+	[PROGRAM_TASKS] = { tasks_object, sizeof(tasks_object) },
 };
 
 /* clang-format off */
@@ -99,9 +112,7 @@ static int load_object(const struct libbpf *libbpf, enum program program, const 
 		       size_t size)
 {
 	struct bpf_object *object =
-		program == PROGRAM_TASKS ?
-			libbpf->bpf_object__open_mem(tasks_object, sizeof(tasks_object), NULL) :
-			libbpf->bpf_object__open_mem(files_object, sizeof(files_object), NULL);
+		libbpf->bpf_object__open_mem(objects[program].bytes, objects[program].size, NULL);
 	int result = 0;
 
 	if (!object)

@@ -3,7 +3,7 @@
 
 #include "util/buffer.h"
 
-enum program { PROGRAM_TASKS, PROGRAM_FILES };
+enum program { PROGRAM_FILES, PROGRAM_STAMPS, PROGRAM_TASKS };
 
 /*
  * Returns the descriptor of the loaded program, or a negative errno after adding the cause to

@@ -2,7 +2,7 @@
 clang = find_program('clang', required: get_option('bpf'))
 libbpf = dependency('libbpf', version: '>= 1.0', required: get_option('bpf'))
 
-library_sources += files('iterator.c', 'tasks.c')
+library_sources += files('files.c', 'iterator.c', 'stamps.c', 'tasks.c')
 if not clang.found() or not libbpf.found() or cc.sizeof('long') != 8
   get_option('bpf').require(false, error_message: 'the BPF programs are for 64-bit machines')
   library_sources += files('load_absent.c')
@@ -11,7 +11,7 @@ endif
 
 library_sources += files('load.c')
 library_deps += libbpf.partial_dependency(compile_args: true)
-foreach name : ['tasks', 'files']
+foreach name : ['files', 'stamps', 'tasks']
   object = custom_target(
     input: 'programs' / name + '.c',
     output: name + '.bpf.o',

@@ -135,14 +135,10 @@ int tasks_parse(struct tasks *tasks)
 
 int tasks_read(struct tasks *tasks)
 {
-	CLEANUP(close_fd) int iterator = iterator_open(tasks->link);
-	int size = iterator < 0 ? iterator : 1;
+	int error = iterator_read_all(tasks->link, &tasks->records);
 
-	buffer_clear(&tasks->records);
 	tasks->list.count = 0;
-	while (size > 0)
-		size = iterator_read(iterator, &tasks->records);
-	return size < 0 ? size : tasks_parse(tasks);
+	return error ? error : tasks_parse(tasks);
 }
 
 /* The letter is that of the highest bit. */

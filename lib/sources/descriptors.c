@@ -1,43 +1,95 @@
 #include "sources/descriptors.h"
 
+#include <linux/magic.h>
+#include <sys/sysmacros.h>
+
+#include "bpf/files.h"
+#include "bpf/iterator.h"
+#include "bpf/load.h"
+#include "bpf/stamps.h"
 #include "core/budget.h"
+#include "util/stagger.h"
 #include "util/text.h"
 
-enum { LISTS, ROWS };
+/* The rows of the last two belong to no process, so that they are not kept with its list. */
+enum { LISTS, ROWS, STATUSES, NEWS };
 
 struct list {
 	struct isotop_reading reading;
+	uint64_t stamp; /* 0 unless BPF read it all in one go. */
+	uint32_t limit;
+	uint32_t netns;
 	int32_t next_fd;     /* Where the budget cut the last pass, or 0. */
 	bool through_thread; /* Its main thread has ended. */
 	bool torn;	     /* It ran while a pass that took several cycles was under way. */
 };
 
-/* One pass, or part of one, over one process. */
-struct pass {
-	struct isotop_scan *scan;
-	struct buffer link;
-	int64_t max_idle_ns;
-	size_t process;
-	int32_t start_fd;
-	int32_t cut_fd;
-	int64_t left;
-	int64_t spent;
+/* What this cycle has learnt of one process. They are in the order of the scan's processes. */
+struct news {
+	struct isotop_reading reading;
+	int32_t pid;
+	uint32_t first_status;
+	uint32_t status_count;
+	bool unchanged;
 };
 
-static void parse_link(struct isotop_scan *scan, const struct buffer *link, struct descriptor *row)
-{
-	const char *cursor = buffer_text(link);
+struct walk {
+	int program; /* Negative without BPF. */
+	struct stamps stamps;
+	bool has_stamps; /* Some list has one to compare with. */
+};
 
-	if (*cursor == '/' || link->length == 0) {
+/* One cycle, and within it one pass, or part of one, over one process. */
+struct pass {
+	struct isotop_scan *scan;
+	struct walk *walk;
+	struct buffer text;
+	struct news *news;
+	uint32_t status_count;
+	int64_t max_idle_ns;
+
+	size_t process;
+	int32_t start_fd;
+	int64_t left;
+	int64_t spent;
+	struct list list;
+};
+
+static void parse_link(struct isotop_scan *scan, const char *link, size_t length,
+		       struct descriptor *row)
+{
+	uint64_t inode = 0;
+
+	if (length == 0 || *link == '/') {
 		row->kind = DESCRIPTOR_PATH;
-		row->path = isotop_scan_string(scan, cursor, link->length);
-	} else if (text_skip(&cursor, "socket:[") && text_unsigned(&cursor, &row->inode)) {
+		if (length > 5 && !strncmp(link, "/dev/", 5) &&
+		    strncmp(link + 5, "shm/", LEAST(length - 5, 4)) != 0)
+			row->path = isotop_scan_string(scan, link, length);
+	} else if (text_skip(&link, "socket:[") && text_unsigned(&link, &inode)) {
 		row->kind = DESCRIPTOR_SOCKET;
-	} else if (text_skip(&cursor, "pipe:[") && text_unsigned(&cursor, &row->inode)) {
+	} else if (text_skip(&link, "pipe:[") && text_unsigned(&link, &inode)) {
 		row->kind = DESCRIPTOR_PIPE;
 	} else {
 		row->kind = DESCRIPTOR_OTHER;
 	}
+	row->inode = (uint32_t)inode;
+}
+
+/* Whether the budget reaches this descriptor. If not, the next pass starts with it. */
+static bool reaches(struct pass *pass, int32_t fd)
+{
+	if (pass->spent == pass->left)
+		pass->list.next_fd = fd;
+	return pass->spent < pass->left;
+}
+
+static struct descriptor *add_row(struct pass *pass, int32_t fd)
+{
+	struct descriptor *row = isotop_scan_add(pass->scan, ROWS, pass->process);
+
+	if (row)
+		row->fd = (uint32_t)fd;
+	return row;
 }
 
 static int open_folder(const struct isotop_scan *scan, size_t process, bool through_thread,
@@ -65,12 +117,10 @@ static int read_links(struct pass *pass, bool through_thread)
 	while (directory_next(&folder, &entry) && !isotop_scan_cancelled(pass->scan)) {
 		if (entry.number < pass->start_fd)
 			continue;
-		if (pass->spent == pass->left) {
-			pass->cut_fd = entry.number;
+		if (!reaches(pass, entry.number))
 			return 0;
-		}
 
-		int error = file_read_link(folder.fd, entry.name, &pass->link);
+		int error = file_read_link(folder.fd, entry.name, &pass->text);
 
 		if (error_is_refusal(error) || error_is_exhaustion(error))
 			return error;
@@ -78,14 +128,97 @@ static int read_links(struct pass *pass, bool through_thread)
 		if (error && error != -ENAMETOOLONG)
 			continue;
 
-		struct descriptor *row = isotop_scan_add(pass->scan, ROWS, pass->process);
+		struct descriptor *row = add_row(pass, entry.number);
 
 		if (!row)
 			return -ENOMEM;
-		row->fd = entry.number;
-		parse_link(pass->scan, &pass->link, row);
+		parse_link(pass->scan, pass->text.text, pass->text.length, row);
 	}
 	return folder.error;
+}
+
+static int add_status(struct pass *pass, const struct file_record *record)
+{
+	struct descriptor_status *status = isotop_scan_add(pass->scan, STATUSES, ISOTOP_NO_PROCESS);
+
+	if (!status)
+		return -ENOMEM;
+	*status = (struct descriptor_status){
+		.reading = status->reading,
+		.inode = record->inode,
+		.size_bytes = record->size_bytes,
+		.link = isotop_scan_string(pass->scan, file_record_link(record),
+					   record->link_length),
+		.fd = record->fd,
+		.device = (uint32_t)makedev(record->device >> 20, record->device & 0xfffff),
+		.links = record->links,
+		.mode = record->mode,
+		.readable = (record->access & FMODE_READ) != 0,
+		.writable = (record->access & FMODE_WRITE) != 0,
+		.ever_locked = record->ever_locked,
+	};
+	pass->status_count++;
+	pass->news[pass->process].status_count++;
+	return 0;
+}
+
+static int add_record(struct pass *pass, const struct file_record *record)
+{
+	struct descriptor *row = add_row(pass, record->fd);
+
+	if (!row)
+		return -ENOMEM;
+	if (record->file_system == SOCKFS_MAGIC || record->file_system == PIPEFS_MAGIC) {
+		row->kind =
+			record->file_system == SOCKFS_MAGIC ? DESCRIPTOR_SOCKET : DESCRIPTOR_PIPE;
+		row->inode = (uint32_t)record->inode;
+	} else {
+		parse_link(pass->scan, file_record_link(record), record->link_length, row);
+	}
+	pass->list.stamp += record->stamp;
+	pass->list.limit = record->limit;
+	pass->list.netns = record->netns;
+	return file_record_matches_stat(record) ? add_status(pass, record) : 0;
+}
+
+static int read_records(struct pass *pass)
+{
+	CLEANUP(file_listing_close) struct file_listing listing;
+	const struct file_record *record;
+	int error = 0;
+
+	pass->news[pass->process].first_status = pass->status_count;
+	file_listing_open(&listing, pass->walk->program,
+			  isotop_scan_process(pass->scan, pass->process)->pid, &pass->text);
+	while (!error && !isotop_scan_cancelled(pass->scan) &&
+	       (record = file_listing_next(&listing))) {
+		if (record->fd < pass->start_fd)
+			continue;
+		if (!reaches(pass, record->fd))
+			break;
+		pass->spent++;
+		error = add_record(pass, record);
+	}
+	if (pass->start_fd || pass->list.next_fd)
+		pass->list.stamp = 0;
+	pass->walk->has_stamps |= pass->list.stamp != 0;
+	return error ? error : listing.error;
+}
+
+/* Where one way finds nothing, the next tells an empty table from a refusal or an ended thread. */
+static int read_somehow(struct pass *pass)
+{
+	int error = pass->walk->program < 0 ? 0 : read_records(pass);
+
+	if (pass->spent == 0)
+		error = read_links(pass, false);
+	if (pass->spent > 0 || (error && !error_is_refusal(error)))
+		return error;
+
+	int other_error = read_links(pass, true);
+
+	pass->list.through_thread = other_error != -ESRCH;
+	return pass->list.through_thread ? other_error : error;
 }
 
 static void carry_over(const struct pass *pass, int32_t from_fd, int32_t below_fd)
@@ -102,61 +235,83 @@ static int64_t visit(struct isotop_scan *scan, size_t process, int64_t left, voi
 {
 	const struct list *before = scan_part(scan, SOURCE_DESCRIPTORS, LISTS, process);
 	struct pass *pass = data;
-	bool through_thread = false;
 
 	pass->process = process;
 	pass->start_fd = before ? before->next_fd : 0;
-	pass->cut_fd = 0;
 	pass->left = left;
 	pass->spent = 0;
+	pass->list = (struct list){ .torn = before && before->next_fd &&
+					    (before->torn || scan_has_run(scan, process)) };
+	pass->news[process].unchanged = false;
 	carry_over(pass, 0, pass->start_fd);
 
-	bool torn = before && before->next_fd && (before->torn || scan_has_run(scan, process));
-	int error = read_links(pass, false);
-
-	if (pass->spent == 0 && (!error || error_is_refusal(error))) {
-		int other_error = read_links(pass, true);
-
-		through_thread = other_error != -ESRCH;
-		error = through_thread ? other_error : error;
-	}
-
-	struct list *list = scan_add_part(scan, LISTS, process, error);
+	struct list *list = scan_add_part(scan, LISTS, process, read_somehow(pass));
 
 	if (!list)
 		return pass->spent;
-	list->through_thread = through_thread;
-	list->next_fd = pass->cut_fd;
-	if (pass->cut_fd) {
-		carry_over(pass, pass->cut_fd, INT32_MAX);
+	pass->list.reading = list->reading;
+	*list = pass->list;
+	if (list->next_fd) {
+		carry_over(pass, list->next_fd, INT32_MAX);
 		list->reading.partial = true;
 		list->reading.resuming = !before || before->reading.resuming;
 		isotop_scan_explain(scan, "descriptors.budget ran out inside pid %d",
 				    isotop_scan_process(scan, process)->pid);
 	}
-	list->torn = torn;
 	return pass->spent;
 }
 
-/* Only a process that runs can open or close a descriptor, unless it shares its table. */
+/*
+ * Only a process that runs can open or close a descriptor, unless it shares its table. Others can
+ * change its files, and then the BPF walk is the cheapest way to look at them again.
+ */
 static bool wants(struct isotop_scan *scan, size_t process, void *data)
 {
 	const struct list *before = scan_part(scan, SOURCE_DESCRIPTORS, LISTS, process);
-	const struct pass *pass = data;
+	int32_t pid = isotop_scan_process(scan, process)->pid;
+	struct pass *pass = data;
+	uint64_t stamp = before && before->stamp ? stamps_find(&pass->walk->stamps, pid) : 0;
 
+	pass->news[process].unchanged = stamp && stamp == before->stamp;
 	if (scan_has_run(scan, process) || !before || before->next_fd || before->torn ||
-	    isotop_now_ns() - before->reading.time_ns >= pass->max_idle_ns)
+	    (stamp && stamp != before->stamp) ||
+	    isotop_now_ns() >= stagger_next_ns(pid, before->reading.time_ns, pass->max_idle_ns))
 		return true;
 	return !isotop_scan_keep(scan, process);
 }
 
+static int add_news(const struct pass *pass)
+{
+	for (size_t i = 0; i < isotop_scan_process_count(pass->scan); i++) {
+		struct news *row = isotop_scan_add(pass->scan, NEWS, ISOTOP_NO_PROCESS);
+
+		if (!row)
+			return -ENOMEM;
+		pass->news[i].reading = row->reading;
+		pass->news[i].pid = isotop_scan_process(pass->scan, i)->pid;
+		*row = pass->news[i];
+	}
+	return 0;
+}
+
 static int scan_descriptors(struct isotop_scan *scan, void *state)
 {
+	CLEANUP(free_pointer)
+	struct news *news = calloc(isotop_scan_process_count(scan) + 1, sizeof(*news));
 	struct pass pass = {
 		.scan = scan,
+		.walk = state,
+		.news = news,
 		.max_idle_ns =
 			isotop_scan_option_number(scan, "descriptors.max_idle_age_ms") * NS_PER_MS,
 	};
+
+	if (!news)
+		return -ENOMEM;
+	/* That pass visits every process, in scope or not. */
+	if (pass.walk->has_stamps && !scan_is_scoped(scan))
+		stamps_read(&pass.walk->stamps, STAMP_DESCRIPTORS);
+
 	int error = budget_spend(
 		scan, &(struct budget){
 			      .option = "descriptors.budget",
@@ -166,8 +321,47 @@ static int scan_descriptors(struct isotop_scan *scan, void *state)
 			      .data = &pass,
 		      });
 
-	buffer_free(&pass.link);
-	return error;
+	buffer_free(&pass.text);
+	return error || pass.walk->program < 0 ? error : add_news(&pass);
+}
+
+static int setup(struct isotop_scan *scan, void **state)
+{
+	CLEANUP(buffer_free) struct buffer reason = { 0 };
+	struct walk *walk = calloc(1, sizeof(*walk));
+
+	if (!walk)
+		return -ENOMEM;
+	walk->program =
+		iterator_is_allowed(scan) ? program_load(PROGRAM_FILES, NULL, 0, &reason) : -1;
+	*state = walk;
+	return 0;
+}
+
+static void teardown(void *state)
+{
+	struct walk *walk = state;
+
+	close_fd(&walk->program);
+	stamps_close(&walk->stamps);
+	free(walk);
+}
+
+static void find_news(const struct isotop_scan *scan, size_t process, struct descriptors *found)
+{
+	size_t count;
+	const struct news *all =
+		isotop_scan_rows(scan, SOURCE_DESCRIPTORS, NEWS, ISOTOP_NO_PROCESS, &count);
+
+	if (process >= count || all[process].pid != isotop_scan_process(scan, process)->pid)
+		return;
+
+	const struct descriptor_status *statuses =
+		isotop_scan_rows(scan, SOURCE_DESCRIPTORS, STATUSES, ISOTOP_NO_PROCESS, &count);
+
+	found->unchanged = all[process].unchanged;
+	found->status_count = all[process].status_count;
+	found->statuses = statuses ? statuses + all[process].first_status : NULL;
 }
 
 struct descriptors descriptors_of(const struct isotop_scan *scan, size_t process)
@@ -177,10 +371,25 @@ struct descriptors descriptors_of(const struct isotop_scan *scan, size_t process
 
 	if (list)
 		found.reading = list->reading;
-	if (found.reading.state == ISOTOP_STATE_KNOWN)
-		found.rows =
-			isotop_scan_rows(scan, SOURCE_DESCRIPTORS, ROWS, process, &found.count);
+	if (found.reading.state != ISOTOP_STATE_KNOWN)
+		return found;
+	found.rows = isotop_scan_rows(scan, SOURCE_DESCRIPTORS, ROWS, process, &found.count);
+	found.limit = list->limit;
+	found.netns = list->netns;
+	find_news(scan, process, &found);
 	return found;
+}
+
+static int compare_fd(const void *fd, const void *status)
+{
+	return COMPARE(*(const int32_t *)fd, ((const struct descriptor_status *)status)->fd);
+}
+
+const struct descriptor_status *descriptors_status(const struct descriptors *list, int32_t fd)
+{
+	return list->status_count ? bsearch(&fd, list->statuses, list->status_count,
+					    sizeof(*list->statuses), compare_fd) :
+				    NULL;
 }
 
 int descriptors_open_folder(const struct isotop_scan *scan, size_t process, const char *name)
@@ -200,6 +409,16 @@ static const struct isotop_column row_columns[] = {
 	{ 0 },
 };
 
+static const struct isotop_column status_columns[] = {
+	ISOTOP_COLUMN(descriptor_status, link, "", 0, ""),
+	{ 0 },
+};
+
+static const struct isotop_column news_columns[] = {
+	ISOTOP_COLUMN(news, status_count, "", 0, ""),
+	{ 0 },
+};
+
 static const struct isotop_table tables[] = {
 	[LISTS] = { .extends = "processes",
 		    .columns = list_columns,
@@ -208,6 +427,14 @@ static const struct isotop_table tables[] = {
 	[ROWS] = { .name = "descriptors",
 		   .columns = row_columns,
 		   .row_size = sizeof(struct descriptor),
+		   .flags = ISOTOP_TABLE_HIDDEN },
+	[STATUSES] = { .name = "descriptor_statuses",
+		       .columns = status_columns,
+		       .row_size = sizeof(struct descriptor_status),
+		       .flags = ISOTOP_TABLE_HIDDEN },
+	[NEWS] = { .name = "descriptor_news",
+		   .columns = news_columns,
+		   .row_size = sizeof(struct news),
 		   .flags = ISOTOP_TABLE_HIDDEN },
 	{ 0 },
 };
@@ -233,5 +460,7 @@ const struct isotop_source descriptors_source = {
 	.options = options,
 	.reads = "/proc/PID/fd",
 	.capabilities = "CAP_SYS_PTRACE CAP_DAC_READ_SEARCH",
+	.setup = setup,
 	.scan = scan_descriptors,
+	.teardown = teardown,
 };

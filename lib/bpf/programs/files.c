@@ -1,8 +1,10 @@
 /* Writes a record for each descriptor of a task. It asks no file system, so it cannot hang. */
-#include "kernel.h"
 #include "records.h"
+#include "stamp.h"
 
 #define PATH_MAX 4096
+#define SOCKFS_MAGIC 0x534f434b
+#define PIPEFS_MAGIC 0x50495045
 
 /* Too large for the stack. Each loaded copy of the program has one reader at a time. */
 static char link_text[PATH_MAX + 8];
@@ -10,15 +12,20 @@ static char link_text[PATH_MAX + 8];
 SEC("iter/task_file")
 int isotop_files(struct bpf_iter__task_file *context)
 {
+	struct task_struct *task = context->task;
 	struct file *file = context->file;
 
-	if (!file)
+	/* Before Linux 6.1, which ignores the choice of a task, this keeps it from loading. */
+	if (!bpf_core_enum_value(enum bpf_iter_task_type, BPF_TASK_ITER_TID) || !file || !task)
 		return 0;
 
 	struct inode *inode = file->f_inode;
 	struct file_record record = {
 		.fd = (int32_t)context->fd,
-		.open_flags = file->f_flags,
+		.stamp = descriptor_stamp(descriptor_limit(task), context->fd, file),
+		.limit = descriptor_limit(task),
+		.netns = task->nsproxy->net_ns->ns.inum,
+		.access = file->f_mode & (FMODE_READ | FMODE_WRITE),
 		.inode = inode->i_ino,
 		.size_bytes = inode->i_size,
 		.file_system = inode->i_sb->s_magic,
@@ -28,6 +35,8 @@ int isotop_files(struct bpf_iter__task_file *context)
 	};
 	long size = 0; /* With the NUL. */
 
+	if (record.file_system != SOCKFS_MAGIC && inode->i_flctx)
+		record.ever_locked = 1;
 	if (record.file_system != SOCKFS_MAGIC && record.file_system != PIPEFS_MAGIC)
 		size = bpf_d_path(&file->f_path, link_text, PATH_MAX);
 	if (size <= 0 || size > PATH_MAX) {

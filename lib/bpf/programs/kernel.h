@@ -55,6 +55,9 @@ struct signal_struct {
 	struct prev_cputime prev_cputime;
 	unsigned long min_flt, maj_flt, cmin_flt, cmaj_flt;
 	struct task_io_accounting ioac;
+	struct rlimit {
+		unsigned long rlim_cur;
+	} rlim[16];
 };
 
 struct percpu_counter {
@@ -63,6 +66,7 @@ struct percpu_counter {
 
 struct mm_struct {
 	unsigned long total_vm;
+	struct file *exe_file;
 	struct percpu_counter rss_stat[4];
 };
 
@@ -92,7 +96,44 @@ struct time_namespace {
 	} offsets;
 };
 
+struct net {
+	struct ns_common {
+		unsigned inum;
+	} ns;
+};
+
+struct list_head {
+	struct list_head *next;
+};
+
+struct css_set {
+	struct list_head cgrp_links;
+};
+
+struct kernfs_node {
+	uint64_t id;
+};
+
+struct cgroup {
+	struct kernfs_node *kn;
+};
+
+struct cgrp_cset_link {
+	struct cgroup *cgrp;
+	struct list_head cgrp_link;
+};
+
+struct fdtable {
+	unsigned max_fds;
+	struct file **fd;
+};
+
+struct files_struct {
+	struct fdtable *fdt;
+};
+
 struct nsproxy {
+	struct net *net_ns;
 	struct time_namespace *time_ns;
 };
 
@@ -113,6 +154,8 @@ struct task_struct {
 	struct signal_struct *signal;
 	struct mm_struct *mm;
 	struct nsproxy *nsproxy;
+	struct files_struct *files;
+	struct css_set *cgroups;
 	const struct cred *real_cred;
 	char comm[16];
 };
@@ -128,6 +171,14 @@ struct inode {
 	unsigned long i_ino;
 	unsigned i_nlink;
 	int64_t i_size;
+	struct file_lock_context *i_flctx;
+};
+
+struct dentry {
+	struct dentry *d_parent;
+	struct qstr {
+		uint64_t hash_len;
+	} d_name;
 };
 
 struct file {
@@ -135,7 +186,7 @@ struct file {
 		struct dentry *dentry;
 	} f_path;
 	struct inode *f_inode;
-	unsigned f_flags;
+	unsigned f_mode;
 };
 
 struct bpf_iter_meta {
@@ -149,9 +200,12 @@ struct bpf_iter__task {
 
 struct bpf_iter__task_file {
 	struct bpf_iter_meta *meta;
+	struct task_struct *task;
 	uint32_t fd;
 	struct file *file;
 };
+
+enum bpf_iter_task_type { BPF_TASK_ITER_TID = 1 };
 
 #pragma clang attribute pop
 

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-/* From the kernel's <linux/sched.h> and <linux/magic.h>. */
+/* From the kernel's <linux/sched.h> and <linux/fs.h>. */
 #define TASK_RUNNING 0
 #define TASK_IDLE 0x402
 #define TASK_REPORT 0x7f
@@ -11,8 +11,8 @@
 #define TASK_FROZEN 0x8000
 #define PF_WQ_WORKER 0x20
 #define PF_KTHREAD 0x200000
-#define SOCKFS_MAGIC 0x534F434B
-#define PIPEFS_MAGIC 0x50495045
+#define FMODE_READ 1
+#define FMODE_WRITE 2
 
 /* The constants of the task program, which the loader sets. */
 struct task_settings {
@@ -85,12 +85,31 @@ struct process_record {
  */
 struct file_record {
 	int32_t fd;
-	uint32_t open_flags;
+	uint16_t access; /* FMODE_READ and FMODE_WRITE. */
+	uint16_t ever_locked;
 	uint64_t inode;
 	uint64_t size_bytes;
+	uint64_t stamp; /* Its share of its process's STAMP_DESCRIPTORS. */
+	uint32_t limit; /* These two are its process's: RLIMIT_NOFILE, and its network namespace. */
+	uint32_t netns;
 	uint32_t file_system; /* As in <linux/magic.h>. */
-	uint32_t device;
+	uint32_t device;      /* The major number, and 20 bits of minor. */
 	uint32_t links;
 	uint16_t mode;
 	uint16_t link_length; /* 0 if it is too long. */
+};
+
+enum stamp_kind {
+	STAMP_DESCRIPTORS, /* Its descriptors, their limit, and what file_stamp() covers of each. */
+	STAMP_SURROUNDINGS, /* Its cgroups, and the same of its program's file. */
+};
+
+struct stamp_settings {
+	uint64_t kind;
+};
+
+struct stamp_record {
+	int32_t pid;
+	uint32_t reserved;
+	uint64_t stamp; /* 0 if it is not known. */
 };

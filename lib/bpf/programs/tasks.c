@@ -1,5 +1,5 @@
 /* Writes a record for each thread in the reader's pid namespace, in the order of their ids. */
-#include "kernel.h"
+#include "pids.h"
 #include "records.h"
 #include "util/stagger.h"
 
@@ -36,36 +36,6 @@ struct memory {
 
 static struct memory memories[MEMORY_PLACES];
 const volatile struct task_settings settings = { 0 };
-
-/* A pid has a number in each namespace, from the first down to its own. */
-struct number {
-	int32_t value;
-	void *namespace;
-};
-
-struct view {
-	unsigned level;
-	void *namespace;
-};
-
-static __always_inline struct number number_at(struct pid *pid, unsigned level)
-{
-	struct number number;
-
-	bpf_probe_read_kernel(&number, sizeof(number), (struct number *)pid->numbers + level);
-	return number;
-}
-
-/* 0 for a pid that is out of view. */
-static __always_inline int32_t number_in(const struct view *view, struct pid *pid)
-{
-	if (!pid || pid->level < view->level)
-		return 0;
-
-	struct number number = number_at(pid, view->level);
-
-	return number.namespace == view->namespace ? number.value : 0;
-}
 
 static __always_inline int64_t timespec_ns(const struct timespec64 *time)
 {
@@ -139,12 +109,11 @@ static __always_inline void write_in_full(struct seq_file *out, struct task_stru
 					  int64_t now_ns, struct memory *memory)
 {
 	struct task_struct *reader = bpf_get_current_task_btf();
-	struct view view = { .level = reader->thread_pid->level };
+	struct view view = view_of_reader();
 	struct process_record record = { 0 };
 	struct idle_record *head = &record.main.head;
 	uint64_t own_run_ns = task->se.sum_exec_runtime;
 
-	view.namespace = number_at(reader->thread_pid, view.level).namespace;
 	*head = (struct idle_record){ number_in(&view, task->group_leader->thread_pid),
 				      RECORD_THREAD, now_ns, own_run_ns };
 	record.main.ended_run_ns = task->signal->sum_sched_runtime;

@@ -1,0 +1,59 @@
+#include "bpf/files.h"
+
+#include <limits.h>
+#include <linux/magic.h>
+
+#include "bpf/iterator.h"
+
+void file_listing_open(struct file_listing *listing, int program, int32_t pid, struct buffer *chunk)
+{
+	CLEANUP(close_fd) int link = iterator_attach(program, pid);
+	int iterator = link < 0 ? link : iterator_open(link);
+
+	*listing = (struct file_listing){ iterator, LEAST(iterator, 0), .chunk = chunk };
+	buffer_clear(chunk);
+}
+
+static bool fill(struct file_listing *listing)
+{
+	if (listing->error || listing->last_chunk)
+		return false;
+	buffer_clear(listing->chunk);
+	listing->position = 0;
+
+	int size = iterator_read(listing->iterator, listing->chunk);
+
+	/* The kernel stops short only for a record that does not fit, or at the end. */
+	listing->last_chunk = listing->chunk->length + sizeof(struct file_record) + PATH_MAX <
+			      iterator_chunk_bytes();
+	listing->error = LEAST(size, 0);
+	return size > 0;
+}
+
+const struct file_record *file_listing_next(struct file_listing *listing)
+{
+	if (listing->position >= listing->chunk->length && !fill(listing))
+		return NULL;
+
+	const struct file_record *record = (void *)(listing->chunk->text + listing->position);
+
+	listing->position += sizeof(*record) + ((record->link_length + 7U) & ~7U);
+	return record;
+}
+
+void file_listing_close(struct file_listing *listing)
+{
+	close_fd(&listing->iterator);
+}
+
+bool file_record_matches_stat(const struct file_record *record)
+{
+	static const uint32_t plain[] = { EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, F2FS_SUPER_MAGIC,
+					  TMPFS_MAGIC,	    RAMFS_MAGIC,     PIPEFS_MAGIC };
+
+	for (size_t i = 0; i < COUNT_OF(plain); i++) {
+		if (record->file_system == plain[i])
+			return true;
+	}
+	return false;
+}

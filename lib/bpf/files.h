@@ -1,0 +1,32 @@
+/* The descriptors of one process, as the BPF task_file iterator lists them. */
+#pragma once
+
+#include "bpf/programs/records.h"
+#include "util/buffer.h"
+
+/* Begin with file_listing_open() and end with file_listing_close(). */
+struct file_listing {
+	int iterator;
+	int error; /* Why the listing ended early, or 0. */
+	bool last_chunk;
+	size_t position;
+	struct buffer *chunk;
+};
+
+/* It shows the main thread's table. `chunk` is room that can serve many listings. */
+void file_listing_open(struct file_listing *listing, int program, int32_t pid,
+		       struct buffer *chunk);
+
+/* In the order of their numbers, and valid until the next call. NULL at the end or on an error. */
+const struct file_record *file_listing_next(struct file_listing *listing);
+
+void file_listing_close(struct file_listing *listing);
+
+/* The text of its link in /proc/PID/fd, of `link_length` bytes. */
+static inline const char *file_record_link(const struct file_record *record)
+{
+	return (const char *)(record + 1);
+}
+
+/* Whether stat(2) gives the same device and inode. Overlays, btrfs and others make up their own. */
+bool file_record_matches_stat(const struct file_record *record);

@@ -1,0 +1,49 @@
+/* Hashes that change when what they cover does, so that the rest need not be read again. */
+#pragma once
+
+#include "kernel.h"
+
+#define S_IFMT 0170000
+#define S_IFREG 0100000
+#define S_IFSOCK 0140000
+#define RLIMIT_NOFILE 7
+
+/* A rename further up than this is not noticed. */
+#define DEEPEST_PATH 24
+
+static __always_inline uint64_t mix(uint64_t hash, uint64_t word)
+{
+	hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+	return hash ^ (hash >> 32);
+}
+
+/* Which file it is and whether it was ever locked; for a regular one its size, links and path. */
+static __always_inline uint64_t file_stamp(uint64_t seed, struct file *file)
+{
+	struct inode *inode = file->f_inode;
+	struct dentry *name = file->f_path.dentry;
+	unsigned type = inode->i_mode & S_IFMT;
+	uint64_t hash = mix(mix(seed, file->f_mode), inode->i_ino);
+
+	if (type != S_IFSOCK && inode->i_flctx)
+		hash++;
+	if (type != S_IFREG)
+		return hash;
+	hash = mix(mix(hash, inode->i_size), inode->i_nlink);
+	for (int depth = 0; depth < DEEPEST_PATH && name != name->d_parent; depth++) {
+		hash = mix(hash, name->d_name.hash_len);
+		name = name->d_parent;
+	}
+	return hash;
+}
+
+static __always_inline uint64_t descriptor_limit(struct task_struct *task)
+{
+	return task->signal->rlim[RLIMIT_NOFILE].rlim_cur;
+}
+
+/* The stamp of a process's descriptors is the sum of these. */
+static __always_inline uint64_t descriptor_stamp(uint64_t limit, uint32_t fd, struct file *file)
+{
+	return file_stamp(limit << 32 | fd, file);
+}

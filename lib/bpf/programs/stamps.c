@@ -1,0 +1,83 @@
+/* Writes a stamp for each process in the reader's pid namespace, in the order of their pids. */
+#include "pids.h"
+#include "records.h"
+#include "stamp.h"
+
+/* A table of descriptors has a multiple of 64 places. */
+#define BATCH 16
+#define LARGEST_TABLE 16384
+#define MOST_HIERARCHIES 32
+
+const volatile struct stamp_settings settings = { 0 };
+
+/*
+ * Since Linux 6.2. It lets a program follow any pointer with plain loads, whose cache misses
+ * overlap: five times as fast here as bpf_probe_read_kernel().
+ */
+extern void *bpf_rdonly_cast(const void *pointer, uint32_t type) __ksym;
+
+#define AS(type, pointer) ((type *)bpf_rdonly_cast(pointer, bpf_core_type_id_kernel(type)))
+
+struct table {
+	struct file **files;
+	uint64_t limit;
+	uint64_t stamp;
+};
+
+static long stamp_batch(uint32_t batch, struct table *table)
+{
+	struct file *files[BATCH];
+	uint32_t first = batch * BATCH;
+
+	bpf_probe_read_kernel(files, sizeof(files), table->files + first);
+	for (uint32_t i = 0; i < BATCH; i++) {
+		if (files[i])
+			table->stamp += descriptor_stamp(table->limit, first + i,
+							 AS(struct file, files[i]));
+	}
+	return 0;
+}
+
+static __always_inline uint64_t stamp_descriptors(struct task_struct *task)
+{
+	struct fdtable *open = task->files->fdt;
+	uint32_t size = open->max_fds;
+	struct table table = { open->fd, descriptor_limit(task), 0 };
+
+	if (size <= LARGEST_TABLE)
+		bpf_loop(size / BATCH, stamp_batch, &table, 0);
+	return table.stamp;
+}
+
+static __always_inline uint64_t stamp_surroundings(struct task_struct *task)
+{
+	struct list_head *first = task->cgroups->cgrp_links.next;
+	struct list_head *node = first;
+	uint64_t hash = file_stamp(1, task->mm->exe_file);
+
+	/* The list is a ring, in which the head is the node before the first. */
+	for (int i = 0; i < MOST_HIERARCHIES && node->next != first; i++, node = node->next) {
+		const char *link =
+			(char *)node - bpf_core_field_offset(struct cgrp_cset_link, cgrp_link);
+
+		hash = mix(hash, AS(struct cgrp_cset_link, link)->cgrp->kn->id);
+	}
+	return hash;
+}
+
+SEC("iter/task")
+int isotop_stamps(struct bpf_iter__task *context)
+{
+	struct task_struct *task = context->task;
+
+	if (!task || task->pid != task->tgid)
+		return 0;
+
+	struct view view = view_of_reader();
+	struct stamp_record record = { .pid = number_in(&view, task->thread_pid) };
+
+	record.stamp = settings.kind == STAMP_DESCRIPTORS ? stamp_descriptors(task) :
+							    stamp_surroundings(task);
+	bpf_seq_write(context->meta->seq, &record, sizeof(record));
+	return 0;
+}

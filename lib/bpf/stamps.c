@@ -1,0 +1,41 @@
+#include "bpf/stamps.h"
+
+#include "bpf/iterator.h"
+#include "bpf/load.h"
+
+void stamps_read(struct stamps *stamps, enum stamp_kind kind)
+{
+	if (!stamps->tried) {
+		const struct stamp_settings settings = { kind };
+		CLEANUP(buffer_free) struct buffer reason = { 0 };
+		CLEANUP(close_fd)
+		int program = program_load(PROGRAM_STAMPS, &settings, sizeof(settings), &reason);
+
+		stamps->link = program < 0 ? program : iterator_attach(program, 0);
+		stamps->tried = true;
+	}
+	if (stamps->link < 0 || iterator_read_all(stamps->link, &stamps->records) < 0)
+		buffer_clear(&stamps->records);
+}
+
+static int compare_pid(const void *pid, const void *record)
+{
+	return COMPARE(*(const int32_t *)pid, ((const struct stamp_record *)record)->pid);
+}
+
+uint64_t stamps_find(const struct stamps *stamps, int32_t pid)
+{
+	const struct stamp_record *record =
+		bsearch(&pid, buffer_text(&stamps->records),
+			stamps->records.length / sizeof(*record), sizeof(*record), compare_pid);
+
+	return record ? record->stamp : 0;
+}
+
+void stamps_close(struct stamps *stamps)
+{
+	if (stamps->tried)
+		close_fd(&stamps->link);
+	buffer_free(&stamps->records);
+	stamps->tried = false;
+}

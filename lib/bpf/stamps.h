@@ -1,0 +1,23 @@
+/*
+ * A number for each process that changes when some of its state does. One pass over all processes
+ * costs a small part of reading that state, so only those whose stamp has moved need to be read.
+ */
+#pragma once
+
+#include "bpf/programs/records.h"
+#include "util/buffer.h"
+
+/* All zero is ready for use. The program is loaded at the first read. */
+struct stamps {
+	bool tried;
+	int link;
+	struct buffer records;
+};
+
+/* Make a pass. Where that cannot be done, every stamp is 0. */
+void stamps_read(struct stamps *stamps, enum stamp_kind kind);
+
+/* 0 if it is not known. */
+uint64_t stamps_find(const struct stamps *stamps, int32_t pid);
+
+void stamps_close(struct stamps *stamps);
