@@ -39,4 +39,7 @@ endif
 if get_option('bench')
   subdir('bench')
 endif
+if get_option('fuzz')
+  subdir('fuzz')
+endif
 subdir('tests')

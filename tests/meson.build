@@ -33,6 +33,7 @@ test_dep = declare_dependency(
   include_directories: include_directories('.'),
 )
 
+subdir('fuzz')
 subdir('gpu')
 
 foreach name : [

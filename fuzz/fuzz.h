@@ -1,0 +1,46 @@
+/* The fuzz targets, which libFuzzer drives and a test replays. They abort when a check fails. */
+#pragma once
+
+#include <isotop/isotop.h>
+
+#include "util/buffer.h"
+
+#define check(condition) ((condition) ? (void)0 : fuzz_fail(#condition, __FILE__, __LINE__))
+
+_Noreturn void fuzz_fail(const char *what, const char *file, int line);
+
+/* Two copies, each in a block of just its size, so that ASan sees a read past the end. */
+struct input {
+	const char *bytes;
+	char *text; /* With a NUL after it. A target may write to it. */
+	size_t length;
+};
+
+/* True if the library made sense of the input, as it must of every seed. */
+typedef bool fuzz_target(struct input input);
+
+fuzz_target fuzz_proc_text, fuzz_proc_net, fuzz_sock_diag, fuzz_task_messages, fuzz_journal,
+	fuzz_geoip, fuzz_options, fuzz_query, fuzz_writers, fuzz_machine;
+
+struct named_target {
+	const char *name;
+	fuzz_target *run;
+};
+
+/* Up to one with no name. */
+extern const struct named_target fuzz_targets[];
+
+bool fuzz_run(fuzz_target *target, const void *bytes, size_t length);
+
+/* Options with the defaults. All share one schema, which takes longer to build than most runs. */
+struct isotop_options *default_options(void);
+
+/* Cut the next line "key=value" out of a text. Returns its key, or NULL at the end. */
+const char *next_setting(char **text, const char **value);
+
+/*
+ * Write a snapshot in every format, and check that each is valid. `distinct` says that no two rows
+ * of a table have one key, so that no series may be repeated.
+ */
+void check_writers(const struct isotop_snapshot *snapshot, const struct isotop_query *query,
+		   bool distinct);

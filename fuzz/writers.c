@@ -1,0 +1,184 @@
+/* The writers must give valid output, from which any text can be read back. */
+#include "formats.h"
+#include "fuzz.h"
+
+#define REPLACEMENT "\xef\xbf\xbd"
+#define MOST_NOTES 8
+
+/* What was read back from each format. */
+struct strings {
+	struct buffer json;
+	struct buffer json_lines;
+	struct buffer csv;
+	struct buffer prometheus;
+};
+
+struct note {
+	struct isotop_reading reading;
+	const char *text;
+	double real;
+	int64_t integer;
+};
+
+static void strings_free(struct strings *strings)
+{
+	buffer_free(&strings->json);
+	buffer_free(&strings->json_lines);
+	buffer_free(&strings->csv);
+	buffer_free(&strings->prometheus);
+}
+
+static void read_table(const struct isotop_snapshot *snapshot, const struct isotop_query *query,
+		       const char *table, struct strings *strings)
+{
+	CLEANUP(free_pointer) char *lines = NULL;
+	CLEANUP(free_pointer) char *csv = NULL;
+	struct isotop_selection *selection;
+
+	check(isotop_snapshot_select(snapshot, query, table, &selection) == 0);
+	check(isotop_selection_to_json_lines(selection, &lines) == 0);
+	check(read_json(lines, &strings->json_lines));
+	check(isotop_selection_to_csv(selection, ISOTOP_CSV_TIME, &csv) == 0);
+	check(read_csv(csv, &strings->csv));
+	isotop_selection_free(selection);
+}
+
+static struct strings write_and_read(const struct isotop_snapshot *snapshot,
+				     const struct isotop_query *query, bool distinct)
+{
+	CLEANUP(free_pointer) char *json = NULL;
+	CLEANUP(free_pointer) char *metrics = NULL;
+	const struct isotop_table *table = query ? isotop_query_table(query, 0) : NULL;
+	int error = isotop_snapshot_to_prometheus(snapshot, query, &metrics);
+	struct strings strings = { 0 };
+
+	check(error == -ENOTSUP || (!error && read_prometheus(metrics, &strings.prometheus)));
+	check(error || !distinct || !repeats_series(metrics));
+	check(isotop_snapshot_to_json(snapshot, query, &json) == 0);
+	check(read_json(json, &strings.json));
+	read_table(snapshot, query, table ? table->name : "processes", &strings);
+	return strings;
+}
+
+void check_writers(const struct isotop_snapshot *snapshot, const struct isotop_query *query,
+		   bool distinct)
+{
+	struct strings strings = write_and_read(snapshot, query, distinct);
+
+	strings_free(&strings);
+}
+
+/* Whether a text is among the strings, with each byte that the format cannot show as it should be.
+ */
+static bool was_read_back(const char *text, format_reader *format, const struct buffer *strings)
+{
+	CLEANUP(buffer_free) struct buffer wanted = { 0 };
+
+	buffer_append(&wanted, "", 1);
+	if (format == read_csv && strspn(text + strspn(text, " "), "=+-@"))
+		buffer_add(&wanted, "'");
+	for (size_t length; *text; text += GREATEST(length, 1)) {
+		length = character_length(text);
+		if ((format != read_json && character_is_control(text)) ||
+		    (format == read_prometheus && strncmp(text, REPLACEMENT, 3) == 0))
+			length = 0;
+		if (length)
+			buffer_append(&wanted, text, length);
+		else if (format == read_json)
+			buffer_add(&wanted, REPLACEMENT);
+		else
+			buffer_format(&wanted, "%s%02x", format == read_csv ? "\\x" : REPLACEMENT,
+				      (unsigned char)*text);
+	}
+	return strings->text &&
+	       memmem(strings->text, strings->length + 1, wanted.text, wanted.length + 1);
+}
+
+/* A note for each stretch between NULs. Its first bytes are also its numbers. */
+static int scan_notes(struct isotop_scan *scan, void *data)
+{
+	const struct input *input = data;
+
+	for (size_t at = 0, count = 0; at <= input->length && count < MOST_NOTES; count++) {
+		struct note *note = isotop_scan_add(scan, 0, ISOTOP_NO_PROCESS);
+		size_t length = strlen(input->text + at);
+
+		check(note);
+		note->text = isotop_scan_string(scan, input->text + at, length);
+		memcpy(&note->integer, input->text + at, LEAST(input->length - at, 8));
+		memcpy(&note->real, &note->integer, 8);
+		at += length + 1;
+	}
+	return 0;
+}
+
+static struct isotop_options *notes_options(struct input *input)
+{
+	static const struct isotop_column columns[] = {
+		ISOTOP_COLUMN(note, text, "", 0, "Any bytes"),
+		ISOTOP_COLUMN(note, real, "", ISOTOP_AMOUNT, "Any double"),
+		ISOTOP_COLUMN(note, integer, "", ISOTOP_AMOUNT, "Any integer"),
+		{ 0 },
+	};
+	static const struct isotop_table tables[] = {
+		{ .name = "notes", .columns = columns, .row_size = sizeof(struct note) },
+		{ 0 },
+	};
+	const struct isotop_source source = { .name = "notes",
+					      .bit = ISOTOP_SOURCE_HOST(0),
+					      .tables = tables,
+					      .scan = scan_notes,
+					      .data = input };
+	struct isotop_options *options = default_options();
+
+	check(isotop_options_add_source(options, &source) == 0);
+	check(isotop_options_set(options, "without", "all") == 0);
+	check(isotop_options_set(options, "demand", "notes") == 0);
+	check(isotop_options_set(options, "scope.pids", "1") == 0);
+	check(isotop_options_set(options, "frame_path", "procfs") == 0);
+	return options;
+}
+
+static struct isotop_snapshot *sample_notes(struct input input)
+{
+	static struct isotop_options *options;
+	static struct input current;
+	struct isotop_collector *collector;
+	struct isotop_snapshot *snapshot;
+
+	current = input;
+	if (!options)
+		options = notes_options(&current);
+	check(isotop_collector_new(options, &collector) == 0);
+	check(isotop_collector_refresh(collector, -1) == 0);
+	check(isotop_collector_sample(collector, &snapshot) == 0);
+	isotop_collector_free(collector);
+	return snapshot;
+}
+
+bool fuzz_writers(struct input input)
+{
+	struct isotop_snapshot *snapshot = sample_notes(input);
+	const struct isotop_schema *schema = isotop_snapshot_schema(snapshot);
+	const struct isotop_table *notes = isotop_schema_find_table(schema, "notes");
+	const struct note *note;
+	struct isotop_query *query;
+	size_t count = 0;
+
+	check(isotop_query_new(schema, &query) == 0);
+	check(isotop_query_set(query, "tables", "notes") == 0);
+	check_writers(snapshot, query, true);
+	check(isotop_query_set(query, "group_by", "text") == 0);
+
+	CLEANUP(strings_free) struct strings strings = write_and_read(snapshot, query, true);
+
+	for (; (note = isotop_snapshot_row(snapshot, notes, count)); count++) {
+		check(was_read_back(note->text, read_json, &strings.json));
+		check(was_read_back(note->text, read_json, &strings.json_lines));
+		check(was_read_back(note->text, read_csv, &strings.csv));
+		check(was_read_back(note->text, read_prometheus, &strings.prometheus));
+	}
+	isotop_query_free(query);
+	isotop_snapshot_unref(snapshot);
+	return count > 0;
+}
