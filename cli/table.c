@@ -63,11 +63,12 @@ static bool has_name(const char *const *names, const char *name)
 	return *names != NULL;
 }
 
-/* '*' among the usual columns: what the rows are sorted by, and what only a demand brings. */
+/* '*' among the usual columns: what the rows are sorted by, and what only --demand brings. */
 static void add_asked_for(const struct view *view, const struct isotop_selection *selection,
 			  struct layout *layout)
 {
 	const char *const *demanded = isotop_snapshot_sources(view->snapshot);
+	uint64_t implied = isotop_query_sources(view->arguments->query);
 	const struct isotop_column *column;
 
 	for (size_t i = 0; (column = isotop_selection_column(selection, i)); i++) {
@@ -79,7 +80,7 @@ static void add_asked_for(const struct view *view, const struct isotop_selection
 			column->holder ? isotop_table_source(column->holder) : NULL;
 
 		if (source && column->holder->extends && !(source->flags & ISOTOP_ON_BY_DEFAULT) &&
-		    has_name(demanded, source->name))
+		    !(source->bit & implied) && has_name(demanded, source->name))
 			layout_add(layout, i);
 	}
 }

@@ -54,8 +54,8 @@ def test_a_stalled_sampler_is_in_the_status_line(dump, stuck_source):
 
 
 def test_what_is_demanded_or_sorted_by_is_shown(dump):
-    heading = dump("--demand", "oom", "--sort", "virtual").stdout.splitlines()[0].split()
-    assert {"VIRTUAL", "OOM_SCORE"} <= set(heading)
+    heading = dump("--demand", "oom", "--sort", "pss").stdout.splitlines()[0].split()
+    assert {"PSS", "OOM_SCORE"} <= set(heading) and "USS" not in heading
 
 
 def test_every_table_can_be_shown(dump, snapshot):
