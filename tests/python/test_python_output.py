@@ -1,5 +1,6 @@
 """Plain values and groups."""
 
+import json
 import os
 
 import pandas
@@ -31,6 +32,29 @@ def assert_rows_equal_json(snapshot):
 def test_every_live_cell_is_what_json_has(python_child):
     python_child("open('/proc/self/comm', 'wb').write(b'\"\\n\\xff\\xed\\xa0\\x80\\xe2\\x82')")
     assert_rows_equal_json(isotop.snapshot("all", interval=0.1))
+
+
+def test_every_demo_cell_is_what_json_has():
+    snapshot = isotop.demo(7)
+    assert snapshot.demo and snapshot.tables == list(isotop.schema.tables)
+    assert_rows_equal_json(snapshot)
+    assert not isotop.snapshot(interval=0).demo
+    with pytest.raises(ValueError, match="-1"):
+        isotop.demo(-1)
+
+
+def test_to_dict_is_what_the_command_prints(run, build_root):
+    def printed(*flags):
+        return json.loads(run(build_root / "cli" / "isotop-dump", "--demo", "--json",
+                              *flags).stdout)
+
+    snapshot = isotop.demo()
+    assert snapshot.to_dict() == printed()
+    grouped = printed("--group-by", "unit")
+    assert snapshot.to_dict(group_by="unit") == grouped
+    assert len(snapshot.group_by("unit")) == len(grouped["groups"]) > 1
+    for group, expected in zip(snapshot.group_by("unit"), grouped["groups"]):
+        assert group.items() <= expected.items()
 
 
 def test_keywords_narrow_the_json(python_child):
