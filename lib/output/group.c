@@ -1,4 +1,6 @@
 /* Totals over the rows that share a value. */
+#include <math.h>
+
 #include "output/selection.h"
 
 const struct isotop_column *members_column(void)
@@ -59,6 +61,9 @@ static struct cell add_up(const struct isotop_snapshot *snapshot,
 			total.value.natural += cell.value.natural; /* Right for signed ones too. */
 		}
 	}
+	if (total.state == ISOTOP_STATE_KNOWN && column->type == ISOTOP_TYPE_DOUBLE &&
+	    !isfinite(total.value.real))
+		total.state = ISOTOP_STATE_UNREADABLE;
 	total.unknown_members = unknown;
 	return total;
 }
