@@ -116,9 +116,10 @@ static int open_mount(const struct procfs *procfs, const struct cgroup_mount *mo
 	const char *point = mount->point;
 	struct stat status;
 
-	if (!procfs->real)
-		return text_skip(&point, "/sys/") ? file_open_directory(procfs->sys_fd, point) :
-						    -EXDEV;
+	if (!procfs->real) {
+		point = path_below("/sys", point, &(size_t){ 0 });
+		return point ? file_open_directory(procfs->sys_fd, point) : -EXDEV;
+	}
 
 	int fd = file_open_directory(AT_FDCWD, point);
 

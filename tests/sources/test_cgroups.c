@@ -286,6 +286,19 @@ static void cgroup_out_of_view_is_not_opened(void **state)
 	assert_contains(status_of(snapshot, "cgroups")->reason, "no mount shows 1 of the cgroups");
 }
 
+static void copied_mount_cannot_leave_the_sys_root(void **state)
+{
+	scratch_write("self/mountinfo", "30 1 0:9 / /sys/../outside rw - cgroup2 none rw\n");
+	scratch_write("sys/empty", "%s", "");
+	scratch_write("outside/job/memory.current", "2\n");
+	put_process(1, "0::/job\n");
+
+	struct isotop_snapshot *snapshot = refreshed(WRITTEN_COLLECTOR(
+		"demand=cgroups", test_format("sys_root=%s", scratch_path("sys"))));
+
+	assert_state(cgroup_at(snapshot, "/job")->memory_state, "unreadable");
+}
+
 static const struct isotop_cgroup *job(struct isotop_collector *collector)
 {
 	return cgroup_at(refreshed(collector), "/job");
@@ -375,6 +388,7 @@ int main(int count, char **arguments)
 		TEST(v2_gives_every_figure),
 		TEST(hybrid_takes_each_figure_from_its_own_hierarchy),
 		TEST(cgroup_out_of_view_is_not_opened),
+		TEST(copied_mount_cannot_leave_the_sys_root),
 		TEST(remade_cgroup_gets_a_new_baseline),
 		TEST(cgroup_removed_in_mid_read_is_dropped),
 		TEST(cycles_on_time_follow_a_move_too),
