@@ -11,6 +11,7 @@ support = static_library('support',
   files(
     'support/child.c',
     'support/frame_paths.c',
+    'support/fuse.c',
     'support/geoip.c',
     'support/holding.c',
     'support/main_thread.c',
@@ -33,14 +34,17 @@ test_dep = declare_dependency(
   include_directories: include_directories('.'),
 )
 
+subdir('faults')
 subdir('fuzz')
 subdir('gpu')
+subdir('vm')
 
 foreach name : [
   'bpf/test_bpf_tasks',
   'core/test_collector',
   'core/test_demand',
   'core/test_join',
+  'core/test_merge_property',
   'core/test_options',
   'core/test_stuck_scans',
   'frame/test_frame_paths',

@@ -6,12 +6,6 @@
 #include "support/opens.h"
 #include "sys/clock.h"
 
-static _Noreturn void rest(void)
-{
-	for (;;)
-		pause();
-}
-
 static void given_pids_are_held_by_identity(void **state)
 {
 	struct child *first = child_start(NULL, NULL);
@@ -51,7 +45,7 @@ static void start_thread(struct child *self)
 	pthread_t thread;
 
 	require(pthread_create(&thread, NULL, report_thread_id, self) == 0);
-	rest();
+	child_rest();
 }
 
 static void id_of_a_thread_names_no_process(void **state)
@@ -72,7 +66,7 @@ static void raise_a_family(struct child *self)
 
 	if (pid == 0) {
 		setsid();
-		rest();
+		child_rest();
 	}
 	self->values[0] = pid;
 	child_pause(self);
@@ -80,7 +74,7 @@ static void raise_a_family(struct child *self)
 	if (pid == 0) {
 		pid = fork();
 		if (pid == 0)
-			rest();
+			child_rest();
 		self->values[1] = pid;
 		_exit(0);
 	}

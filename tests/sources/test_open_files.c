@@ -1,9 +1,7 @@
-#include <linux/fuse.h>
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/uio.h>
 
 #include "support/holding.h"
 
@@ -218,61 +216,6 @@ static void another_users_files_are_unreadable(void **state)
 	child_run(look_as_nobody, NULL);
 }
 
-/* A file system with one file of 123 bytes under any name, whose attributes are never cached. */
-static void serve_fuse(struct child *self)
-{
-	static char request[FUSE_MIN_READ_BUFFER * 2] __attribute__((aligned(8)));
-	const struct fuse_in_header *in = (void *)request;
-	const struct fuse_init_out init = { .major = 7, .minor = 23, .max_write = 4096 };
-	const struct fuse_entry_out entry = {
-		.nodeid = 2, .attr = { .ino = 2, .size = 123, .mode = S_IFREG | 0644, .nlink = 1 }
-	};
-	const struct fuse_open_out opened = { 0 };
-	int device = open("/dev/fuse", O_RDWR);
-
-	require(device >= 0 &&
-		mount("test", self->argument, "fuse", 0,
-		      test_format("fd=%d,rootmode=40000,user_id=0,group_id=0", device)) == 0);
-	child_pause(self);
-	while (read(device, request, sizeof(request)) > 0) {
-		struct fuse_out_header out = { .unique = in->unique };
-		struct iovec reply[2] = { { &out, sizeof(out) } };
-
-		if (in->opcode == FUSE_INIT)
-			reply[1] = (struct iovec){ (void *)&init, sizeof(init) };
-		else if (in->opcode == FUSE_LOOKUP)
-			reply[1] = (struct iovec){ (void *)&entry, sizeof(entry) };
-		else if (in->opcode == FUSE_OPEN)
-			reply[1] = (struct iovec){ (void *)&opened, sizeof(opened) };
-		else
-			out.error = -ENOSYS;
-		out.len = (uint32_t)(sizeof(out) + reply[1].iov_len);
-		if (writev(device, reply, 2) < 0)
-			require(errno == ENOENT);
-	}
-}
-
-static void stopped_fuse_daemon_hangs_nothing(void **state)
-{
-	skip_unless_root("to open /dev/fuse");
-	assert_ok(mkdir(scratch_path("fuse"), 0755));
-
-	struct child *daemon = child_start(serve_fuse, (void *)scratch_path("fuse"));
-
-	child_resume(daemon);
-
-	pid_t pid = child_start(hold_one, (void *)scratch_path("fuse/file"))->pid;
-
-	child_freeze(daemon);
-
-	struct isotop_snapshot *snapshot = refreshed(COLLECTOR("demand=pipes"));
-
-	child_stop(daemon);
-	assert_ok(umount2(scratch_path("fuse"), MNT_DETACH));
-	assert_false(isotop_snapshot_sampler(snapshot)->stalled);
-	assert_int_equal(file_of(snapshot, pid, 3)->size_bytes, 123);
-}
-
 int main(int count, char **arguments)
 {
 	const struct CMUnitTest tests[] = {
@@ -283,7 +226,6 @@ int main(int count, char **arguments)
 		TEST(sleepers_take_turns_and_do_not_delay_a_newcomer),
 		TEST(reused_pid_inherits_no_file),
 		TEST(another_users_files_are_unreadable),
-		TEST(stopped_fuse_daemon_hangs_nothing),
 	};
 
 	sandbox_enter(arguments);

@@ -65,6 +65,11 @@ static struct child *spawn(pid_t wanted, child_body body, void *argument, bool l
 	if (!lingers)
 		_exit(0);
 	sem_post(&child->paused);
+	child_rest();
+}
+
+void child_rest(void)
+{
 	for (;;)
 		pause();
 }

@@ -58,5 +58,8 @@ void child_become(uid_t uid);
 /* In the child: use so much CPU time. */
 void child_spin(double seconds);
 
+/* In a process that a child has forked: sleep until killed. */
+_Noreturn void child_rest(void);
+
 bool child_is_self(void);
 void children_stop(void);

@@ -77,7 +77,9 @@ static void remember(struct users *users, uint32_t uid, struct user found)
 		free(found.name);
 		return;
 	}
-	found.expires_ns = isotop_now_ns() + (found.name ? NAME_LIFE_NS : FAILURE_LIFE_NS);
+	/* That we ran out of something says nothing about the database: ask again next time. */
+	if (!error_is_exhaustion(found.error))
+		found.expires_ns = isotop_now_ns() + (found.name ? NAME_LIFE_NS : FAILURE_LIFE_NS);
 	if (found.error)
 		found.name = user->name;
 	else
