@@ -38,9 +38,5 @@ struct isotop_options *default_options(void);
 /* Cut the next line "key=value" out of a text. Returns its key, or NULL at the end. */
 const char *next_setting(char **text, const char **value);
 
-/*
- * Write a snapshot in every format, and check that each is valid. `distinct` says that no two rows
- * of a table have one key, so that no series may be repeated.
- */
-void check_writers(const struct isotop_snapshot *snapshot, const struct isotop_query *query,
-		   bool distinct);
+/* Write a snapshot in every format, and check that each is valid. */
+void check_writers(const struct isotop_snapshot *snapshot, const struct isotop_query *query);

@@ -129,7 +129,7 @@ static void sample(struct machine *machine)
 		return;
 	check(isotop_collector_refresh(machine->collector, -1) == 0);
 	check(isotop_collector_sample(machine->collector, &snapshot) == 0);
-	check_writers(snapshot, NULL, true);
+	check_writers(snapshot, NULL);
 	machine->processes = isotop_snapshot_process_count(snapshot);
 	isotop_snapshot_unref(snapshot);
 }

@@ -41,7 +41,7 @@ bool fuzz_query(struct input input)
 	}
 	check(isotop_query_configure(query, options) == 0);
 	if (accepted)
-		check_writers(snapshot, query, true);
+		check_writers(snapshot, query);
 	isotop_query_free(query);
 	isotop_options_free(options);
 	return accepted;

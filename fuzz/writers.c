@@ -44,7 +44,7 @@ static void read_table(const struct isotop_snapshot *snapshot, const struct isot
 }
 
 static struct strings write_and_read(const struct isotop_snapshot *snapshot,
-				     const struct isotop_query *query, bool distinct)
+				     const struct isotop_query *query)
 {
 	CLEANUP(free_pointer) char *json = NULL;
 	CLEANUP(free_pointer) char *metrics = NULL;
@@ -53,17 +53,16 @@ static struct strings write_and_read(const struct isotop_snapshot *snapshot,
 	struct strings strings = { 0 };
 
 	check(error == -ENOTSUP || (!error && read_prometheus(metrics, &strings.prometheus)));
-	check(error || !distinct || !repeats_series(metrics));
+	check(error || !repeats_series(metrics));
 	check(isotop_snapshot_to_json(snapshot, query, &json) == 0);
 	check(read_json(json, &strings.json));
 	read_table(snapshot, query, table ? table->name : "processes", &strings);
 	return strings;
 }
 
-void check_writers(const struct isotop_snapshot *snapshot, const struct isotop_query *query,
-		   bool distinct)
+void check_writers(const struct isotop_snapshot *snapshot, const struct isotop_query *query)
 {
-	struct strings strings = write_and_read(snapshot, query, distinct);
+	struct strings strings = write_and_read(snapshot, query);
 
 	strings_free(&strings);
 }
@@ -167,10 +166,10 @@ bool fuzz_writers(struct input input)
 
 	check(isotop_query_new(schema, &query) == 0);
 	check(isotop_query_set(query, "tables", "notes") == 0);
-	check_writers(snapshot, query, true);
+	check_writers(snapshot, query);
 	check(isotop_query_set(query, "group_by", "text") == 0);
 
-	CLEANUP(strings_free) struct strings strings = write_and_read(snapshot, query, true);
+	CLEANUP(strings_free) struct strings strings = write_and_read(snapshot, query);
 
 	for (; (note = isotop_snapshot_row(snapshot, notes, count)); count++) {
 		check(was_read_back(note->text, read_json, &strings.json));
