@@ -126,5 +126,5 @@ void connector_close(struct connector *connector)
 	if (connector->subscribed)
 		request(&connector->listener, PROC_CN_MCAST_IGNORE);
 	connector->subscribed = false;
-	listener_close(&connector->listener);
+	netlink_close(&connector->listener.socket);
 }

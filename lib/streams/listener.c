@@ -1,26 +1,23 @@
 #include "streams/listener.h"
 
+#include <fcntl.h>
 #include <linux/sock_diag.h>
 
 int listener_open(struct listener *listener, int bus, unsigned groups, int buffer_bytes)
 {
-	listener->socket = mnl_socket_open2(bus, SOCK_CLOEXEC | SOCK_NONBLOCK);
-	if (!listener->socket)
-		return last_error();
+	int error = netlink_open(bus, &listener->socket);
+
+	if (error)
+		return error;
 
 	int fd = mnl_socket_get_fd(listener->socket);
 
+	if (fcntl(fd, F_SETFL, O_NONBLOCK) < 0)
+		return last_error();
 	/* Without CAP_NET_ADMIN, net.core.rmem_max is the limit. */
 	if (setsockopt(fd, SOL_SOCKET, SO_RCVBUFFORCE, &buffer_bytes, sizeof(buffer_bytes)) < 0)
 		setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &buffer_bytes, sizeof(buffer_bytes));
 	return mnl_socket_bind(listener->socket, groups, MNL_SOCKET_AUTOPID) < 0 ? last_error() : 0;
-}
-
-void listener_close(struct listener *listener)
-{
-	if (listener->socket)
-		mnl_socket_close(listener->socket);
-	listener->socket = NULL;
 }
 
 struct nlmsghdr *listener_compose(struct listener *listener, uint16_t type, uint16_t flags)

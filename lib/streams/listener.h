@@ -1,9 +1,7 @@
 /* A netlink socket to which the kernel sends unasked, one message at a time. All zero is closed. */
 #pragma once
 
-#include <libmnl/libmnl.h>
-
-#include "util/base.h"
+#include "sys/netlink.h"
 
 struct listener {
 	struct mnl_socket *socket;
@@ -12,7 +10,6 @@ struct listener {
 };
 
 int listener_open(struct listener *listener, int bus, unsigned groups, int buffer_bytes);
-void listener_close(struct listener *listener);
 
 /* Begin a message, to be filled in and then sent. */
 struct nlmsghdr *listener_compose(struct listener *listener, uint16_t type, uint16_t flags);

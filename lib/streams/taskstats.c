@@ -16,40 +16,9 @@
 #define FIRST_BYTE offsetof(struct taskstats, cpu_run_real_total)
 #define END_BYTE offsetof(struct taskstats, cancelled_write_bytes)
 
-static const struct nlattr *find_attribute(const void *bytes, size_t length, uint16_t type)
-{
-	for (size_t at = 0; at + sizeof(struct nlattr) <= length;) {
-		const struct nlattr *attribute = (const void *)((const char *)bytes + at);
-
-		if (!mnl_attr_ok(attribute, (int)(length - at)))
-			break;
-		if (mnl_attr_get_type(attribute) == type)
-			return attribute;
-		at += MNL_ALIGN(attribute->nla_len);
-	}
-	return NULL;
-}
-
-static const struct nlattr *find_in_payload(const void *bytes, size_t length, uint16_t type)
-{
-	if (length < GENL_HDRLEN)
-		return NULL;
-	return find_attribute((const char *)bytes + GENL_HDRLEN, length - GENL_HDRLEN, type);
-}
-
-static const struct nlattr *find_nested(const struct nlattr *nest, uint16_t type)
-{
-	if (!nest)
-		return NULL;
-	return find_attribute(mnl_attr_get_payload(nest), mnl_attr_get_payload_len(nest), type);
-}
-
 /* Copied, as an attribute is aligned to 4 bytes only. */
-static bool copy_stats(const struct nlattr *attribute, struct taskstats *stats)
+static bool copy_stats(const char *bytes, size_t length, struct taskstats *stats)
 {
-	const char *bytes = mnl_attr_get_payload(attribute);
-	size_t length = mnl_attr_get_payload_len(attribute);
-
 	if (length < END_BYTE)
 		return false;
 	memcpy(&stats->version, bytes, sizeof(stats->version));
@@ -64,13 +33,16 @@ static bool copy_stats(const struct nlattr *attribute, struct taskstats *stats)
 
 bool taskstats_parse(const void *bytes, size_t length, struct task_record *record)
 {
-	const struct nlattr *task = find_in_payload(bytes, length, TASKSTATS_TYPE_AGGR_PID);
-	const struct nlattr *tid = find_nested(task, TASKSTATS_TYPE_PID);
-	const struct nlattr *body = find_nested(task, TASKSTATS_TYPE_STATS);
+	size_t task_length;
+	size_t tid_length;
+	size_t body_length;
+	const void *task =
+		netlink_find(bytes, length, GENL_HDRLEN, TASKSTATS_TYPE_AGGR_PID, &task_length);
+	const uint32_t *tid = netlink_find(task, task_length, 0, TASKSTATS_TYPE_PID, &tid_length);
+	const char *body = netlink_find(task, task_length, 0, TASKSTATS_TYPE_STATS, &body_length);
 	struct taskstats stats = { 0 };
 
-	if (!tid || mnl_attr_get_payload_len(tid) != sizeof(uint32_t) || !body ||
-	    !copy_stats(body, &stats))
+	if (tid_length != sizeof(*tid) || !copy_stats(body, body_length, &stats))
 		return false;
 
 	/* The scheduler's count is exact, but needs a kernel built with delay accounting. */
@@ -86,7 +58,7 @@ bool taskstats_parse(const void *bytes, size_t length, struct task_record *recor
 	};
 	memcpy(record->name, stats.ac_comm, TASK_NAME_SIZE - 1);
 	/* The tid is there twice, which gives away a layout that has moved. */
-	return stats.ac_pid == mnl_attr_get_u32(tid);
+	return stats.ac_pid == *tid;
 }
 
 static bool parse_message(const struct nlmsghdr *message, struct task_record *record)
@@ -95,10 +67,9 @@ static bool parse_message(const struct nlmsghdr *message, struct task_record *re
 			       record);
 }
 
-static struct nlmsghdr *compose(struct taskstats_feed *feed, uint16_t family, uint8_t command,
-				uint16_t flags)
+static struct nlmsghdr *compose(struct taskstats_feed *feed, uint16_t family, uint8_t command)
 {
-	struct nlmsghdr *message = listener_compose(&feed->listener, family, NLM_F_REQUEST | flags);
+	struct nlmsghdr *message = listener_compose(&feed->listener, family, NLM_F_REQUEST);
 	struct genlmsghdr *header = mnl_nlmsg_put_extra_header(message, sizeof(*header));
 
 	header->cmd = command;
@@ -106,61 +77,51 @@ static struct nlmsghdr *compose(struct taskstats_feed *feed, uint16_t family, ui
 	return message;
 }
 
-/* Send, and find the answer, which is there when the send returns. */
-static int ask(struct taskstats_feed *feed, const struct nlmsghdr **answer)
+/* The answer and the acknowledgement are there when the send returns. */
+static int ask(struct taskstats_feed *feed, netlink_visit visit)
 {
-	bool wants_ack = ((const struct nlmsghdr *)feed->listener.message)->nlmsg_flags & NLM_F_ACK;
-	int error = listener_send(&feed->listener);
+	struct nlmsghdr *request = (void *)feed->listener.message;
 
-	while (!error && (*answer = listener_next(&feed->listener))) {
-		if ((*answer)->nlmsg_type == NLMSG_ERROR)
-			return ((const struct nlmsgerr *)mnl_nlmsg_get_payload(*answer))->error;
-		if (!wants_ack)
-			return 0;
-	}
-	return error ? error : -ENOMSG;
+	request->nlmsg_flags |= NLM_F_ACK;
+	return netlink_dump(feed->listener.socket, request, visit, feed);
+}
+
+static int take_family(const struct nlmsghdr *answer, void *feed)
+{
+	size_t length;
+	const uint16_t *id = netlink_attribute(answer, GENL_HDRLEN, CTRL_ATTR_FAMILY_ID, &length);
+
+	if (length != sizeof(*id))
+		return -EPROTO;
+	((struct taskstats_feed *)feed)->family = *id;
+	return 0;
 }
 
 static int find_family(struct taskstats_feed *feed)
 {
-	const struct nlmsghdr *answer;
-
-	mnl_attr_put_strz(compose(feed, GENL_ID_CTRL, CTRL_CMD_GETFAMILY, 0), CTRL_ATTR_FAMILY_NAME,
+	mnl_attr_put_strz(compose(feed, GENL_ID_CTRL, CTRL_CMD_GETFAMILY), CTRL_ATTR_FAMILY_NAME,
 			  TASKSTATS_GENL_NAME);
+	return ask(feed, take_family);
+}
 
-	int error = ask(feed, &answer);
+static int check_record(const struct nlmsghdr *message, void *feed)
+{
+	struct task_record record;
 
-	if (error)
-		return error;
-
-	const struct nlattr *id =
-		find_in_payload(mnl_nlmsg_get_payload(answer), mnl_nlmsg_get_payload_len(answer),
-				CTRL_ATTR_FAMILY_ID);
-
-	if (!id)
-		return -EPROTO;
-	feed->family = mnl_attr_get_u16(id);
-	return 0;
+	return parse_message(message, &record) ? 0 : -EPROTO;
 }
 
 static int check_layout(struct taskstats_feed *feed)
 {
-	const struct nlmsghdr *answer;
-	struct task_record own;
-
-	mnl_attr_put_u32(compose(feed, feed->family, TASKSTATS_CMD_GET, 0), TASKSTATS_CMD_ATTR_PID,
+	mnl_attr_put_u32(compose(feed, feed->family, TASKSTATS_CMD_GET), TASKSTATS_CMD_ATTR_PID,
 			 (uint32_t)gettid());
-
-	int error = ask(feed, &answer);
-
-	return error || parse_message(answer, &own) ? error : -EPROTO;
+	return ask(feed, check_record);
 }
 
 /* For every CPU that could ever come online. */
 static int register_cpus(struct taskstats_feed *feed)
 {
 	CLEANUP(buffer_free) struct buffer possible = { 0 };
-	const struct nlmsghdr *answer;
 
 	if (file_read(AT_FDCWD, "/sys/devices/system/cpu/possible", &possible) == 0)
 		snprintf(feed->cpus, sizeof(feed->cpus), "%.*s", (int)strcspn(possible.text, "\n"),
@@ -168,9 +129,13 @@ static int register_cpus(struct taskstats_feed *feed)
 	else
 		snprintf(feed->cpus, sizeof(feed->cpus), "0-%ld",
 			 sysconf(_SC_NPROCESSORS_CONF) - 1);
-	mnl_attr_put_strz(compose(feed, feed->family, TASKSTATS_CMD_GET, NLM_F_ACK),
+	mnl_attr_put_strz(compose(feed, feed->family, TASKSTATS_CMD_GET),
 			  TASKSTATS_CMD_ATTR_REGISTER_CPUMASK, feed->cpus);
-	return ask(feed, &answer);
+
+	int error = ask(feed, check_record);
+
+	/* Only records can have filled the buffer, so it has worked. */
+	return error == -ENOBUFS ? 0 : error;
 }
 
 int taskstats_open(struct taskstats_feed *feed, int buffer_bytes)
@@ -193,12 +158,12 @@ void taskstats_close(struct taskstats_feed *feed)
 {
 	/* Or else the records would go to the next socket that gets our port. */
 	if (*feed->cpus) {
-		mnl_attr_put_strz(compose(feed, feed->family, TASKSTATS_CMD_GET, 0),
+		mnl_attr_put_strz(compose(feed, feed->family, TASKSTATS_CMD_GET),
 				  TASKSTATS_CMD_ATTR_DEREGISTER_CPUMASK, feed->cpus);
 		listener_send(&feed->listener);
 	}
 	*feed->cpus = '\0';
-	listener_close(&feed->listener);
+	netlink_close(&feed->listener.socket);
 	map_free(&feed->early);
 }
 

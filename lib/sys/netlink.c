@@ -102,16 +102,15 @@ int netlink_dump(struct mnl_socket *socket, const struct nlmsghdr *request, netl
 	return result;
 }
 
-const void *netlink_attribute(const struct nlmsghdr *message, size_t header_size, uint16_t type,
-			      size_t *length)
+const void *netlink_find(const void *bytes, size_t size, size_t header_size, uint16_t type,
+			 size_t *length)
 {
 	const struct nlattr *attribute;
 
 	*length = 0;
-	for (size_t at = MNL_NLMSG_HDRLEN + MNL_ALIGN(header_size); at < message->nlmsg_len;
-	     at += MNL_ALIGN(attribute->nla_len)) {
-		attribute = (const void *)((const char *)message + at);
-		if (!mnl_attr_ok(attribute, (int)(message->nlmsg_len - at)))
+	for (size_t at = MNL_ALIGN(header_size); at < size; at += MNL_ALIGN(attribute->nla_len)) {
+		attribute = (const void *)((const char *)bytes + at);
+		if (!mnl_attr_ok(attribute, (int)(size - at)))
 			break;
 		if (mnl_attr_get_type(attribute) == type) {
 			*length = mnl_attr_get_payload_len(attribute);
@@ -119,4 +118,11 @@ const void *netlink_attribute(const struct nlmsghdr *message, size_t header_size
 		}
 	}
 	return NULL;
+}
+
+const void *netlink_attribute(const struct nlmsghdr *message, size_t header_size, uint16_t type,
+			      size_t *length)
+{
+	return netlink_find(mnl_nlmsg_get_payload(message), mnl_nlmsg_get_payload_len(message),
+			    header_size, type, length);
 }

@@ -29,3 +29,7 @@ int netlink_parse(const void *bytes, size_t length, uint32_t sequence, netlink_v
 /* The payload of an attribute that follows a header of `header_size`, or NULL and a length of 0. */
 const void *netlink_attribute(const struct nlmsghdr *message, size_t header_size, uint16_t type,
 			      size_t *length);
+
+/* The same within `size` bytes, such as the payload of another attribute. */
+const void *netlink_find(const void *bytes, size_t size, size_t header_size, uint16_t type,
+			 size_t *length);

@@ -1,7 +1,11 @@
 /* The kernel answers only outside the sandbox, so these look at their own children alone. */
+#include <linux/filter.h>
+#include <linux/netlink.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/mount.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -369,6 +373,25 @@ static void the_kernels_losses_are_counted_and_made_good(void **state)
 	child_step(listener);
 }
 
+/* Have this process refused the socket that taskstats needs, and no other. */
+static void forgo_taskstats(void)
+{
+	size_t low_word = BYTE_ORDER == BIG_ENDIAN ? sizeof(uint32_t) : 0;
+	struct sock_filter steps[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_socket, 0, 3),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS,
+			 (uint32_t)(offsetof(struct seccomp_data, args[2]) + low_word)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, NETLINK_GENERIC, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	struct sock_fprog filter = { COUNT_OF(steps), steps };
+
+	require(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+	require(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
+}
+
 static void listen_to_the_dead(struct child *self)
 {
 	struct story *story = story_begin_listening(EVENTS("period_ms=3600000"));
@@ -382,14 +405,18 @@ static void listen_to_the_dead(struct child *self)
 	require(strcmp(story_of(story, pid), "fork exec exit") == 0);
 	require(exit->identity_estimated && exit->exit_code == 1);
 	assert_between(exit->start_ticks, (double)self->values[1], (double)self->values[2] + 1);
-	require(!has_records(story) || strcmp(story_await(story, pid, "exec")->name, "false") == 0);
+
+	const struct isotop_life_event *exec = story_await(story, pid, "exec");
+
+	require(has_records(story) ? strcmp(exec->name, "false") == 0 :
+				     exec->name_state == ISOTOP_STATE_UNREADABLE);
 }
 
-static void the_identity_of_the_long_gone_is_estimated(void **state)
+static void run_a_program_behind_its_back(child_body listen)
 {
 	collector_close(story_begin_listening(EVENTS(OWN_TREE))->collector);
 
-	struct child *listener = child_start(listen_to_the_dead, NULL);
+	struct child *listener = child_start(listen, NULL);
 
 	child_freeze(listener);
 	listener->values[1] = (int64_t)clock_boot_ticks(isotop_now_ns());
@@ -402,6 +429,11 @@ static void the_identity_of_the_long_gone_is_estimated(void **state)
 	listener->values[0] = pid;
 	listener->values[2] = (int64_t)clock_boot_ticks(isotop_now_ns());
 	child_step(listener);
+}
+
+static void the_identity_of_the_long_gone_is_estimated(void **state)
+{
+	run_a_program_behind_its_back(listen_to_the_dead);
 }
 
 static void watch_one_child(struct story *story)
@@ -439,6 +471,25 @@ static void watch_as_a_user(struct child *self)
 static void an_ordinary_user_is_told_what_delivers(void **state)
 {
 	child_run(watch_as_a_user, NULL);
+}
+
+static void listen_without_taskstats(struct child *self)
+{
+	forgo_taskstats();
+
+	struct story *story = story_begin_listening(EVENTS(OWN_TREE));
+
+	require(!has_records(story));
+	require(has_name(isotop_snapshot_missing(story->last), "exit_records"));
+	assert_contains(status_of(story->last, "life_events")->reason, "no taskstats");
+	watch_one_child(story);
+	collector_close(story->collector);
+	listen_to_the_dead(self);
+}
+
+static void the_connector_delivers_without_taskstats(void **state)
+{
+	run_a_program_behind_its_back(listen_without_taskstats);
 }
 
 static void watch_with_a_connector(struct child *self)
@@ -552,6 +603,7 @@ int main(void)
 		TEST(the_kernels_losses_are_counted_and_made_good),
 		TEST(the_identity_of_the_long_gone_is_estimated),
 		TEST(an_ordinary_user_is_told_what_delivers),
+		TEST(the_connector_delivers_without_taskstats),
 		TEST(identities_follow_a_time_namespace),
 		TEST(a_deaf_subscription_is_found_out),
 		TEST(the_thread_comes_and_goes_with_the_demand),
