@@ -6,7 +6,7 @@
 #define THREADS_GRACE_NS (100 * NS_PER_MS)
 #define SILENT_GRACE_NS NS_PER_SECOND
 
-/* The start time is taken early in a fork, so a process can show up after a younger one. */
+/* The start time is taken early in a fork, so a process can be missing from a later sample. */
 #define FORK_TICKS 10
 
 enum presence { GONE, HIDDEN, ZOMBIE, ALIVE };
@@ -191,7 +191,7 @@ static struct life *adopt(struct tracker *tracker, const struct sighting *seen)
 	life->threads = (int32_t)seen->threads - seen->main_ended;
 	life->main_ended = seen->main_ended;
 	life_rename(life, seen->name);
-	if (tracker->has_baseline && seen->start_ticks + FORK_TICKS >= tracker->newest_ticks) {
+	if (tracker->has_baseline && seen->start_ticks + FORK_TICKS >= tracker->baseline_ticks) {
 		int64_t now_ns = isotop_now_ns();
 		uint64_t now_ticks = clock_boot_ticks(now_ns);
 		uint64_t age_ticks = now_ticks - LEAST(seen->start_ticks, now_ticks);
@@ -238,12 +238,11 @@ void tracker_compare(struct tracker *tracker, const struct census *census)
 	size_t position = 0;
 
 	tracker->censuses++;
-	for (size_t i = 0; i < census->count; i++) {
-		if (!tracker->has_baseline)
-			tracker->newest_ticks =
-				GREATEST(tracker->newest_ticks, census->processes[i].start_ticks);
+	/* The start times in a copy of /proc are not of our clock. */
+	if (!tracker->has_baseline && tracker->procfs.real)
+		tracker->baseline_ticks = clock_boot_ticks(census->time_ns);
+	for (size_t i = 0; i < census->count; i++)
 		compare_one(tracker, &census->processes[i]);
-	}
 	/* One that is not in the census can also be younger, hidden or out of scope. */
 	for (struct life *life; (life = map_next(&tracker->lives, &position, NULL));) {
 		if (life->census != tracker->censuses && !life->due_ns &&

@@ -35,7 +35,7 @@ struct tracker {
 	struct buffer scratch;
 	bool has_baseline; /* The first census is behind it. */
 	uint32_t censuses;
-	uint64_t newest_ticks; /* The latest start in the first census. */
+	uint64_t baseline_ticks; /* Its time. What started earlier has no fork. */
 };
 
 /* From malloc, or NULL. */

@@ -92,6 +92,24 @@ static void a_reused_pid_is_an_exit_and_a_fork(void **state)
 	assert_true(story->events[0]->start_ticks < story->events[1]->start_ticks);
 }
 
+static void an_old_process_that_enters_the_scope_has_no_fork(void **state)
+{
+	struct child *old = child_start(NULL, NULL);
+
+	clock_sleep_until(isotop_now_ns() + 150 * NS_PER_MS);
+	scratch_write("jobs/cgroup.procs", "%s", "");
+
+	struct story *story =
+		story_begin(EVENTS(test_format("scope.cgroup=%s", scratch_path("jobs"))));
+	struct child *young = child_start(NULL, NULL);
+
+	scratch_write("jobs/cgroup.procs", "%d\n%d\n", old->pid, young->pid);
+	story_read(story);
+	child_stop(old);
+	assert_string_equal(story_of(story_read(story), old->pid), "exit");
+	assert_string_equal(story_of(story, young->pid), "fork");
+}
+
 static void a_refresh_loses_nothing(void **state)
 {
 	struct story *story = begin();
@@ -175,6 +193,7 @@ int main(int count, char **arguments)
 		TEST(the_next_sample_has_the_fork_and_the_exit),
 		TEST(a_zombie_exits_when_it_dies_and_not_when_it_is_reaped),
 		TEST(a_reused_pid_is_an_exit_and_a_fork),
+		TEST(an_old_process_that_enters_the_scope_has_no_fork),
 		TEST(a_refresh_loses_nothing),
 		TEST(a_failed_sample_loses_nothing),
 		TEST(a_full_queue_keeps_the_newest_and_says_so_once),
