@@ -26,6 +26,7 @@ struct calls {
 	int (*set_data_threshold)(struct sd_journal *journal, size_t bytes);
 	int (*seek_head)(struct sd_journal *journal);
 	int (*seek_tail)(struct sd_journal *journal);
+	int (*seek_realtime_usec)(struct sd_journal *journal, uint64_t time_us);
 	int (*previous_skip)(struct sd_journal *journal, uint64_t count);
 	int (*next)(struct sd_journal *journal);
 	int (*get_realtime_usec)(struct sd_journal *journal, uint64_t *time_us);
@@ -39,6 +40,7 @@ struct follower {
 	struct calls sd;
 	struct sd_journal *journal;
 	uint64_t last_us;
+	uint64_t resume_us; /* After a try that failed: all that is newer is still owed. */
 };
 
 static bool find_call(void *library, const char *name, void *call)
@@ -55,7 +57,8 @@ static bool find_calls(void *library, struct calls *sd)
 {
 	return FIND(open) && FIND(open_directory) && FIND(close) && FIND(get_fd) && FIND(process) &&
 	       FIND(get_usage) && FIND(set_data_threshold) && FIND(seek_head) && FIND(seek_tail) &&
-	       FIND(previous_skip) && FIND(next) && FIND(get_realtime_usec) && FIND(get_data);
+	       FIND(seek_realtime_usec) && FIND(previous_skip) && FIND(next) &&
+	       FIND(get_realtime_usec) && FIND(get_data);
 }
 
 /* sd-journal passes over what it may not read in silence. Files are at most one folder down. */
@@ -150,9 +153,17 @@ static int seek_backlog(struct follower *follower)
 	uint64_t backlog = follower->settings->backlog;
 	int error = sd->seek_tail(follower->journal);
 	int found = error < 0 ? error : sd->previous_skip(follower->journal, backlog + 1);
+	uint64_t time_us;
 
-	/* It now stands on the entry before the backlog, if there is one. */
-	return found < 0 || (uint64_t)found > backlog ? found : sd->seek_head(follower->journal);
+	if (found < 0)
+		return found;
+	if ((uint64_t)found <= backlog)
+		return sd->seek_head(follower->journal);
+	/* It now stands on the entry before the backlog. */
+	if (follower->resume_us && sd->get_realtime_usec(follower->journal, &time_us) >= 0 &&
+	    time_us > follower->resume_us)
+		return sd->seek_realtime_usec(follower->journal, follower->resume_us + 1);
+	return 0;
 }
 
 /* Returns 0 when it is time to end. */
@@ -198,6 +209,8 @@ void follower_run(struct stream *stream, void *settings)
 	if (!library || !find_calls(library, &follower.sd)) {
 		stream_report(stream, -ENOENT, "cannot load " LIBRARY ": %s", dlerror());
 	} else {
+		uint64_t began_us = (uint64_t)(clock_unix_seconds() * 1e6);
+		uint64_t delivered_us = follower.last_us;
 		int error;
 
 		do {
@@ -205,6 +218,8 @@ void follower_run(struct stream *stream, void *settings)
 			error = follow(&follower);
 			follower.sd.close(follower.journal);
 			follower.journal = NULL;
+			follower.resume_us =
+				follower.last_us == delivered_us ? began_us : follower.last_us;
 			if (error)
 				report(&follower, error);
 		} while (error && stream_wait(stream, -1, isotop_now_ns() + RETRY_NS));

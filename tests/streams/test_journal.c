@@ -303,6 +303,16 @@ static void no_journal_is_missing_until_there_is_one(void **state)
 	expect_numbers(&reader, 0, 3);
 }
 
+static void what_is_written_between_two_tries_is_not_lost(void **state)
+{
+	struct reader reader = { .collector = JOURNAL("journal.backlog=2") };
+
+	await_state(&reader, "missing");
+	start_journald();
+	send_numbers(0, 50);
+	expect_numbers(&reader, 0, 50);
+}
+
 static void read_as_a_user(struct child *self)
 {
 	child_become(65534);
@@ -356,6 +366,7 @@ int main(int count, char **arguments)
 		JOURNAL_TEST(no_library_is_the_reason),
 		JOURNAL_TEST(no_permission_is_the_reason),
 		JOURNAL_TEST(no_journal_is_missing_until_there_is_one),
+		JOURNAL_TEST(what_is_written_between_two_tries_is_not_lost),
 		JOURNAL_TEST(lines_arrive_in_order_and_once),
 		JOURNAL_TEST(it_starts_200_entries_back),
 		JOURNAL_TEST(demand_that_returns_within_the_linger_loses_nothing),
