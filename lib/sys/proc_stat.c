@@ -2,6 +2,7 @@
 
 #include "util/text.h"
 
+#define PF_FORKNOEXEC 0x00000040
 #define PF_KTHREAD 0x00200000
 
 /* Numbered as in proc(5). */
@@ -25,6 +26,7 @@ enum field {
 	START_TICKS = 22,
 	VIRTUAL_BYTES,
 	RSS_PAGES,
+	STACK_ADDRESS = 28,
 	LAST_CPU = 39,
 	POLICY = 41,
 };
@@ -67,6 +69,7 @@ bool proc_stat_parse(const char *text, struct proc_stat *stat)
 		.children_faults = fields[CHILDREN_MINOR_FAULTS] + fields[CHILDREN_MAJOR_FAULTS],
 		.virtual_bytes = fields[VIRTUAL_BYTES],
 		.rss_pages = fields[RSS_PAGES],
+		.stack_address = fields[STACK_ADDRESS],
 		.ppid = (int32_t)fields[PPID],
 		.process_group = (int32_t)fields[PROCESS_GROUP],
 		.session = (int32_t)fields[SESSION],
@@ -78,6 +81,7 @@ bool proc_stat_parse(const char *text, struct proc_stat *stat)
 		.policy = (uint32_t)fields[POLICY],
 		.state = close[2],
 		.kernel_thread = (fields[FLAGS] & PF_KTHREAD) != 0,
+		.has_execed = !(fields[FLAGS] & PF_FORKNOEXEC),
 	};
 	memcpy(stat->name, open + 1, LEAST((size_t)(close - open - 1), sizeof(stat->name) - 1));
 	return true;

@@ -17,6 +17,7 @@ struct proc_stat {
 	uint64_t children_faults;
 	uint64_t virtual_bytes;
 	uint64_t rss_pages;
+	uint64_t stack_address; /* Chosen at each exec. 0 unless we may trace the process. */
 	int32_t ppid;
 	int32_t process_group;
 	int32_t session;
@@ -28,6 +29,7 @@ struct proc_stat {
 	uint32_t policy;
 	char state;
 	bool kernel_thread;
+	bool has_execed; /* Since its fork. */
 };
 
 /* False if the text is not such a file. */
