@@ -31,6 +31,9 @@ struct slot {
 	unsigned users;
 	struct result *latest;
 	struct result *stall;
+	uint64_t slow_keys[MAX_WORKERS]; /* Reads that stuck and returned, since the last whole
+					    scan. */
+	size_t slow_count;
 };
 
 struct isotop_background {

@@ -35,6 +35,18 @@ static struct isotop_extras *gather(const struct lane *lane, uint64_t on)
 	return extras;
 }
 
+/* What a source needs is read before it, also if that is the other lane's to read. Unlocks. */
+static void await_needs(const struct lane *lane, const struct isotop_source *source)
+{
+	struct isotop_background *background = lane->background;
+
+	for (uint64_t needs = source->needs; needs; needs &= needs - 1) {
+		while (!lane_has(lane, background->context.schema->slots[source_slot(needs)]) &&
+		       background->eager_cycle < background->cycles_begun && !background->stopping)
+			condition_wait(&background->changed, &background->lock, NO_DEADLINE);
+	}
+}
+
 /* Scan each of the lane's sources that is on, all for one copy of the identities. */
 static bool run_sources(struct lane *lane, uint64_t on, bool periodic)
 {
@@ -46,10 +58,13 @@ static bool run_sources(struct lane *lane, uint64_t on, bool periodic)
 	for (; *source && !background->stopping; source++) {
 		if (!lane_has(lane, *source))
 			continue;
-		if (on & (*source)->bit)
-			repeat |= worker_scan(lane, *source, roster, periodic);
-		else
+		if (!(on & (*source)->bit)) {
 			worker_retire(lane, *source);
+			continue;
+		}
+		await_needs(lane, *source);
+		if (!background->stopping)
+			repeat |= worker_scan(lane, *source, roster, periodic);
 	}
 	roster_unref(roster);
 	return repeat;
@@ -71,10 +86,9 @@ static void run_eager_lane(void *argument)
 			continue;
 		}
 		background->eager_wanted = false;
-		if (run_sources(lane, on, periodic)) {
-			background->eager_wanted = true;
+		/* Each try skips one more stuck read. After the last, the stall is published. */
+		for (int tries = 1; run_sources(lane, on, periodic) && tries < MAX_WORKERS; tries++)
 			continue;
-		}
 
 		struct isotop_extras *extras = gather(lane, on);
 

@@ -55,8 +55,11 @@ static void do_job(struct worker *worker)
 		struct result *old = slot->latest;
 
 		slot->latest = result;
+		slot->slow_count = 0;
 		result = old;
 	}
+	if (worker->stuck_key && slot->stall && slot->slow_count < MAX_WORKERS)
+		slot->slow_keys[slot->slow_count++] = worker->stuck_key;
 	slot->users--;
 	worker->scan = NULL;
 	pthread_mutex_unlock(&background->lock);
@@ -138,6 +141,21 @@ void workers_cancel(struct isotop_background *background)
 	}
 }
 
+/* A source that sticks again and again must leave a place for a worker that scans the others. */
+static bool would_crowd_out(const struct lane *lane, const struct isotop_source *source)
+{
+	size_t spare = 0;
+	bool stuck = false;
+
+	for (size_t i = 0; i < MAX_WORKERS; i++) {
+		const struct worker *worker = lane->background->workers[i];
+
+		spare += !worker || worker == lane->worker;
+		stuck |= worker && worker->source == source;
+	}
+	return stuck && spare < 2;
+}
+
 /* What the worker has entered, if it has been there for so long; or else 0. */
 static uint64_t key_held_for(const struct worker *worker, int64_t duration_ns)
 {
@@ -188,7 +206,17 @@ static void set_stall(struct slot *slot, const char *format, ...)
 	va_end(arguments);
 }
 
-/* True if the worker is stuck on one thing, which the next scan can skip. */
+/* True if the worker is stuck on one thing, which the next scan can skip. Its scan is cancelled. */
+static bool pin_down(struct worker *worker)
+{
+	int64_t patience_ns = LEAST(worker->background->deadline_ns / 2, EAGER_PATIENCE_NS);
+
+	if (!worker->stuck_key && (worker->stuck_key = key_held_for(worker, patience_ns)))
+		atomic_store(&worker->scan->cancelled, true);
+	return worker->stuck_key != 0;
+}
+
+/* Returns what pin_down() does. */
 static bool leave_behind(struct lane *lane)
 {
 	CLEANUP(buffer_free) struct buffer where = { 0 };
@@ -196,12 +224,10 @@ static bool leave_behind(struct lane *lane)
 	struct worker *worker = lane->worker;
 	const struct isotop_source *source = worker->source;
 	struct slot *slot = slot_of(background, source);
-	uint64_t key = key_held_for(worker, LEAST(background->deadline_ns / 2, EAGER_PATIENCE_NS));
+	bool pinned = pin_down(worker);
 
-	if (key) {
-		worker->stuck_key = key;
-		atomic_store(&worker->scan->cancelled, true);
-		scan_describe_key(worker->scan, key, &where);
+	if (pinned) {
+		scan_describe_key(worker->scan, worker->stuck_key, &where);
 		set_stall(slot, "its scan is stuck reading %s", buffer_text(&where));
 	} else {
 		set_stall(slot, "its scan has not returned within deadline_ms (%lld)",
@@ -209,16 +235,16 @@ static bool leave_behind(struct lane *lane)
 	}
 	thread_finish(worker_dismiss(lane), 0);
 	background_log(background, ISOTOP_LOG_WARNING, source->name, "stalled", slot->stall);
-	return key != 0;
+	return pinned;
 }
 
 /* Whether the source cannot be scanned now, because of a stuck worker. */
 static bool is_held_up(struct isotop_background *background, const struct isotop_source *source)
 {
 	for (size_t i = 0; i < MAX_WORKERS; i++) {
-		const struct worker *worker = background->workers[i];
+		struct worker *worker = background->workers[i];
 
-		if (worker && worker->source == source && !worker->stuck_key)
+		if (worker && worker->source == source && !pin_down(worker))
 			return true;
 	}
 	for (uint64_t needs = source->needs; needs; needs &= needs - 1) {
@@ -238,6 +264,7 @@ static struct isotop_scan *prepare(struct isotop_background *background,
 				   const struct isotop_source *source, struct roster *roster)
 {
 	struct isotop_scan *scan = scan_new(&background->context, source, roster);
+	const struct slot *slot = slot_of(background, source);
 
 	if (!scan)
 		return NULL;
@@ -249,6 +276,9 @@ static struct isotop_scan *prepare(struct isotop_background *background,
 		if (worker && worker->source == source)
 			scan->stuck_keys[scan->stuck_count++] = worker->stuck_key;
 	}
+	/* Or else a read that is always slow would cancel every scan. */
+	for (size_t i = 0; i < slot->slow_count && scan->stuck_count < MAX_WORKERS; i++)
+		scan->stuck_keys[scan->stuck_count++] = slot->slow_keys[i];
 	return scan;
 }
 
@@ -268,7 +298,7 @@ bool worker_scan(struct lane *lane, const struct isotop_source *source, struct r
 	if (is_held_up(background, source))
 		return false;
 
-	int error = hire(lane);
+	int error = would_crowd_out(lane, source) ? -EBUSY : hire(lane);
 	struct isotop_scan *scan = error ? NULL : prepare(background, source, roster);
 
 	if (error == -EBUSY)

@@ -104,21 +104,67 @@ static void replacement_skips_only_the_process_that_stuck(void **state)
 	assert_state(probe_part(snapshot, "probe", bad->pid)->reading.state, "known");
 }
 
-static void at_most_eight_workers_are_left_behind(void **state)
+static void scan_that_sticks_after_its_deadline_is_replaced_too(void **state)
+{
+	struct child *bad = child_start(NULL, NULL);
+	struct isotop_options *options = OPTIONS("without=all", "deadline_ms=100");
+	struct probe *probe = probe_add(options, "probe", 0, 0);
+	struct isotop_collector *collector = demanding(options, probe->bit);
+
+	probe->hold = true;
+	refresh_until(collector, "probe", "stalled");
+	probe->hold_pid = bad->pid;
+	probe->hold = false;
+	assert_contains(status_of(refresh_until(collector, "probe", "partial"), "probe")->reason,
+			test_format("pid %d is skipped", bad->pid));
+}
+
+/* The read of `slow` outlasts the deadline, and returns before the next cycle. */
+static bool delivers_despite(struct isotop_collector *collector, struct probe *probe, pid_t slow)
+{
+	probe->hold_pid = slow;
+	if (strcmp(status_of(refreshed(collector), "probe")->state, "stalled") != 0)
+		return true;
+	probe->hold_pid = 0;
+	wait_until(count_threads("isotop-scan") == 0);
+	return false;
+}
+
+static void process_that_is_always_slow_does_not_cost_every_scan(void **state)
+{
+	struct child *slow = child_start(NULL, NULL);
+	struct isotop_options *options = OPTIONS("without=all", "deadline_ms=100");
+	struct probe *probe = probe_add(options, "probe", 0, 0);
+	struct isotop_collector *collector = demanding(options, probe->bit);
+
+	refresh_until(collector, "probe", "active");
+	wait_until(delivers_despite(collector, probe, slow->pid));
+	assert_contains(status_of(sample(collector), "probe")->reason,
+			test_format("pid %d is skipped", slow->pid));
+}
+
+static void source_that_keeps_sticking_leaves_the_eighth_worker_to_the_others(void **state)
 {
 	struct isotop_options *options = OPTIONS("without=all", "deadline_ms=60");
 	struct probe *probe = probe_add(options, "probe", 0, 0);
-	struct isotop_collector *collector = demanding(options, probe->bit);
+	struct probe *other = probe_add(options, "other", 0, 0);
+	struct isotop_collector *collector = demanding(options, probe->bit | other->bit);
 
 	for (int i = 0; i < 12; i++)
 		child_start(NULL, NULL);
 	refresh_until(collector, "probe", "active");
 	probe->hold_pid = -1;
-	wait_until(strstr(status_of(refreshed(collector), "probe")->reason, "no worker is free"));
+	wait_until(strstr(status_of(refreshed(collector), "probe")->reason, "no worker is free") &&
+		   probe->blocked == 7);
+	refresh_until(collector, "other", "active");
+
+	other->hold_pid = -1;
+	wait_until(strstr(status_of(refreshed(collector), "other")->reason, "no worker is free") &&
+		   other->blocked);
 	refreshed(collector);
-	assert_int_equal(probe->blocked, 8);
+	assert_int_equal(probe->blocked + other->blocked, 8);
 	assert_int_equal(count_threads("isotop-scan"), 8);
-	probe->hold_pid = 0;
+	probes_let_go();
 	refresh_until(collector, "probe", "active");
 	wait_until(count_threads("isotop-scan") == 1);
 }
@@ -147,7 +193,9 @@ int main(int count, char **arguments)
 		TEST(blocked_scan_holds_up_only_its_dependants),
 		TEST(samples_and_free_return_while_a_scan_is_blocked_for_ever),
 		TEST(replacement_skips_only_the_process_that_stuck),
-		TEST(at_most_eight_workers_are_left_behind),
+		TEST(scan_that_sticks_after_its_deadline_is_replaced_too),
+		TEST(process_that_is_always_slow_does_not_cost_every_scan),
+		TEST(source_that_keeps_sticking_leaves_the_eighth_worker_to_the_others),
 		TEST(scan_that_always_overruns_still_delivers),
 	};
 
