@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 
 #include "support/main_thread.h"
+#include "support/probe.h"
 #include "support/written_proc.h"
 #include "sys/file.h"
 
@@ -346,6 +347,37 @@ static void stuck_command_line_costs_only_its_process(void **state)
 	assert_contains(command_of(sample(collector), stuck->pid)->command, "test_commands");
 }
 
+static void source_that_needs_commands_runs_after_them(void **state)
+{
+	const char *line = test_format("/proc/%d/cmdline", child_start(NULL, NULL)->pid);
+	struct isotop_options *options = OPTIONS(NULL);
+
+	assert_ok(mkfifo(scratch_path("fifo"), 0644));
+	mount_over("fifo", line);
+	probe_add(options, "probe", ISOTOP_ON_BY_DEFAULT, ISOTOP_SOURCE_COMMANDS);
+
+	struct isotop_collector *collector = collector_from(options);
+	struct isotop_snapshot *snapshot = refreshed(collector);
+
+	release_fifo(line);
+	wait_until(is_unhindered(collector));
+	assert_string_equal(status_of(snapshot, "probe")->state, "active");
+}
+
+static void cgroup_of_an_idle_process_returns_after_a_bad_read(void **state)
+{
+	struct child *child = run(ARGUMENTS("/bin/sleep", "sleep", "999"));
+	struct isotop_collector *collector = COLLECTOR(NULL);
+	const char *file = test_format("/proc/%d/cgroup", child->pid);
+
+	assert_state(command_of(refreshed(collector), child->pid)->cgroup_state, "known");
+	scratch_write("cgroup", "nonsense\n");
+	mount_over("cgroup", file);
+	assert_state(command_of(refreshed(collector), child->pid)->cgroup_state, "unreadable");
+	assert_ok(umount2(file, MNT_DETACH));
+	assert_state(command_of(refreshed(collector), child->pid)->cgroup_state, "known");
+}
+
 static void unit_and_container_come_from_the_cgroup(void **state)
 {
 	static const struct {
@@ -405,6 +437,8 @@ int main(int count, char **arguments)
 		TEST(deleted_exe_is_not_judged_by_its_name),
 		TEST(exe_of_another_user_is_unreadable),
 		TEST(stuck_command_line_costs_only_its_process),
+		TEST(source_that_needs_commands_runs_after_them),
+		TEST(cgroup_of_an_idle_process_returns_after_a_bad_read),
 		TEST(unit_and_container_come_from_the_cgroup),
 		cmocka_unit_test_teardown(user_follows_the_uid_and_failures_are_cached,
 					  restore_user_database),

@@ -58,6 +58,7 @@ static void describe_cgroup(struct isotop_scan *scan, const struct files *files,
 		part->unit_state = part->cgroup_state;
 		part->user_unit_state = part->cgroup_state;
 		part->container_state = part->cgroup_state;
+		command->membership = "";
 		return;
 	}
 	command->membership = isotop_scan_string(scan, files->cgroup.text, files->cgroup.length);
