@@ -184,6 +184,9 @@ static void look_as_nobody(struct child *self)
 	assert_string_equal(status_of(snapshot, "sockets")->state, "partial");
 	assert_contains(status_of(snapshot, "sockets")->reason, "CAP_SYS_PTRACE");
 	assert_contains(status_of(snapshot, "sockets")->reason, "CAP_SYS_ADMIN");
+	assert_string_equal(status_of(snapshot, "socket_traffic")->state, "partial");
+	assert_contains(status_of(snapshot, "socket_traffic")->reason,
+			"whose sockets cannot be read");
 }
 
 static void ordinary_user_sees_sockets_without_their_owners(void **state)

@@ -399,9 +399,9 @@ class Socket(Row):
     inode: int | None
     """The same in the rows of all owners."""
     unread_bytes: int | None
-    """Received and not yet read."""
+    """Not yet read; UDP adds overhead, Unix datagrams count the next only."""
     send_queue_bytes: int | None
-    """Written and not yet taken by the other end."""
+    """Not yet taken by the other end; UDP and Unix add overhead."""
     backlog: int | None
     """The connections that wait for a listener to accept them."""
     backlog_limit: int | None

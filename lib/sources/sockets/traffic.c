@@ -140,6 +140,9 @@ static void add_process_part(struct isotop_scan *scan, size_t process, const str
 
 	if (!part)
 		return;
+	if (sockets->reading.state == ISOTOP_STATE_UNREADABLE)
+		isotop_scan_explain(scan,
+				    "no rates for the processes whose sockets cannot be read");
 	part->reading.state = sockets->reading.state;
 	part->reading.partial = sockets->reading.partial;
 	part->net_send_rate = total->send_rate;
