@@ -6,11 +6,19 @@
 #include "streams/taskstats.h"
 #include "sys/proc_stat.h"
 
+/* What tells an exec from a change of name. */
+struct image {
+	enum { IMAGE_UNKNOWN, IMAGE_INHERITED, IMAGE_OWN } origin;
+	uint64_t stack_address; /* 0 if unknown. */
+};
+
 struct life {
 	int32_t pid;
 	int32_t ppid; /* Negative if unknown. */
 	uint64_t start_ticks;
 	char name[PROC_NAME_SIZE];
+	struct image image; /* Kept only where no notices come. */
+	bool image_settled;
 	bool named;
 	bool estimated;	   /* Its start_ticks. */
 	bool seen_forking; /* By the connector, which has then seen all its threads. */

@@ -52,10 +52,11 @@ static const char *explain_taskstats(int error)
 
 static void fall_back(struct stream *stream, const char *why)
 {
-	stream_report(stream, -ENODEV,
-		      "no proc connector, so execs, exit codes and processes that live between two "
-		      "samples are missed: %s",
-		      why);
+	stream_report(
+		stream, -ENODEV,
+		"no proc connector, so exit codes, some execs and processes that live between "
+		"two samples are missed: %s",
+		why);
 }
 
 /* Returns the time up to which all notices have been read. */

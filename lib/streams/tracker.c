@@ -85,6 +85,8 @@ static enum presence look(struct tracker *tracker, int32_t pid, uint64_t latest_
 				   .start_ticks = stat.start_ticks,
 				   .threads = stat.thread_count,
 				   .main_ended = stat.state == 'Z' || stat.state == 'X' };
+	seen->image =
+		(struct image){ stat.has_execed ? IMAGE_OWN : IMAGE_INHERITED, stat.stack_address };
 	memcpy(seen->name, stat.name, sizeof(seen->name));
 	return is_dead(seen) ? ZOMBIE : ALIVE;
 }
@@ -198,8 +200,33 @@ static struct life *adopt(struct tracker *tracker, const struct sighting *seen)
 		int64_t time_ns = now_ns - (int64_t)age_ticks * tracker->procfs.tick_ns;
 
 		stream_push(tracker->stream, life_event(life, "fork", time_ns, false));
+		life->image.origin = IMAGE_INHERITED;
 	}
 	return life;
+}
+
+static bool has_execed(const struct image *before, const struct image *after)
+{
+	if (before->origin == IMAGE_INHERITED)
+		return after->origin == IMAGE_OWN;
+	return before->stack_address && after->stack_address &&
+	       before->stack_address != after->stack_address;
+}
+
+static void look_for_exec(struct tracker *tracker, struct life *life)
+{
+	struct sighting fresh;
+
+	life->image_settled = false;
+	if (look(tracker, life->pid, life->start_ticks, &fresh) < ZOMBIE)
+		return;
+	life_rename(life, fresh.name);
+	if (has_execed(&life->image, &fresh.image))
+		stream_push(tracker->stream, life_event(life, "exec", isotop_now_ns(), false));
+	else if (life->image.stack_address && !fresh.image.stack_address)
+		return; /* Inside an exec the new name comes before the new stack. */
+	life->image = fresh.image;
+	life->image_settled = true;
 }
 
 static void compare_one(struct tracker *tracker, const struct sighting *seen)
@@ -221,12 +248,19 @@ static void compare_one(struct tracker *tracker, const struct sighting *seen)
 			life->census = tracker->censuses;
 		return;
 	}
+
+	/* Reading every `stat` again would double a sample's cost, and most execs change the name.
+	 */
+	bool in_doubt = !life || !life->image_settled || strcmp(life->name, seen->name) != 0;
+
 	life = life ? life : adopt(tracker, seen);
 	if (!life)
 		return;
 	life->census = tracker->censuses;
 	life->ppid = seen->ppid;
 	life_rename(life, seen->name);
+	if (in_doubt && !life->reported && tracker->has_baseline && tracker->procfs.real)
+		look_for_exec(tracker, life);
 	if (is_dead(seen) && !tracker->has_baseline)
 		life->reported = true;
 	else if (is_dead(seen))

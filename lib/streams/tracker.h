@@ -15,6 +15,7 @@ struct sighting {
 	uint32_t threads; /* With a main thread that has ended. */
 	bool main_ended;
 	char name[PROC_NAME_SIZE];
+	struct image image; /* Unknown to a sample. */
 };
 
 /* The processes of one sample. */

@@ -324,6 +324,7 @@ static void a_storm_without_samples_overflows_the_queue(void **state)
 
 	story->family[0] = parent->pid;
 	child_step(parent);
+	assert_in_range(story_read(story)->count, 0, 64);
 	wait_until(story_read(story)->count + dropped(story) >= 400);
 	assert_int_equal(story->count + dropped(story), 400);
 	assert_true(dropped(story) > 0);

@@ -1,4 +1,5 @@
 /* Inside the sandbox's pid namespace, comparing samples is all there is. */
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include "core/registry.h"
@@ -50,6 +51,40 @@ static void the_next_sample_has_the_fork_and_the_exit(void **state)
 	assert_string_equal(exit->mechanism, "sample_diff");
 	assert_state(exit->exit_code_state, "unreadable");
 	assert_true(isnan(exit->cpu_seconds));
+}
+
+static void rename_and_exec(struct child *self)
+{
+	child_pause(self);
+	require(prctl(PR_SET_NAME, "renamed") == 0);
+	child_pause(self);
+	execl("/bin/sh", "sh", "-c",
+	      "trap 'exec sleep 999' USR1; printf ready >/proc/$$/comm; while :; do sleep 0.05; done",
+	      NULL);
+}
+
+static void await_name(struct story *story, const struct child *child, const char *name)
+{
+	wait_until(strcmp(process_of(story_read(story)->last, child->pid)->name, name) == 0);
+}
+
+static void an_exec_is_told_from_a_change_of_name(void **state)
+{
+	struct story *story = begin();
+	struct child *child = child_start(rename_and_exec, NULL);
+
+	story_read(story);
+	child_step(child);
+	await_name(story, child, "renamed");
+	assert_string_equal(story_of(story, child->pid), "fork");
+	child_resume(child);
+	await_name(story, child, "ready");
+	assert_string_equal(story_of(story, child->pid), "fork exec");
+	kill(child->pid, SIGUSR1);
+	await_name(story, child, "sleep");
+	child_stop(child);
+	assert_string_equal(story_of(story_read(story), child->pid), "fork exec exec exit");
+	assert_string_equal(story_await(story, child->pid, "exec")->name, "sleep");
 }
 
 static struct child *make_zombie(struct child *child)
@@ -191,6 +226,7 @@ int main(int count, char **arguments)
 	const struct CMUnitTest tests[] = {
 		TEST(the_fallback_is_named),
 		TEST(the_next_sample_has_the_fork_and_the_exit),
+		TEST(an_exec_is_told_from_a_change_of_name),
 		TEST(a_zombie_exits_when_it_dies_and_not_when_it_is_reaped),
 		TEST(a_reused_pid_is_an_exit_and_a_fork),
 		TEST(an_old_process_that_enters_the_scope_has_no_fork),
