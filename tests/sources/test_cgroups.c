@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "support/main_thread.h"
 #include "support/opens.h"
 #include "support/written_proc.h"
 #include "sys/file.h"
@@ -113,6 +114,16 @@ static void child_is_reported_with_the_limit_above_it(void **state)
 	assert_between(row->memory_peak_bytes, 32.0 * MIB, 64.0 * MIB);
 	assert_int_equal(row->memory_limit_bytes, 128 * MIB);
 	assert_int_equal(row->oom_kills, 0);
+}
+
+static void process_without_a_main_thread_is_where_its_others_are(void **state)
+{
+	make_real_cgroups();
+	move_in(child_without_main_thread());
+
+	struct isotop_snapshot *snapshot = refreshed(COLLECTOR("without=commands"));
+
+	assert_int_equal(cgroup_at(snapshot, real.path)->process_count, 1);
 }
 
 static void real_oom_kill_is_counted_after_its_victim_has_gone(void **state)
@@ -383,6 +394,7 @@ int main(int count, char **arguments)
 {
 	const struct CMUnitTest tests[] = {
 		REAL_TEST(child_is_reported_with_the_limit_above_it),
+		REAL_TEST(process_without_a_main_thread_is_where_its_others_are),
 		REAL_TEST(real_oom_kill_is_counted_after_its_victim_has_gone),
 		REAL_TEST(cgroup_namespace_is_resolved_through_its_own_mount),
 		TEST(v2_gives_every_figure),

@@ -1,7 +1,10 @@
 /* The source `cgroups`: which cgroups to read, and their rates. */
+#include <sys/stat.h>
+
 #include "core/snapshot.h"
 #include "sources/cgroups/figures.h"
 #include "sources/commands/commands.h"
+#include "sys/task.h"
 #include "util/rate.h"
 
 struct baselines {
@@ -76,14 +79,30 @@ static int wish_for_cgroups_in(struct survey *survey, const char *membership)
 	return 0;
 }
 
+/* A main thread that has ended is in "/" on v1, and is left behind by a move on v2. */
+static int read_membership(const struct procfs *procfs, int32_t pid, struct buffer *text)
+{
+	struct stat threads;
+
+	/* This folder has two links, and one more for each thread. */
+	if (fstatat(procfs->fd, proc_path(pid, "task").text, &threads, 0) < 0 ||
+	    threads.st_nlink <= 3)
+		return procfs_read(procfs, pid, "cgroup", text);
+
+	CLEANUP(task_close) struct task task;
+	int error = task_open(&task, procfs, pid, text);
+
+	return error ? error : file_read_record(task.fd, "cgroup", text);
+}
+
 static int wish_for_process(struct survey *survey, size_t process, int64_t fresh_since_ns)
 {
 	struct isotop_scan *scan = survey->scan;
 	const char *membership = commands_membership(scan, process, fresh_since_ns);
 
 	if (!membership) {
-		int error = procfs_read(scan_procfs(scan), isotop_scan_process(scan, process)->pid,
-					"cgroup", &survey->text);
+		int error = read_membership(scan_procfs(scan),
+					    isotop_scan_process(scan, process)->pid, &survey->text);
 
 		if (error)
 			return error;
