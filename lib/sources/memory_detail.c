@@ -1,5 +1,6 @@
 /* The source `memory_detail`: smaps_rollup of the largest processes. */
 #include <isotop/memory_detail.h>
+#include <pthread.h>
 
 #include "core/budget.h"
 #include "core/snapshot.h"
@@ -11,9 +12,16 @@
 #define DEAR_NS (10 * NS_PER_MS)
 #define BACKOFF_FACTOR 100
 
-struct detail {
-	struct isotop_memory_detail shown;
-	int64_t rest_until_ns;
+struct rest {
+	uint64_t start_ticks;
+	int64_t until_ns;
+	int32_t pid;
+};
+
+/* Not kept in the rows: the dearest reads overrun the deadline, and their rows are thrown away. */
+struct rests {
+	pthread_mutex_t lock;
+	struct vector list;
 };
 
 struct candidate {
@@ -22,6 +30,7 @@ struct candidate {
 };
 
 struct round {
+	struct rests *rests;
 	bool *due; /* By process: among the largest, and still to be read. */
 	struct buffer text;
 	bool lacks_split;
@@ -70,11 +79,52 @@ static void add_blank(struct isotop_scan *scan, size_t process, enum isotop_stat
 }
 
 /* The last reading, if it has figures. */
-static const struct detail *last_figures(const struct isotop_scan *scan, size_t process)
+static const struct isotop_memory_detail *last_figures(const struct isotop_scan *scan,
+						       size_t process)
 {
-	const struct detail *before = scan_part(scan, ISOTOP_SOURCE_MEMORY_DETAIL, 0, process);
+	const struct isotop_memory_detail *before =
+		scan_part(scan, ISOTOP_SOURCE_MEMORY_DETAIL, 0, process);
 
-	return before && before->shown.reading.state == ISOTOP_STATE_KNOWN ? before : NULL;
+	return before && before->reading.state == ISOTOP_STATE_KNOWN ? before : NULL;
+}
+
+/* It takes the place of one that is over, so the list stays short. */
+static int begin_rest(struct rests *rests, const struct isotop_identity *identity, int64_t cost_ns)
+{
+	int64_t now_ns = isotop_now_ns();
+	const struct rest rest = { identity->start_ticks, now_ns + cost_ns * BACKOFF_FACTOR,
+				   identity->pid };
+	size_t place = 0;
+	int error = 0;
+
+	pthread_mutex_lock(&rests->lock);
+
+	struct rest *list = rests->list.items;
+
+	while (place < rests->list.count && list[place].until_ns > now_ns)
+		place++;
+	if (place < rests->list.count)
+		list[place] = rest;
+	else
+		error = vector_append(&rests->list, &rest);
+	pthread_mutex_unlock(&rests->lock);
+	return error;
+}
+
+static bool is_resting(struct rests *rests, const struct isotop_identity *identity)
+{
+	int64_t now_ns = isotop_now_ns();
+	bool found = false;
+
+	pthread_mutex_lock(&rests->lock);
+	for (size_t i = 0; !found && i < rests->list.count; i++) {
+		const struct rest *rest = vector_at(&rests->list, i);
+
+		found = rest->pid == identity->pid && rest->start_ticks == identity->start_ticks &&
+			rest->until_ns > now_ns;
+	}
+	pthread_mutex_unlock(&rests->lock);
+	return found;
 }
 
 /* Not the wall clock: a read that was merely preempted has held up nobody. */
@@ -109,21 +159,20 @@ static int64_t visit(struct isotop_scan *scan, size_t process, int64_t left, voi
 
 	isotop_scan_leave(scan);
 	round->due[process] = false;
+	if (cost_ns >= DEAR_NS &&
+	    begin_rest(round->rests, isotop_scan_process(scan, process), cost_ns) < 0)
+		return -ENOMEM;
 	/* Kernel threads and zombies have no memory, and say so with ESRCH or an empty file. */
 	if (error == -ESRCH || (!error && round->text.length == 0)) {
 		add_blank(scan, process, ISOTOP_STATE_NONE);
 		return isotop_now_ns() - began_ns;
 	}
 
-	struct detail *detail = scan_add_part(scan, 0, process, error);
+	struct isotop_memory_detail *part = scan_add_part(scan, 0, process, error);
 
-	if (detail && !parse_rollup(buffer_text(&round->text), &detail->shown))
-		detail->shown.reading.state = ISOTOP_STATE_UNREADABLE;
-	if (detail) {
-		round->lacks_split |= detail->shown.memory_split_state == ISOTOP_STATE_UNSUPPORTED;
-		if (cost_ns >= DEAR_NS)
-			detail->rest_until_ns = isotop_now_ns() + cost_ns * BACKOFF_FACTOR;
-	}
+	if (part && !parse_rollup(buffer_text(&round->text), part))
+		part->reading.state = ISOTOP_STATE_UNREADABLE;
+	round->lacks_split |= part && part->memory_split_state == ISOTOP_STATE_UNSUPPORTED;
 	return isotop_now_ns() - began_ns;
 }
 
@@ -135,13 +184,15 @@ static bool wants(struct isotop_scan *scan, size_t process, void *data)
 /* Whether the process takes a place among the largest. The open checks our right cheaply. */
 static bool admit(struct isotop_scan *scan, size_t process, struct round *round)
 {
-	const struct detail *before = last_figures(scan, process);
+	const struct isotop_memory_detail *before = last_figures(scan, process);
 	int32_t pid = isotop_scan_process(scan, process)->pid;
+	bool resting = is_resting(round->rests, isotop_scan_process(scan, process));
 
-	round->lacks_split |=
-		before && before->shown.memory_split_state == ISOTOP_STATE_UNSUPPORTED;
-	if ((before && isotop_now_ns() < before->rest_until_ns) ||
-	    !isotop_scan_enter(scan, process)) {
+	round->lacks_split |= before && before->memory_split_state == ISOTOP_STATE_UNSUPPORTED;
+	if (resting && !before)
+		isotop_scan_explain(scan, "pid %d is left to rest: its last read took too long",
+				    pid);
+	if (resting || !isotop_scan_enter(scan, process)) {
 		if (!before)
 			add_blank(scan, process, ISOTOP_STATE_UNREADABLE);
 		round->has_file = true;
@@ -199,7 +250,7 @@ static int choose(struct isotop_scan *scan, struct round *round)
 static int scan_memory_detail(struct isotop_scan *scan, void *state)
 {
 	size_t count = isotop_scan_process_count(scan);
-	struct round round = { .due = calloc(count + 1, sizeof(bool)) };
+	struct round round = { .rests = state, .due = calloc(count + 1, sizeof(bool)) };
 	const struct budget budget = {
 		.option = "memory_detail.budget_ms",
 		.amount = isotop_scan_option_number(scan, "memory_detail.budget_ms") * NS_PER_MS,
@@ -225,6 +276,25 @@ static int scan_memory_detail(struct isotop_scan *scan, void *state)
 	buffer_free(&round.text);
 	free(round.due);
 	return error;
+}
+
+static int setup(struct isotop_scan *scan, void **state)
+{
+	struct rests *rests = malloc(sizeof(*rests));
+
+	if (!rests)
+		return -ENOMEM;
+	*rests = (struct rests){ PTHREAD_MUTEX_INITIALIZER, VECTOR(struct rest) };
+	*state = rests;
+	return 0;
+}
+
+static void teardown(void *state)
+{
+	struct rests *rests = state;
+
+	vector_free(&rests->list);
+	free(rests);
 }
 
 const struct isotop_memory_detail *
@@ -259,7 +329,9 @@ static const struct isotop_column columns[] = {
 };
 
 static const struct isotop_table tables[] = {
-	{ .extends = "processes", .columns = columns, .row_size = sizeof(struct detail) },
+	{ .extends = "processes",
+	  .columns = columns,
+	  .row_size = sizeof(struct isotop_memory_detail) },
 	{ 0 },
 };
 
@@ -285,5 +357,7 @@ const struct isotop_source memory_detail_source = {
 	.options = options,
 	.reads = "/proc/PID/smaps_rollup",
 	.capabilities = "CAP_SYS_PTRACE",
+	.setup = setup,
 	.scan = scan_memory_detail,
+	.teardown = teardown,
 };

@@ -1,3 +1,4 @@
+#include <stdatomic.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -175,6 +176,38 @@ static void dear_process_rests_for_a_hundred_times_its_cost(void **state)
 	assert_true(next->reading.time_ns - first->reading.time_ns >= 3 * NS_PER_SECOND);
 }
 
+static atomic_int slow_reads;
+static atomic_bool left_behind;
+
+static int overrun_the_deadline(const char *path)
+{
+	if (strcmp(path, "smaps_rollup") == 0 && slow_reads++ == 0) {
+		while (!left_behind)
+			child_spin(0.01);
+		child_spin(0.3);
+	}
+	return 0;
+}
+
+static void process_rests_though_its_scan_was_left_behind(void **state)
+{
+	write_rollups(1, 5);
+	opens_hook(overrun_the_deadline);
+
+	struct isotop_collector *collector =
+		WRITTEN_COLLECTOR("demand=memory_detail", "deadline_ms=300");
+
+	wait_until(strstr(status_of(refreshed(collector), "memory_detail")->reason, "is skipped"));
+	left_behind = true;
+	wait_until(!strstr(status_of(refreshed(collector), "memory_detail")->reason, "is skipped"));
+
+	struct isotop_snapshot *snapshot = settled(collector);
+
+	assert_int_equal(slow_reads, 1);
+	assert_state(detail_of(snapshot, 1)->reading.state, "unreadable");
+	assert_contains(status_of(snapshot, "memory_detail")->reason, "pid 1 is left to rest");
+}
+
 static void stuck_rollup_costs_only_its_process(void **state)
 {
 	write_rollups(2, 5);
@@ -201,6 +234,7 @@ int main(int count, char **arguments)
 		TEST(old_kernels_lack_the_split_or_the_file),
 		TEST(budget_cuts_keeps_and_starves_none),
 		TEST(dear_process_rests_for_a_hundred_times_its_cost),
+		TEST(process_rests_though_its_scan_was_left_behind),
 		TEST(stuck_rollup_costs_only_its_process),
 	};
 
