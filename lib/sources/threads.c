@@ -134,12 +134,12 @@ static void finish(const struct pass *pass, struct list *list)
 	list->shown.reading.resuming = !list->passed || pass->awaits_rates;
 }
 
-static int64_t visit(struct isotop_scan *scan, size_t process, int64_t left, void *data)
+static int64_t read_process(struct isotop_scan *scan, size_t process, int64_t left,
+			    struct pass *pass)
 {
 	CLEANUP(directory_close) struct directory tasks;
 	const struct list *before = scan_part(scan, ISOTOP_SOURCE_THREADS, LISTS, process);
 	int32_t pid = isotop_scan_process(scan, process)->pid;
-	struct pass *pass = data;
 	int32_t start_tid = before ? before->next_tid : 0;
 	bool passed = before && before->passed;
 	int32_t cut_tid = 0;
@@ -178,6 +178,19 @@ static int64_t visit(struct isotop_scan *scan, size_t process, int64_t left, voi
 		isotop_scan_explain(
 			scan, "%s ran out inside a process, and a later cycle goes on there",
 			left < pass->per_process ? "threads.budget" : "threads.per_process");
+	return spent;
+}
+
+/* A thread's `stat` blocks while its process is stuck inside exec. */
+static int64_t visit(struct isotop_scan *scan, size_t process, int64_t left, void *data)
+{
+	int64_t spent = 0;
+
+	if (isotop_scan_enter(scan, process))
+		spent = read_process(scan, process, left, data);
+	else
+		scan_add_part(scan, LISTS, process, -ETIMEDOUT);
+	isotop_scan_leave(scan);
 	return spent;
 }
 

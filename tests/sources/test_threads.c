@@ -1,4 +1,5 @@
 #include <pthread.h>
+#include <sys/stat.h>
 
 #include "support/opens.h"
 #include "support/written_proc.h"
@@ -205,6 +206,25 @@ static void reused_tid_has_no_rate_and_holds_nothing_up(void **state)
 	assert_true(isotop_snapshot_is_complete(snapshot));
 }
 
+/* As `stat` is while its process is stuck inside exec. */
+static void stuck_thread_costs_only_its_process(void **state)
+{
+	write_threads(2, 1, "thread");
+
+	const char *stuck = scratch_path("100/task/100/stat");
+
+	assert_ok(unlink(stuck));
+	assert_ok(mkfifo(stuck, 0644));
+
+	struct isotop_snapshot *snapshot =
+		settled(WRITTEN_COLLECTOR("demand=threads", "deadline_ms=300"));
+
+	assert_ok(close(open(stuck, O_WRONLY)));
+	assert_state(list_of(snapshot, 100)->reading.state, "unreadable");
+	assert_int_equal(count_named(snapshot, "thread"), 1);
+	assert_contains(status_of(snapshot, "threads")->reason, "pid 100 is skipped");
+}
+
 int main(int count, char **arguments)
 {
 	const struct CMUnitTest tests[] = {
@@ -214,6 +234,7 @@ int main(int count, char **arguments)
 		TEST(budget_cuts_resumes_and_starves_none),
 		TEST(large_process_is_read_in_turns),
 		TEST(reused_tid_has_no_rate_and_holds_nothing_up),
+		TEST(stuck_thread_costs_only_its_process),
 	};
 
 	sandbox_enter(arguments);
