@@ -30,6 +30,7 @@ struct survey {
 	struct vector table; /* struct isotop_lock: each that is held, followed by its waiters. */
 	struct map inodes;   /* Those in the table. */
 	struct map holders;  /* From a key to a row. */
+	size_t process;	     /* The last one that had a descriptor examined. */
 	bool hides; /* In a container the table leaves out a lock whose taker has exited. */
 };
 
@@ -115,11 +116,31 @@ static int add_held(struct survey *survey, int32_t fd, const char *line)
 	return 0;
 }
 
+/* A pass that resumes may come to a duplicate of a descriptor from before the cut. */
+static int note_carried(struct survey *survey)
+{
+	const struct inspection *inspection = &survey->inspection;
+
+	survey->process = inspection->process;
+	for (size_t i = 0; i < inspection->findings[survey->process].count; i++) {
+		const struct isotop_lock *lock = inspection_row(inspection, survey->process, i);
+		struct lock_key key = key_of(lock, survey->process);
+		const struct isotop_lock **row = map_insert(&survey->holders, &key);
+
+		if (!row)
+			return -ENOMEM;
+		*row = lock;
+	}
+	return 0;
+}
+
 static int examine(struct inspection *inspection, const struct descriptor *descriptor)
 {
 	struct survey *survey = inspection->data;
 	struct statx status;
 
+	if (survey->process != inspection->process && note_carried(survey) < 0)
+		return -ENOMEM;
 	/* By inode alone: on btrfs and overlays, statx and the table disagree about the device. */
 	if (!survey->hides && inspection_stat(inspection, descriptor->fd, &status) == 0 &&
 	    !map_find(&survey->inodes, &status.stx_ino))
@@ -309,6 +330,7 @@ static int scan_file_locks(struct isotop_scan *scan, void *state)
 		.table = VECTOR(struct isotop_lock),
 		.inodes = MAP(uint64_t, bool),
 		.holders = MAP(struct lock_key, struct isotop_lock *),
+		.process = ISOTOP_NO_PROCESS,
 		.hides = !pid_namespace_is_initial(scan_procfs(scan)),
 	};
 	int error = read_table(&survey);

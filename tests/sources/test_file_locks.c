@@ -280,6 +280,17 @@ static void budget_resumes_until_the_lock_is_found(void **state)
 		assert_int_equal(part_of(refreshed(collector), pid)->locks_held, 1);
 }
 
+static void duplicates_on_both_sides_of_a_cut_are_one_lock(void **state)
+{
+	pid_t pid = holder(exclusive_flock)->pid;
+	struct isotop_collector *collector =
+		ONLY("file_locks", "file_locks.budget=1", test_format("scope.pids=%d", pid));
+
+	assert_string_equal(rows_of(settled(collector), pid), "[holds flock write 0..-1]");
+	for (int cycle = 0; cycle < 4; cycle++)
+		assert_int_equal(part_of(refreshed(collector), pid)->locks_held, 1);
+}
+
 static void whole_table_spares_the_fdinfo_of_unlocked_files(void **state)
 {
 	pretend_first_namespace();
@@ -360,6 +371,7 @@ int main(int count, char **arguments)
 		TEST(pid_of_a_gone_taker_is_not_given_to_a_stranger),
 		TEST(sleeping_heir_gains_and_loses_a_lock),
 		TEST(budget_resumes_until_the_lock_is_found),
+		TEST(duplicates_on_both_sides_of_a_cut_are_one_lock),
 		TEST(whole_table_spares_the_fdinfo_of_unlocked_files),
 		TEST(another_users_locks_come_from_the_table),
 		TEST(kernel_without_the_table_is_missing),
