@@ -16,7 +16,20 @@ static int first_to_die_first(const void *left, const void *right)
 	const struct victim *b = right;
 	int order = COMPARE(b->part->oom_score, a->part->oom_score);
 
+	/* Every score that would be below zero is shown as 0. */
+	if (!order && a->part->oom_score == 0)
+		order = COMPARE(b->part->oom_score_adj, a->part->oom_score_adj);
 	return order ? order : COMPARE(b->rss_bytes, a->rss_bytes);
+}
+
+/*
+ * The kernel scores 0 for what it would never kill: init, tasks with no memory, and -1000. But so
+ * it does for one near -1000, and before Linux 5.9 for any with under a thousandth of the memory.
+ */
+static bool can_be_killed(const struct victim *victim, int32_t pid)
+{
+	return victim->part->oom_score > 0 ||
+	       (pid != 1 && victim->rss_bytes && victim->part->oom_score_adj > -1000);
 }
 
 static struct isotop_oom *read_process(struct isotop_scan *scan, size_t process)
@@ -49,9 +62,7 @@ static int scan_oom(struct isotop_scan *scan, void *state)
 		struct victim victim = { read_process(scan, i),
 					 isotop_scan_process(scan, i)->rss_bytes };
 
-		/* The kernel scores 0 for what it would never kill: init, its own threads, and
-		 * -1000. */
-		if (victim.part && victim.part->oom_score > 0 &&
+		if (victim.part && can_be_killed(&victim, isotop_scan_process(scan, i)->pid) &&
 		    vector_append(&victims, &victim) < 0)
 			return -ENOMEM;
 	}

@@ -1,4 +1,4 @@
-#include "support/support.h"
+#include "support/written_proc.h"
 
 static void adjust_score(struct child *self)
 {
@@ -50,11 +50,37 @@ static void exempt_and_malformed_processes_have_no_rank(void **state)
 	assert_contains(status_of(snapshot, "oom")->reason, "oom_score of 1 process");
 }
 
+/* Before Linux 5.9 that is the score of all that have under a thousandth of the memory. */
+static void score_of_zero_is_not_an_exemption(void **state)
+{
+	static const struct {
+		int rss_pages;
+		int adjustment;
+		uint32_t rank;
+	} cases[] = {
+		{ 9, 0, UINT32_MAX }, { 0, 0, UINT32_MAX }, { 5, 0, 2 },
+		{ 7, 0, 1 },	      { 8, -999, 3 },	    { 9, -1000, UINT32_MAX },
+	};
+
+	for (int pid = 1; pid <= (int)COUNT_OF(cases); pid++) {
+		written_process(pid, cases[pid - 1].rss_pages);
+		scratch_write(test_format("%d/oom_score", pid), "0\n");
+		scratch_write(test_format("%d/oom_score_adj", pid), "%d\n",
+			      cases[pid - 1].adjustment);
+	}
+
+	struct isotop_snapshot *snapshot = refreshed(WRITTEN_COLLECTOR("demand=oom"));
+
+	for (size_t i = 0; i < COUNT_OF(cases); i++)
+		assert_int_equal(isotop_snapshot_oom(snapshot, i)->oom_rank, cases[i].rank);
+}
+
 int main(int count, char **arguments)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(ranks_follow_the_scores),
 		TEST(exempt_and_malformed_processes_have_no_rank),
+		TEST(score_of_zero_is_not_an_exemption),
 	};
 
 	sandbox_enter(arguments);
