@@ -137,20 +137,21 @@ static int note_carried(struct survey *survey)
 static int examine(struct inspection *inspection, const struct descriptor *descriptor)
 {
 	struct survey *survey = inspection->data;
+	int32_t fd = (int32_t)descriptor->fd;
 	struct statx status;
 
 	if (survey->process != inspection->process && note_carried(survey) < 0)
 		return -ENOMEM;
 	/* By inode alone: on btrfs and overlays, statx and the table disagree about the device. */
-	if (!survey->hides && inspection_stat(inspection, descriptor->fd, &status) == 0 &&
+	if (!survey->hides && inspection_stat(inspection, fd, &status) == 0 &&
 	    !map_find(&survey->inodes, &status.stx_ino))
 		return 0;
 
-	int error = inspection_info(inspection, descriptor->fd, &survey->text);
+	int error = inspection_info(inspection, fd, &survey->text);
 
 	for (const char *line = survey->text.text; !error && line; line = text_next_line(line)) {
 		if (text_skip(&line, "lock:"))
-			error = add_held(survey, descriptor->fd, line);
+			error = add_held(survey, fd, line);
 	}
 	return error;
 }
