@@ -97,12 +97,21 @@ static void named_threads_are_listed_and_the_spinner_is_busy(void **state)
 	wait_until(!find_thread(refreshed(collector), child->pid, "spin) R (er"));
 }
 
+/* Under TSan a child that is only forked has a thread that keeps waking. */
+static void become_sleep(struct child *self)
+{
+	child_pause(self);
+	require(execlp("sleep", "sleep", "3600", NULL) == 0);
+}
+
 static void sleeping_process_is_not_read_again(void **state)
 {
-	struct child *child = child_start(NULL, NULL);
+	struct child *child = child_start(become_sleep, NULL);
 	struct isotop_collector *collector = COLLECTOR("without=all", "demand=threads",
 						       test_format("scope.pids=%d", child->pid));
 
+	child_resume(child);
+	wait_until(find_thread(refreshed(collector), child->pid, "sleep"));
 	child_await_sleep(child);
 
 	int64_t first_ns = list_of(settled(collector), child->pid)->reading.time_ns;
