@@ -109,6 +109,7 @@ library_sources = files(
   'util/names.c',
   'util/rate.c',
   'util/text.c',
+  'util/utf8.c',
   'util/vector.c',
 )
 library_args = ['-DISOTOP_VERSION="@0@"'.format(meson.project_version())]

@@ -4,13 +4,7 @@
 #include <isotop/output.h>
 
 #include "util/buffer.h"
-
-/* In place of a code point: a byte that is no part of valid UTF-8. */
-#define NOT_UTF8 UINT32_MAX
-#define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
-
-/* Decode the character at the start of a text that is not empty, and return its length. */
-size_t utf8_next(const char *text, uint32_t *code);
+#include "util/utf8.h"
 
 /* Whether a terminal would act on it, break the line at it, or reorder the text after it. */
 bool is_control(uint32_t code);
