@@ -18,19 +18,26 @@
 static volatile sig_atomic_t writing;
 static volatile sig_atomic_t deferred_signal;
 
-/* It runs once, so a second signal ends even a write that nobody reads. */
+/* The kernel drops a signal with no handler that is sent to pid 1, as in a container. */
+static void end_by(int number)
+{
+	signal(number, SIG_DFL);
+	raise(number);
+	_exit(128 + number);
+}
+
+/* A second signal ends even a write that nobody reads. */
 static void on_signal(int number)
 {
-	if (writing)
-		deferred_signal = number;
-	else
-		raise(number);
+	if (!writing || deferred_signal)
+		end_by(number);
+	deferred_signal = number;
 }
 
 void sink_watch_signals(void)
 {
 	static const int endings[] = { SIGINT, SIGTERM, SIGHUP };
-	const struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_RESETHAND };
+	const struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_NODEFER };
 	struct sigaction before;
 
 	for (size_t i = 0; i < COUNT_OF(endings); i++) {
@@ -118,7 +125,7 @@ bool sink_write(const char *path, const char *text)
 
 	writing = false;
 	if (deferred_signal)
-		raise(deferred_signal);
+		end_by(deferred_signal);
 	if (error && error != -EPIPE)
 		fail(EXIT_FAILURE, "cannot write %s: %s", path ? path : "the output",
 		     strerror(-error));

@@ -79,6 +79,29 @@ def test_a_signal_ends_the_first_interval(start, wait_until):
     assert (child.wait(60), child.stdout.read()) == (-signal.SIGTERM, b"")
 
 
+def test_a_signal_ends_it_as_pid_1_of_a_container(spawn, program):
+    parent = spawn("unshare", "--pid", "--kill-child", program, "--demo", "--json", "--follow",
+                   stdout=subprocess.PIPE)
+    assert parent.stdout.readline()
+    with open(f"/proc/{parent.pid}/task/{parent.pid}/children") as children:
+        os.kill(int(children.read()), signal.SIGTERM)
+    parent.communicate(timeout=60)
+    assert parent.returncode == 128 + signal.SIGTERM
+
+
+def test_a_second_signal_ends_a_write_that_nobody_reads(start, wait_until):
+    reader, writer = os.pipe()
+    size = fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 4096)
+    child = start("--demo", "--json", stdout=writer,
+                  preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL))
+    os.close(writer)
+    with open(reader, "rb") as pipe:
+        wait_until(lambda: unread_bytes(pipe) == size)
+        child.send_signal(signal.SIGHUP)
+        child.terminate()
+        assert child.wait(60) in (-signal.SIGHUP, -signal.SIGTERM)
+
+
 def test_output_is_replaced_whole(start, tmp_path, wait_until):
     path = tmp_path / "snapshot.json"
     child = start("--demo", "--json", "--follow", "--sample-ms", "1", "--output", path, umask=0o22)
