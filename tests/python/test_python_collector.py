@@ -120,6 +120,39 @@ def test_ctrl_c_ends_a_long_snapshot(python_child, wait_until):
     assert child.returncode == -signal.SIGINT
 
 
+@pytest.mark.parametrize("call", [
+    "isotop.snapshot(interval=0, timeout=None, **options)",
+    "isotop.Collector(**options).refresh(None)",
+    "b = isotop.Background(**options); b.publish([(1, 5)], isotop.now_ns()); b.refresh(None)",
+])
+def test_one_ctrl_c_ends_the_wait_for_a_stuck_scan(python_child, tmp_path, call):
+    (tmp_path / "uptime").write_text("9.00 9.00\n")
+    (tmp_path / "1").mkdir()
+    (tmp_path / "1/stat").write_text("1 (a) S" + " 0" * 14 + " 20 0 1 0 5 0 0\n")
+    os.mkfifo(tmp_path / "1/oom_score")
+    options = {"proc_root": str(tmp_path), "without": "all", "demand": "oom", "deadline_ms": 600000}
+    child = python_child(f"import isotop, signal\noptions = {options!r}\n"
+                         "signal.signal(signal.SIGINT, signal.default_int_handler)", then=call)
+    with open(tmp_path / "1/oom_score", "w"):  # Returns once the scan has opened the other end.
+        child.send_signal(signal.SIGINT)
+        assert child.wait(60) == -signal.SIGINT
+
+
+def test_a_signal_handler_can_sample_in_the_middle_of_a_sample(run):
+    code = """if True:
+        import isotop, signal
+        collector = isotop.Collector(without="all")
+        taken = []
+        def ring(*_):
+            taken.append(collector.sample())
+            signal.setitimer(signal.ITIMER_REAL, 0.005 if len(taken) < 50 else 0)
+        signal.signal(signal.SIGALRM, ring)
+        ring()
+        while len(taken) < 50:
+            collector.sample()"""
+    run(sys.executable, "-c", code, timeout=60)
+
+
 def test_a_library_that_cannot_be_loaded_is_named(run, tmp_path):
     environment = {**os.environ, "ISOTOP_LIBRARY": str(tmp_path / "absent.so")}
     error = run(sys.executable, "-c", "import isotop", env=environment, status=1).stderr

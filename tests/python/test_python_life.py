@@ -113,7 +113,8 @@ def test_python_runs_while_c_waits_and_close_lets_the_call_finish(wait_until):
         pool.submit(int).result()
         before = set(os.listdir("/proc/self/task"))
         future = pool.submit(collector.settle, 2)
-        wait_until(lambda: set(os.listdir("/proc/self/task")) - before)
+        # One thread makes the call, so a second is the library's.
+        wait_until(lambda: len(set(os.listdir("/proc/self/task")) - before) > 1)
         collector.close()
         assert isotop.now_ns() < future.result().time_ns
 

@@ -9,7 +9,7 @@ from typing import Iterable, NamedTuple, Tuple, Union
 from . import _native
 from ._native import Pointer, check, create, lib
 from ._options import Names, OptionValue, milliseconds
-from ._sampler import Sampler
+from ._sampler import Sampler, interruptibly
 from ._snapshot import Snapshot
 
 
@@ -91,7 +91,9 @@ class Background(Sampler):
 
     def refresh(self, timeout: float | None = 10.0) -> None:
         """Run a cycle over the published processes and wait for it. Raises TimeoutError."""
-        timeout_ms = milliseconds("timeout", timeout)
+        interruptibly(lambda: self._refresh(milliseconds("timeout", timeout)))
+
+    def _refresh(self, timeout_ms: int) -> None:
         with self._use() as session:
             result = lib.isotop_background_refresh(session.pointer, timeout_ms)
         check(result, {errno.ENODATA: "nothing has been published yet"})

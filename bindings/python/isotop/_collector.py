@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-import signal
-
 from ._native import check, create, lib
 from ._options import Names, OptionValue, milliseconds
-from ._sampler import Sampler
+from ._sampler import Sampler, interruptibly
 from ._snapshot import Snapshot
-
-_STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT}
 
 
 class Collector(Sampler):
@@ -38,7 +34,9 @@ class Collector(Sampler):
 
     def refresh(self, timeout: float | None = 10.0) -> None:
         """Run a cycle and wait for it; the next sample has its results. Raises TimeoutError."""
-        timeout_ms = milliseconds("timeout", timeout)
+        interruptibly(lambda: self._refresh(milliseconds("timeout", timeout)))
+
+    def _refresh(self, timeout_ms: int) -> None:
         with self._use() as session, session.turn:
             check(lib.isotop_collector_refresh(session.pointer, timeout_ms))
 
@@ -48,17 +46,7 @@ class Collector(Sampler):
         If `timeout` more seconds pass first, the snapshot's `complete` is False.
         """
         times = milliseconds("interval", interval), milliseconds("timeout", timeout)
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, ())
-        try:
-            while True:
-                try:
-                    return self._take("settle", *times)
-                except InterruptedError:
-                    # The handler did not raise. The interval starts again, so a timer that fires
-                    # more often than that has to wait.
-                    signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals() - _STOP_SIGNALS)
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        return interruptibly(lambda: self._take("settle", *times))
 
 
 def snapshot(demand: Names = (), *, interval: float = 1.0, timeout: float | None = 10.0,

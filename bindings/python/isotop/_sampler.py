@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import os
+import signal
 import threading
-from typing import Any, ClassVar, Iterator, Mapping, TypeVar
+from typing import Any, Callable, ClassVar, Iterator, Mapping, TypeVar
 
 from ._native import Pointer, check, lib
 from ._options import Names, OptionValue, construct, demand_bits, settings_of
 from ._schema import schema
 
 _Self = TypeVar("_Self", bound="Sampler")
+_Result = TypeVar("_Result")
 
 _forks = 0
 
@@ -29,13 +31,40 @@ def _this_process() -> tuple[int, int]:
     return os.getpid(), _forks
 
 
+def interruptibly(call: Callable[[], _Result]) -> _Result:
+    """Make a long call on a thread of its own, as Python runs no signal handler while in C.
+
+    If a handler raises, the call is left to finish there.
+    """
+    results: list[_Result] = []
+    errors: list[Exception] = []
+
+    def work() -> None:
+        signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+        try:
+            results.append(call())
+        except Exception as error:
+            errors.append(error)
+
+    thread = threading.Thread(target=work, name="isotop-wait", daemon=True)
+    try:
+        thread.start()
+    except RuntimeError:  # No thread is to be had, or Python is shutting down.
+        return call()
+    thread.join()
+    if errors:
+        raise errors.pop()
+    return results[0]
+
+
 class Session:
     """The C object of one process. A child makes its own, as a dead thread may hold the locks."""
 
     def __init__(self, pointer: Pointer) -> None:
         self.pointer = pointer
-        self.turn = threading.Lock()  # For the calls that one thread at a time may make.
-        self.lock = threading.RLock()  # Reentrant, so that a signal handler can close.
+        # Both are reentrant, so that a signal handler can sample or close.
+        self.turn = threading.RLock()  # For the calls that one thread at a time may make.
+        self.lock = threading.RLock()
         self.users = 0
 
 
