@@ -245,6 +245,7 @@ static void choose(struct arguments *arguments, const struct typed *typed)
 	refuse_both(typed, "--events", "--output");
 	refuse_both(typed, "--events", "--group-by");
 	refuse_both(typed, "--events", "--top");
+	refuse_both(typed, "--events", "--user"); /* It would hide all who have exited. */
 	refuse_both(typed, "--demo", "--pid");
 	refuse_both(typed, "--demo", "--tree");
 }

@@ -31,6 +31,7 @@ void isotop_query_free(struct isotop_query *query);
  *     group_by  One row for each value of this column, with `members` and the totals of the columns
  *               that add up. The result is called `groups`, and takes the place of its table.
  *     columns   Only these columns, in this order. Without `tables`, only `processes` is left.
+ *               Groups keep their key, which comes first unless it is named.
  *     sort      By these columns: measurements from the largest, all else from the smallest, unless
  *               ":asc" or ":desc" follows. Unknown values come last.
  *     top       Only so many rows. Without `sort`, the busiest.
@@ -38,7 +39,8 @@ void isotop_query_free(struct isotop_query *query);
  *               Text may have '*' in it. An unknown value meets none.
  *     name      In every table about processes, only those with one of these names. Commas alone
  *               separate them, and '*' stands for anything.
- *     user      Likewise for users, by name or number.
+ *     user      Likewise for users, by name or number. A stream's row has a user only while its
+ *               process is in the snapshot.
  *
  * @return 0, -ENOENT for an unknown key, -EINVAL for a bad value, or -ENOMEM.
  */

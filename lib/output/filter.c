@@ -52,6 +52,22 @@ static bool has_user(const struct filter *filter, size_t index)
 	return false;
 }
 
+/* The pid of one that is gone may be another's by now. */
+static size_t find_by_identity(const struct filter *filter, size_t index)
+{
+	const struct isotop_snapshot *snapshot = filter->snapshot;
+	const struct isotop_column *start = isotop_table_find_column(filter->table, "start_ticks");
+	struct cell pid =
+		snapshot_cell(snapshot, isotop_table_find_column(filter->table, "pid"), index);
+	size_t owner = isotop_snapshot_find_process(snapshot, (int32_t)pid.value.integer);
+	const struct isotop_process *process = isotop_snapshot_process(snapshot, owner);
+
+	if (process && start &&
+	    snapshot_cell(snapshot, start, index).value.natural != process->start_ticks)
+		return ISOTOP_NO_PROCESS;
+	return owner;
+}
+
 /* The rows of a stream have no owner, as it may be gone. They give its pid, and maybe its name. */
 static bool is_of_wanted_process(const struct filter *filter, size_t index)
 {
@@ -61,10 +77,7 @@ static bool is_of_wanted_process(const struct filter *filter, size_t index)
 	size_t owner = isotop_snapshot_row_process(snapshot, table, index);
 
 	if (owner == ISOTOP_NO_PROCESS && !table->layout->owner) {
-		struct cell pid =
-			snapshot_cell(snapshot, isotop_table_find_column(table, "pid"), index);
-
-		owner = isotop_snapshot_find_process(snapshot, (int32_t)pid.value.integer);
+		owner = find_by_identity(filter, index);
 		own_name = isotop_table_find_column(table, "name");
 	}
 

@@ -83,6 +83,15 @@ bool query_groups(const struct isotop_query *query, const struct isotop_table *t
 	return query && query->grouped && strcmp(query->grouped->name, table->name) == 0;
 }
 
+bool query_has_column(const struct isotop_query *query, const char *name)
+{
+	for (size_t i = 0; i < query->columns.count; i++) {
+		if (strcmp(text_at(&query->columns, i), name) == 0)
+			return true;
+	}
+	return false;
+}
+
 uint64_t isotop_query_sources(const struct isotop_query *query)
 {
 	return query->sources & query->schema->switchable;
@@ -97,7 +106,7 @@ static bool has_picked_column(const struct isotop_query *query, const struct iso
 	return false;
 }
 
-/* The sources with a part in some table that is shown with all its columns. */
+/* The sources with a part in a table that is shown with all its columns, or a row of their own. */
 static uint64_t sources_that_add_columns(const struct isotop_query *query)
 {
 	const struct isotop_table *table;
@@ -105,6 +114,8 @@ static uint64_t sources_that_add_columns(const struct isotop_query *query)
 	uint64_t sources = 0;
 
 	for (size_t i = 0; (table = isotop_query_table(query, i)); i++) {
+		if (strcmp(table->name, "source_status") == 0)
+			return UINT64_MAX;
 		if (has_picked_column(query, table))
 			continue;
 		for (size_t j = 0; (column = isotop_table_column(table, j)); j++)

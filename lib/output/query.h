@@ -45,6 +45,8 @@ bool query_is_about(const struct isotop_query *query, const struct isotop_table 
 
 bool query_groups(const struct isotop_query *query, const struct isotop_table *table);
 
+bool query_has_column(const struct isotop_query *query, const char *name);
+
 /* The column of a group that counts its rows. */
 const struct isotop_column *members_column(void);
 

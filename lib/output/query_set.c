@@ -129,11 +129,9 @@ static int add_column(struct isotop_query *query, const char *word, size_t lengt
 		return -EINVAL;
 	if (!query->tables.count && vector_append(&query->tables, &first) < 0)
 		return -ENOMEM;
-	for (size_t i = 0; i < query->columns.count; i++) {
-		if (strcmp(text_at(&query->columns, i), column->name) == 0)
-			return 0;
-	}
-	return vector_append(&query->columns, &column->name);
+	return query_has_column(query, column->name) ?
+		       0 :
+		       vector_append(&query->columns, &column->name);
 }
 
 static int add_sort_key(struct isotop_query *query, const char *word, size_t length)
@@ -171,7 +169,7 @@ static int set_top(struct isotop_query *query, const char *word, size_t length)
 	return 0;
 }
 
-/* A number, with K, M, G or T after it for a power of 1024; or a truth value. */
+/* A number, with K, M, G or T (or KB, KiB, ...) after it for a power of 1024; or a truth value. */
 static bool parse_amount(const char *text, long double *number)
 {
 	static const char *const prefixes[] = { "k", "m", "g", "t" };
@@ -192,9 +190,12 @@ static bool parse_amount(const char *text, long double *number)
 	}
 	if (negative)
 		*number = -*number;
+	end += strspn(end, BLANKS);
 	for (size_t i = 0; *end && i < COUNT_OF(prefixes); i++) {
 		*number *= 1024;
-		if (name_matches(prefixes[i], end))
+		if (name_matches(prefixes[i], end) ||
+		    (name_spells(end, 1, "", prefixes[i]) &&
+		     (name_matches("b", end + 1) || name_matches("ib", end + 1))))
 			return true;
 	}
 	return !*end;
@@ -231,6 +232,19 @@ static int add_condition(struct isotop_query *query, const char *word, size_t le
 	return vector_append(&query->conditions, &condition);
 }
 
+/* Otherwise the filter would let every row through, and look as if it had worked. */
+static int require_processes(struct isotop_query *query)
+{
+	const struct isotop_table *table;
+
+	for (size_t i = 0; (table = subject(query, i)); i++) {
+		if (isotop_table_find_column(table, "pid"))
+			return 0;
+	}
+	return reject(query, "the table '%s' is not about processes; 'where' narrows any table",
+		      subject(query, 0)->name);
+}
+
 static int add_names(struct isotop_query *query, const char *word, size_t length)
 {
 	size_t count = query->names.count;
@@ -243,7 +257,9 @@ static int add_names(struct isotop_query *query, const char *word, size_t length
 			return -ENOMEM;
 		next += name_length;
 	}
-	return query->names.count > count ? 0 : reject(query, "name: '%s' names nothing", word);
+	if (query->names.count == count)
+		return reject(query, "name: '%s' names nothing", word);
+	return require_processes(query);
 }
 
 static int add_user(struct isotop_query *query, const char *word, size_t length)
@@ -254,7 +270,7 @@ static int add_user(struct isotop_query *query, const char *word, size_t length)
 
 	if (column && user[strspn(user, "0123456789")])
 		query->sources |= column->holder->layout->source->bit;
-	return vector_append(&query->users, &user);
+	return vector_append(&query->users, &user) < 0 ? -ENOMEM : require_processes(query);
 }
 
 static const struct key {

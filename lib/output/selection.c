@@ -84,6 +84,19 @@ static bool find_available(const struct isotop_selection *selection, const char 
 	return false;
 }
 
+/* Totals say nothing without the value that they are for. */
+static int show_key_first(struct isotop_selection *selection)
+{
+	if (vector_append(&selection->shown, &(size_t){ 0 }) < 0)
+		return -ENOMEM;
+
+	size_t *shown = selection->shown.items;
+
+	memmove(shown + 1, shown, (selection->shown.count - 1) * sizeof(*shown));
+	shown[0] = GROUP_KEY;
+	return 0;
+}
+
 /* A table that has none of the query's columns shows all its own. */
 static int list_shown(struct isotop_selection *selection, const struct isotop_query *query)
 {
@@ -95,6 +108,8 @@ static int list_shown(struct isotop_selection *selection, const struct isotop_qu
 		if (found && vector_append(&selection->shown, &index) < 0)
 			return -ENOMEM;
 	}
+	if (selection->picked && selection->key && !query_has_column(query, selection->key->name))
+		return show_key_first(selection);
 	for (size_t i = 0; !selection->picked && i < selection->available.count; i++) {
 		if (vector_append(&selection->shown, &i) < 0)
 			return -ENOMEM;

@@ -46,6 +46,13 @@ def test_tables_switch_off_what_they_do_not_need(snapshot):
     assert sources_on(snapshot("--without", "all")) == set()
 
 
+def test_asking_for_the_status_of_sources_leaves_them_on(snapshot):
+    def names(*flags):
+        return [row["name"] for row in snapshot(*flags)["source_status"]]
+
+    assert names("--tables", "source_status") == names() != []
+
+
 def test_a_timeout_gives_an_incomplete_snapshot(snapshot, stuck_source):
     result = snapshot(*stuck_source)
     assert not result["complete"] and result["sampler"]["stalled"]

@@ -41,6 +41,9 @@ import pytest
     (["--csv", "--tables", "cpus,system"], ["one table"]),
     (["--prometheus", "--tables", "sockets"], ["--group-by"]),
     (["--events", "--tables", "cpus"], ["life_events"]),
+    (["--events", "--user", "root", "--demo", "--count", "1"], ["--events", "--user"]),
+    (["--tables", "cgroups", "--name", "sh"], ["--name", "'cgroups'", "where"]),
+    (["--tables", "cpus", "--user", "root"], ["--user", "'cpus'"]),
     (["--tables", "sockets", "--without", "sockets"], ["'sockets' is switched off"]),
     (["--tables", "\033[2J"], ["'\\x1b[2J'"]),
 ])

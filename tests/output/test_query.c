@@ -12,6 +12,14 @@ struct fruit {
 	uint8_t reserved[2];
 };
 
+/* Like a stream's row, it names a process and has no owner. */
+struct visit {
+	struct isotop_reading reading;
+	uint64_t start_ticks;
+	int32_t pid;
+	uint32_t reserved;
+};
+
 #define KNOWN ISOTOP_STATE_KNOWN
 
 static const struct fruit fruits[] = {
@@ -31,6 +39,14 @@ static int scan_fruits(struct isotop_scan *scan, void *state)
 			return -ENOMEM;
 		*row = fruits[i];
 	}
+	for (uint64_t later = 0; later < 2 && isotop_scan_process_count(scan); later++) {
+		const struct isotop_identity *process = isotop_scan_process(scan, 0);
+		struct visit *row = isotop_scan_add(scan, 1, ISOTOP_NO_PROCESS);
+
+		if (!row)
+			return -ENOMEM;
+		*row = (struct visit){ { KNOWN }, process->start_ticks + later, process->pid };
+	}
 	return 0;
 }
 
@@ -42,8 +58,15 @@ static const struct isotop_column columns[] = {
 	{ 0 },
 };
 
+static const struct isotop_column visit_columns[] = {
+	ISOTOP_COLUMN(visit, pid, "", 0, ""),
+	ISOTOP_COLUMN(visit, start_ticks, "ticks", 0, ""),
+	{ 0 },
+};
+
 static const struct isotop_table tables[] = {
 	{ .name = "fruits", .columns = columns, .row_size = sizeof(struct fruit) },
+	{ .name = "visits", .columns = visit_columns, .row_size = sizeof(struct visit) },
 	{ 0 },
 };
 
@@ -119,6 +142,8 @@ static void unknown_values_meet_no_condition(void **state)
 {
 	assert_string_equal(SHELVES("where", "weight != 300"), "1\n3\n");
 	assert_string_equal(SHELVES("where", "weight<=2k"), "2\n1\n");
+	assert_string_equal(SHELVES("where", "weight = 2 KiB"), "1\n");
+	assert_string_equal(SHELVES("where", "weight<1.5KB"), "2\n");
 	assert_string_equal(SHELVES("where", "weight=18446744073709551614"), "3\n");
 	assert_string_equal(SHELVES("where", "price<-1.2"), "-1\n");
 	assert_string_equal(SHELVES("where", "kind=*P*E", "where", "shelf>0"), "3\n");
@@ -167,6 +192,26 @@ static void totals_count_the_members_that_they_lack(void **state)
 	assert_contains(metrics, "isotop_groups_members{kind_state=\"none\"} 1\n");
 	assert_contains(metrics, "_unknown_members{kind=\"apple\",column=\"price\"} 1\n");
 	assert_null(strstr(metrics, "weight_bytes{kind_state"));
+}
+
+static void groups_keep_their_key_whatever_the_columns(void **state)
+{
+	assert_string_equal(csv(ASK("group_by", "shelf", "where", "shelf=2", "columns", "price")),
+			    "shelf,price,unknown_members\n2,0.5,\n");
+	assert_string_equal(
+		csv(ASK("group_by", "shelf", "where", "shelf=2", "columns", "price,shelf")),
+		"price,shelf,unknown_members\n0.5,2,\n");
+}
+
+static void a_row_about_another_holder_of_the_pid_has_not_its_user(void **state)
+{
+	struct isotop_snapshot *snapshot = ASK("tables", "visits", "user", "0");
+	struct isotop_selection *selection;
+
+	require(isotop_snapshot_select(snapshot, query, "visits", &selection) == 0);
+	assert_int_equal(isotop_selection_row_count(selection), 1);
+	assert_int_equal(isotop_selection_row_index(selection, 0), 0);
+	isotop_selection_free(selection);
 }
 
 static void a_selection_outlives_its_query_and_has_ends(void **state)
@@ -223,6 +268,10 @@ int main(int count, char **arguments)
 		cmocka_unit_test_teardown(a_pending_table_is_empty_and_one_that_is_off_is_absent,
 					  release_query),
 		cmocka_unit_test_teardown(totals_count_the_members_that_they_lack, release_query),
+		cmocka_unit_test_teardown(groups_keep_their_key_whatever_the_columns,
+					  release_query),
+		cmocka_unit_test_teardown(a_row_about_another_holder_of_the_pid_has_not_its_user,
+					  release_query),
 		cmocka_unit_test_teardown(a_selection_outlives_its_query_and_has_ends,
 					  release_query),
 		cmocka_unit_test_teardown(a_rejected_call_changes_nothing, release_query),
