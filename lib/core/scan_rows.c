@@ -21,7 +21,8 @@ static void set_owner(void *row, const struct isotop_column *owner,
 		*row_state(row, owner) = identity ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_NONE;
 }
 
-void *isotop_scan_add(struct isotop_scan *scan, size_t table, size_t process)
+/* A zeroed row, or the part that the process already has. */
+static void *add_row(struct isotop_scan *scan, size_t table, size_t process)
 {
 	struct draft *draft = find_draft(scan, process);
 
@@ -45,16 +46,27 @@ void *isotop_scan_add(struct isotop_scan *scan, size_t table, size_t process)
 	draft->last = row;
 	if (is_part)
 		draft->part = row->bytes;
-	*(struct isotop_reading *)row->bytes =
-		(struct isotop_reading){ .state = ISOTOP_STATE_KNOWN, .time_ns = isotop_now_ns() };
-	if (declared->layout->owner)
-		set_owner(row->bytes, declared->layout->owner, isotop_scan_process(scan, process));
 	return row->bytes;
+}
+
+void *isotop_scan_add(struct isotop_scan *scan, size_t table, size_t process)
+{
+	struct isotop_reading *row = add_row(scan, table, process);
+
+	if (!row || row->state != ISOTOP_STATE_OFF)
+		return row;
+
+	const struct isotop_column *owner = scan->source->tables[table].layout->owner;
+
+	*row = (struct isotop_reading){ .state = ISOTOP_STATE_KNOWN, .time_ns = isotop_now_ns() };
+	if (owner)
+		set_owner(row, owner, isotop_scan_process(scan, process));
+	return row;
 }
 
 void *scan_add_copy(struct isotop_scan *scan, size_t table, size_t process, const void *row)
 {
-	void *copy = isotop_scan_add(scan, table, process);
+	void *copy = add_row(scan, table, process);
 
 	return copy ? memcpy(copy, row, scan->source->tables[table].row_size) : NULL;
 }
