@@ -177,7 +177,7 @@ struct inode {
 struct dentry {
 	struct dentry *d_parent;
 	struct qstr {
-		uint64_t hash_len;
+		uint32_t hash;
 	} d_name;
 };
 

@@ -31,7 +31,7 @@ static __always_inline uint64_t file_stamp(uint64_t seed, struct file *file)
 		return hash;
 	hash = mix(mix(hash, inode->i_size), inode->i_nlink);
 	for (int depth = 0; depth < DEEPEST_PATH && name != name->d_parent; depth++) {
-		hash = mix(hash, name->d_name.hash_len);
+		hash = mix(hash, name->d_name.hash);
 		name = name->d_parent;
 	}
 	return hash;

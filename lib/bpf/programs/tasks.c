@@ -58,10 +58,11 @@ static __always_inline int64_t rss_pages(struct mm_struct *mm)
 {
 	struct mm_struct___before_6_2 *old = (void *)mm;
 
+	/* The verifier of those kernels cannot follow a plain load into this array. */
 	if (bpf_core_type_exists(struct mm_rss_stat))
-		return positive(old->rss_stat.count[MM_FILEPAGES].counter) +
-		       positive(old->rss_stat.count[MM_ANONPAGES].counter) +
-		       positive(old->rss_stat.count[MM_SHMEMPAGES].counter);
+		return positive(BPF_CORE_READ(old, rss_stat.count[MM_FILEPAGES].counter)) +
+		       positive(BPF_CORE_READ(old, rss_stat.count[MM_ANONPAGES].counter)) +
+		       positive(BPF_CORE_READ(old, rss_stat.count[MM_SHMEMPAGES].counter));
 	return positive(mm->rss_stat[MM_FILEPAGES].count) +
 	       positive(mm->rss_stat[MM_ANONPAGES].count) +
 	       positive(mm->rss_stat[MM_SHMEMPAGES].count);
