@@ -87,7 +87,8 @@ def measure_first(bench: Bench) -> None:
     """the first pass over all sockets, files and pipes against lsof and ss"""
     heading("First pass over all sockets, files and pipes", "isotop", "peer")
     size = bench.processes
-    settings = ["without=all", "demand=sockets,open_files,pipes", "descriptors.budget=2000000000"]
+    settings = ["without=all", "demand=sockets,open_files,pipes",
+                *(f"{name}.budget=2000000000" for name in ("descriptors", "open_files", "pipes"))]
     paths = [path for path in bench.paths if path != "procfs"]
     contenders = {
         path: timed_program([bench.program("sample"), "first", f"frame_path={path}", *settings],

@@ -37,7 +37,7 @@ const struct file_record *file_listing_next(struct file_listing *listing)
 
 	const struct file_record *record = (void *)(listing->chunk->text + listing->position);
 
-	listing->position += sizeof(*record) + ((record->link_length + 7U) & ~7U);
+	listing->position += sizeof(*record) + ((record->link_size + 7U) & ~7U);
 	return record;
 }
 

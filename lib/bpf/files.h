@@ -22,10 +22,10 @@ const struct file_record *file_listing_next(struct file_listing *listing);
 
 void file_listing_close(struct file_listing *listing);
 
-/* The text of its link in /proc/PID/fd, of `link_length` bytes. */
+/* The text of its link in /proc/PID/fd. Empty for a socket or a pipe, and if it is too long. */
 static inline const char *file_record_link(const struct file_record *record)
 {
-	return (const char *)(record + 1);
+	return record->link_size ? (const char *)(record + 1) : "";
 }
 
 /* Whether stat(2) gives the same device and inode. Overlays, btrfs and others make up their own. */

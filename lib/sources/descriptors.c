@@ -17,7 +17,6 @@ enum { LISTS, ROWS, STATUSES, NEWS };
 struct list {
 	struct isotop_reading reading;
 	uint64_t stamp; /* 0 unless BPF read it all in one go. */
-	uint32_t limit;
 	uint32_t netns;
 	int32_t next_fd;     /* Where the budget cut the last pass, or 0. */
 	bool through_thread; /* Its main thread has ended. */
@@ -55,23 +54,18 @@ struct pass {
 	struct list list;
 };
 
-static void parse_link(struct isotop_scan *scan, const char *link, size_t length,
-		       struct descriptor *row)
+static void parse_link(const char *link, struct descriptor *row)
 {
 	uint64_t inode = 0;
 
-	if (length == 0 || *link == '/') {
+	if (!*link || *link == '/')
 		row->kind = DESCRIPTOR_PATH;
-		if (length > 5 && !strncmp(link, "/dev/", 5) &&
-		    strncmp(link + 5, "shm/", LEAST(length - 5, 4)) != 0)
-			row->path = isotop_scan_string(scan, link, length);
-	} else if (text_skip(&link, "socket:[") && text_unsigned(&link, &inode)) {
+	else if (text_skip(&link, "socket:[") && text_unsigned(&link, &inode))
 		row->kind = DESCRIPTOR_SOCKET;
-	} else if (text_skip(&link, "pipe:[") && text_unsigned(&link, &inode)) {
+	else if (text_skip(&link, "pipe:[") && text_unsigned(&link, &inode))
 		row->kind = DESCRIPTOR_PIPE;
-	} else {
+	else
 		row->kind = DESCRIPTOR_OTHER;
-	}
 	row->inode = (uint32_t)inode;
 }
 
@@ -83,13 +77,23 @@ static bool reaches(struct pass *pass, int32_t fd)
 	return pass->spent < pass->left;
 }
 
-static struct descriptor *add_row(struct pass *pass, int32_t fd)
+/* `status` comes with the text of the link. */
+static int add_rows(struct pass *pass, struct descriptor *row, struct descriptor_status *status)
 {
-	struct descriptor *row = isotop_scan_add(pass->scan, ROWS, pass->process);
+	const char *link = row->kind == DESCRIPTOR_PATH ? status->link : "";
+	const char *rest = status->link = isotop_scan_string(pass->scan, link, strlen(link));
 
-	if (row)
-		row->fd = (uint32_t)fd;
-	return row;
+	row->reading = status->reading = pass->list.reading;
+	row->fd = (uint32_t)status->fd;
+	if (text_skip(&rest, "/dev/") && !text_skip(&rest, "shm/"))
+		row->path = status->link;
+	if (!scan_add_copy(pass->scan, ROWS, pass->process, row))
+		return -ENOMEM;
+	if (row->kind != DESCRIPTOR_PATH && row->kind != DESCRIPTOR_PIPE)
+		return 0;
+	pass->status_count++;
+	pass->news[pass->process].status_count++;
+	return scan_add_copy(pass->scan, STATUSES, ISOTOP_NO_PROCESS, status) ? 0 : -ENOMEM;
 }
 
 static int open_folder(const struct isotop_scan *scan, size_t process, bool through_thread,
@@ -128,57 +132,44 @@ static int read_links(struct pass *pass, bool through_thread)
 		if (error && error != -ENAMETOOLONG)
 			continue;
 
-		struct descriptor *row = add_row(pass, entry.number);
+		struct descriptor_status status = { .link = buffer_text(&pass->text),
+						    .fd = entry.number };
+		struct descriptor row = { 0 };
 
-		if (!row)
+		parse_link(status.link, &row);
+		if (add_rows(pass, &row, &status) < 0)
 			return -ENOMEM;
-		parse_link(pass->scan, pass->text.text, pass->text.length, row);
 	}
 	return folder.error;
 }
 
-static int add_status(struct pass *pass, const struct file_record *record)
-{
-	struct descriptor_status *status = isotop_scan_add(pass->scan, STATUSES, ISOTOP_NO_PROCESS);
-
-	if (!status)
-		return -ENOMEM;
-	*status = (struct descriptor_status){
-		.reading = status->reading,
-		.inode = record->inode,
-		.size_bytes = record->size_bytes,
-		.link = isotop_scan_string(pass->scan, file_record_link(record),
-					   record->link_length),
-		.fd = record->fd,
-		.device = (uint32_t)makedev(record->device >> 20, record->device & 0xfffff),
-		.links = record->links,
-		.mode = record->mode,
-		.readable = (record->access & FMODE_READ) != 0,
-		.writable = (record->access & FMODE_WRITE) != 0,
-		.ever_locked = record->ever_locked,
-	};
-	pass->status_count++;
-	pass->news[pass->process].status_count++;
-	return 0;
-}
-
 static int add_record(struct pass *pass, const struct file_record *record)
 {
-	struct descriptor *row = add_row(pass, record->fd);
+	struct descriptor_status status = { 0 };
+	struct descriptor row = { .inode = (uint32_t)record->inode };
 
-	if (!row)
-		return -ENOMEM;
-	if (record->file_system == SOCKFS_MAGIC || record->file_system == PIPEFS_MAGIC) {
-		row->kind =
-			record->file_system == SOCKFS_MAGIC ? DESCRIPTOR_SOCKET : DESCRIPTOR_PIPE;
-		row->inode = (uint32_t)record->inode;
-	} else {
-		parse_link(pass->scan, file_record_link(record), record->link_length, row);
-	}
+	if (file_record_matches_stat(record))
+		status = (struct descriptor_status){
+			.device = (uint32_t)makedev(record->device >> 20, record->device & 0xfffff),
+			.inode = record->inode,
+			.size_bytes = record->size_bytes,
+			.links = record->links,
+			.mode = record->mode,
+			.readable = (record->access & FMODE_READ) != 0,
+			.writable = (record->access & FMODE_WRITE) != 0,
+			.never_locked = !record->ever_locked,
+		};
+	status.fd = record->fd;
+	status.link = file_record_link(record);
+	if (record->file_system == SOCKFS_MAGIC)
+		row.kind = DESCRIPTOR_SOCKET;
+	else if (record->file_system == PIPEFS_MAGIC)
+		row.kind = DESCRIPTOR_PIPE;
+	else
+		parse_link(status.link, &row);
 	pass->list.stamp += record->stamp;
-	pass->list.limit = record->limit;
-	pass->list.netns = record->netns;
-	return file_record_matches_stat(record) ? add_status(pass, record) : 0;
+	pass->list.netns = (uint32_t)record->netns;
+	return add_rows(pass, &row, &status);
 }
 
 static int read_records(struct pass *pass)
@@ -187,7 +178,6 @@ static int read_records(struct pass *pass)
 	const struct file_record *record;
 	int error = 0;
 
-	pass->news[pass->process].first_status = pass->status_count;
 	file_listing_open(&listing, pass->walk->program,
 			  isotop_scan_process(pass->scan, pass->process)->pid, &pass->text);
 	while (!error && !isotop_scan_cancelled(pass->scan) &&
@@ -240,16 +230,17 @@ static int64_t visit(struct isotop_scan *scan, size_t process, int64_t left, voi
 	pass->start_fd = before ? before->next_fd : 0;
 	pass->left = left;
 	pass->spent = 0;
-	pass->list = (struct list){ .torn = before && before->next_fd &&
-					    (before->torn || scan_has_run(scan, process)) };
-	pass->news[process].unchanged = false;
+	pass->list = (struct list){
+		.reading = { .state = ISOTOP_STATE_KNOWN, .time_ns = isotop_now_ns() },
+		.torn = before && before->next_fd && (before->torn || scan_has_run(scan, process)),
+	};
+	pass->news[process] = (struct news){ .first_status = pass->status_count };
 	carry_over(pass, 0, pass->start_fd);
 
 	struct list *list = scan_add_part(scan, LISTS, process, read_somehow(pass));
 
 	if (!list)
 		return pass->spent;
-	pass->list.reading = list->reading;
 	*list = pass->list;
 	if (list->next_fd) {
 		carry_over(pass, list->next_fd, INT32_MAX);
@@ -282,14 +273,14 @@ static bool wants(struct isotop_scan *scan, size_t process, void *data)
 
 static int add_news(const struct pass *pass)
 {
-	for (size_t i = 0; i < isotop_scan_process_count(pass->scan); i++) {
-		struct news *row = isotop_scan_add(pass->scan, NEWS, ISOTOP_NO_PROCESS);
+	int64_t now_ns = isotop_now_ns();
 
-		if (!row)
-			return -ENOMEM;
-		pass->news[i].reading = row->reading;
+	for (size_t i = 0; i < isotop_scan_process_count(pass->scan); i++) {
+		pass->news[i].reading.state = ISOTOP_STATE_KNOWN;
+		pass->news[i].reading.time_ns = now_ns;
 		pass->news[i].pid = isotop_scan_process(pass->scan, i)->pid;
-		*row = pass->news[i];
+		if (!scan_add_copy(pass->scan, NEWS, ISOTOP_NO_PROCESS, &pass->news[i]))
+			return -ENOMEM;
 	}
 	return 0;
 }
@@ -322,7 +313,7 @@ static int scan_descriptors(struct isotop_scan *scan, void *state)
 		      });
 
 	buffer_free(&pass.text);
-	return error || pass.walk->program < 0 ? error : add_news(&pass);
+	return error ? error : add_news(&pass);
 }
 
 static int setup(struct isotop_scan *scan, void **state)
@@ -374,7 +365,6 @@ struct descriptors descriptors_of(const struct isotop_scan *scan, size_t process
 	if (found.reading.state != ISOTOP_STATE_KNOWN)
 		return found;
 	found.rows = isotop_scan_rows(scan, SOURCE_DESCRIPTORS, ROWS, process, &found.count);
-	found.limit = list->limit;
 	found.netns = list->netns;
 	find_news(scan, process, &found);
 	return found;

@@ -23,19 +23,21 @@ struct descriptor {
 	const char *path; /* The text of the link if that may name a device, or else empty. */
 };
 
-/* What the BPF walk saw of the file behind a descriptor. It is kept for one cycle only. */
+/* What else the walk saw of a descriptor that is no socket. It is kept for that cycle only. */
 struct descriptor_status {
 	struct isotop_reading reading;
+	const char *link; /* For DESCRIPTOR_PATH; empty if it is too long. */
+	int32_t fd;
+
+	/* The rest is zero unless BPF has read it, on a file system whose stat(2) says the same. */
+	uint32_t device;
 	uint64_t inode;
 	uint64_t size_bytes;
-	const char *link; /* Its text; empty if that is too long. */
-	int32_t fd;
-	uint32_t device; /* As stat(2) gives it. */
 	uint32_t links;
 	uint16_t mode;
 	uint8_t readable : 1;
 	uint8_t writable : 1;
-	uint8_t ever_locked : 1;
+	uint8_t never_locked : 1;
 };
 
 struct descriptors {
@@ -43,19 +45,17 @@ struct descriptors {
 	struct isotop_reading reading;
 	const struct descriptor *rows; /* In the order of their numbers. */
 	size_t count;
-
-	/* The rest comes free with the BPF walk, and is otherwise zero. */
-	uint32_t limit; /* The soft one. */
-	uint32_t netns;
-	bool unchanged; /* Its files have the sizes, links and paths that they had when it was read.
-			 */
 	const struct descriptor_status *statuses;
 	size_t status_count;
+
+	/* Zero without BPF. */
+	uint32_t netns;
+	bool unchanged; /* Its files' sizes, links and paths are as they were when it was read. */
 };
 
 struct descriptors descriptors_of(const struct isotop_scan *scan, size_t process);
 
-/* NULL unless the walk has seen it in this cycle, and stat(2) would say no more. */
+/* NULL unless the walk has seen it in this cycle. */
 const struct descriptor_status *descriptors_status(const struct descriptors *list, int32_t fd);
 
 /* Open the folder of a process that shows its descriptors, such as "fd", "fdinfo" or "ns". */

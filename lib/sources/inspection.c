@@ -5,6 +5,7 @@
 #include "core/budget.h"
 
 #define DELETED_MARK " (deleted)"
+#define NOT_OPENED INT32_MIN
 
 const struct isotop_column progress_columns[] = { { 0 } };
 
@@ -25,8 +26,30 @@ uint32_t device_number(uint64_t major, uint64_t minor)
 	return (uint32_t)makedev((unsigned)major, (unsigned)minor);
 }
 
-int inspection_stat(const struct inspection *inspection, int32_t fd, struct statx *status)
+static int open_links(struct inspection *inspection)
 {
+	if (inspection->links == NOT_OPENED)
+		inspection->links =
+			descriptors_open_folder(inspection->scan, inspection->process, "fd");
+	return LEAST(inspection->links, 0);
+}
+
+int inspection_stat(struct inspection *inspection, int32_t fd, struct statx *status)
+{
+	const struct descriptor_status *seen = descriptors_status(&inspection->list, fd);
+
+	if (seen && seen->mode) {
+		status->stx_mode = seen->mode;
+		status->stx_nlink = seen->links;
+		status->stx_ino = seen->inode;
+		status->stx_size = seen->size_bytes;
+		status->stx_dev_major = major(seen->device);
+		status->stx_dev_minor = minor(seen->device);
+		return 0;
+	}
+	if (open_links(inspection) < 0)
+		return inspection->links;
+
 	int result =
 		statx(inspection->links, fd_name(fd).text, AT_STATX_DONT_SYNC | AT_NO_AUTOMOUNT,
 		      STATX_TYPE | STATX_NLINK | STATX_INO | STATX_SIZE, status);
@@ -35,10 +58,17 @@ int inspection_stat(const struct inspection *inspection, int32_t fd, struct stat
 }
 
 /* The link's own permissions say it, for a third of the cost of fdinfo. */
-int inspection_access(const struct inspection *inspection, int32_t fd, unsigned *access)
+int inspection_access(struct inspection *inspection, int32_t fd, unsigned *access)
 {
+	const struct descriptor_status *seen = descriptors_status(&inspection->list, fd);
 	struct stat status;
 
+	if (seen && seen->mode) {
+		*access = (seen->readable ? S_IRUSR : 0) | (seen->writable ? S_IWUSR : 0);
+		return 0;
+	}
+	if (open_links(inspection) < 0)
+		return inspection->links;
 	if (fstatat(inspection->links, fd_name(fd).text, &status, AT_SYMLINK_NOFOLLOW) < 0)
 		return last_error();
 	*access = status.st_mode & (S_IRUSR | S_IWUSR);
@@ -57,10 +87,16 @@ int inspection_info(struct inspection *inspection, int32_t fd, struct buffer *te
 enum isotop_state inspection_path(struct inspection *inspection, int32_t fd, bool deleted,
 				  const char **path)
 {
+	const struct descriptor_status *seen = descriptors_status(&inspection->list, fd);
 	struct buffer *link = &inspection->link;
 	size_t mark = strlen(DELETED_MARK);
 
-	if (file_read_link(inspection->links, fd_name(fd).text, link) < 0)
+	buffer_clear(link);
+	if (seen)
+		buffer_add(link, seen->link);
+	else if (open_links(inspection) == 0)
+		file_read_link(inspection->links, fd_name(fd).text, link);
+	if (link->length == 0)
 		return ISOTOP_STATE_UNREADABLE;
 
 	bool marked = deleted && link->length > mark &&
@@ -159,13 +195,9 @@ static int64_t examine_some(struct inspection *inspection, const struct descript
 			progress->next_fd = descriptor->fd;
 			break;
 		}
-		if (spent++ == 0)
-			inspection->links = descriptors_open_folder(inspection->scan,
-								    inspection->process, "fd");
+		spent++;
 
-		int error = inspection->links < 0 ?
-				    inspection->links :
-				    inspection->inspector->examine(inspection, descriptor);
+		int error = inspection->inspector->examine(inspection, descriptor);
 
 		if (error_is_exhaustion(error))
 			return error;
@@ -190,7 +222,8 @@ static int64_t visit(struct isotop_scan *scan, size_t process, int64_t left, voi
 	}
 	if (before && before->next_fd)
 		progress = *before;
-	inspection->links = inspection->infos = -1;
+	inspection->list = list;
+	inspection->links = inspection->infos = NOT_OPENED;
 
 	int error = carry_over(inspection, 0, progress.next_fd, true);
 	int64_t spent = error ? error : examine_some(inspection, &list, left, &progress);
@@ -215,7 +248,7 @@ static int64_t visit(struct isotop_scan *scan, size_t process, int64_t left, voi
 
 static bool awaits_visit(const struct inspection *inspection, size_t process)
 {
-	return !inspection->findings[process].open &&
+	return !inspection->findings[process].open && !inspection->findings[process].kept &&
 	       descriptors_of(inspection->scan, process).reading.state == ISOTOP_STATE_KNOWN;
 }
 
@@ -257,6 +290,11 @@ static int settle(struct inspection *inspection, size_t process)
 	if (!before || before->reading.resuming || before->listed_ns != list.reading.time_ns ||
 	    before->stamp != inspection->stamp)
 		return 0;
+	if (inspector->idle_option && list.unchanged && !before->next_fd) {
+		inspection->failures += before->failures;
+		inspection->findings[process].kept = isotop_scan_keep(inspection->scan, process);
+		return 0;
+	}
 	inspection->findings[process].idle = inspector->idle_option != NULL;
 	if (inspector->idle_option || before->next_fd ||
 	    (inspector->is_due && inspector->is_due(inspection->scan, process)))

@@ -60,6 +60,7 @@ struct findings {
 	size_t count;
 	bool open; /* The source is to add its part. If not, it must add nothing for the process. */
 	bool idle; /* It comes under `idle_option`. */
+	bool kept; /* It would, but the walk vouches that its files are as they were. */
 	bool relisted; /* The walk has read the process since the last pass began. */
 };
 
@@ -71,8 +72,9 @@ struct inspection {
 	uint64_t stamp; /* A process that was inspected under another is due. */
 
 	size_t process; /* The one being examined. */
-	int links;	/* Its folder `fd`. */
-	int infos;	/* Its folder `fdinfo`, once that is needed. */
+	struct descriptors list;
+	int links; /* Its folders `fd` and `fdinfo`, once they are needed. */
+	int infos;
 	struct buffer link;
 	struct findings *findings; /* By process. */
 	struct vector rows;	   /* Pointers. */
@@ -93,10 +95,10 @@ static inline const void *inspection_row(const struct inspection *inspection, si
 void *inspection_add(struct inspection *inspection, int32_t fd);
 
 /* What the kernel has cached of the file behind a descriptor: no server or daemon is asked. */
-int inspection_stat(const struct inspection *inspection, int32_t fd, struct statx *status);
+int inspection_stat(struct inspection *inspection, int32_t fd, struct statx *status);
 
 /* Whether the descriptor is open for reading (S_IRUSR) and for writing (S_IWUSR). */
-int inspection_access(const struct inspection *inspection, int32_t fd, unsigned *access);
+int inspection_access(struct inspection *inspection, int32_t fd, unsigned *access);
 
 /* Replace the buffer's text with its fdinfo. */
 int inspection_info(struct inspection *inspection, int32_t fd, struct buffer *text);

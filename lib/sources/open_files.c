@@ -1,4 +1,8 @@
 /* The source `open_files`: the regular files behind each process's descriptors. */
+#include "sources/open_files.h"
+
+#include <sys/resource.h>
+
 #include <isotop/open_files.h>
 
 #include "core/snapshot.h"
@@ -70,6 +74,25 @@ static void count_distinct(struct inspection *inspection, size_t process,
 	}
 }
 
+/* The system call costs a twentieth of the file, but may be refused for another user's process. */
+static int read_limit(const struct procfs *procfs, int32_t pid, struct buffer *limits,
+		      struct isotop_open_files *part)
+{
+	struct rlimit limit;
+
+	if (procfs->own_namespace && prlimit(pid, RLIMIT_NOFILE, NULL, &limit) == 0) {
+		part->fd_limit = limit.rlim_cur;
+		part->fd_limit_state = ISOTOP_STATE_KNOWN;
+		return 0;
+	}
+
+	int error = procfs_read(procfs, pid, "limits", limits);
+
+	part->fd_limit_state =
+		error ? error_state(error) : parse_limit(limits->text, &part->fd_limit);
+	return error_is_exhaustion(error) ? error : 0;
+}
+
 static int add_part(struct inspection *inspection, size_t process, struct buffer *limits)
 {
 	struct isotop_scan *scan = inspection->scan;
@@ -90,13 +113,7 @@ static int add_part(struct inspection *inspection, size_t process, struct buffer
 		part->fd_limit_state = before->fd_limit_state;
 		return 0;
 	}
-
-	int error = procfs_read(scan_procfs(scan), isotop_scan_process(scan, process)->pid,
-				"limits", limits);
-
-	part->fd_limit_state =
-		error ? error_state(error) : parse_limit(limits->text, &part->fd_limit);
-	return error_is_exhaustion(error) ? error : 0;
+	return read_limit(scan_procfs(scan), isotop_scan_process(scan, process)->pid, limits, part);
 }
 
 static int scan_open_files(struct isotop_scan *scan, void *state)
@@ -121,6 +138,24 @@ static int scan_open_files(struct isotop_scan *scan, void *state)
 			error = add_part(&inspection, i, &limits);
 	}
 	return error;
+}
+
+static int compare_fd(const void *fd, const void *file)
+{
+	return COMPARE(*(const int32_t *)fd, ((const struct isotop_file *)file)->fd);
+}
+
+bool open_files_include(const struct isotop_scan *scan, size_t process,
+			const struct descriptors *list, int32_t fd)
+{
+	const struct progress *progress =
+		scan_part(scan, ISOTOP_SOURCE_OPEN_FILES, INSPECTED_PROGRESS, process);
+	size_t count;
+	const struct isotop_file *files =
+		isotop_scan_rows(scan, ISOTOP_SOURCE_OPEN_FILES, FILES, process, &count);
+
+	return files && progress && progress->listed_ns == list->reading.time_ns &&
+	       !progress->next_fd && bsearch(&fd, files, count, sizeof(*files), compare_fd);
 }
 
 const struct isotop_open_files *isotop_snapshot_open_files(const struct isotop_snapshot *snapshot,

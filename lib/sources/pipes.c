@@ -3,6 +3,7 @@
 
 #include "core/snapshot.h"
 #include "sources/inspection.h"
+#include "sources/open_files.h"
 
 enum { ENDS = INSPECTED_ROWS, PARTS = INSPECTED_TABLES, PIPES };
 
@@ -10,7 +11,7 @@ struct end {
 	struct isotop_reading reading;
 	uint64_t inode;
 	const char *path; /* Of a FIFO. */
-	uint32_t device;
+	uint32_t device;  /* Likewise. */
 	int32_t fd;
 	uint32_t access;
 	uint8_t path_state;
@@ -35,12 +36,22 @@ static bool may_be_pipe(const struct descriptor *descriptor, void *data)
 	return descriptor->kind == DESCRIPTOR_PIPE || descriptor->kind == DESCRIPTOR_PATH;
 }
 
-/* The walk's list can be older than the descriptor, so the inode is asked for again. */
+/* A list from an earlier cycle can be older than the descriptor, so the inode is asked for again.
+ */
 static int examine(struct inspection *inspection, const struct descriptor *descriptor)
 {
-	struct statx status;
+	const struct descriptors *list = &inspection->list;
+	bool is_pipe = descriptor->kind == DESCRIPTOR_PIPE;
+
+	if (!is_pipe &&
+	    open_files_include(inspection->scan, inspection->process, list, descriptor->fd))
+		return 0;
+
+	struct statx status = { .stx_mode = S_IFIFO, .stx_ino = descriptor->inode };
 	unsigned access = 0;
-	int error = inspection_stat(inspection, descriptor->fd, &status);
+	int error = is_pipe && descriptors_status(list, descriptor->fd) ?
+			    0 :
+			    inspection_stat(inspection, descriptor->fd, &status);
 
 	if (!error && S_ISFIFO(status.stx_mode))
 		error = inspection_access(inspection, descriptor->fd, &access);
@@ -52,10 +63,10 @@ static int examine(struct inspection *inspection, const struct descriptor *descr
 	if (!end)
 		return -ENOMEM;
 	end->inode = status.stx_ino;
-	end->device = device_number(status.stx_dev_major, status.stx_dev_minor);
+	end->device = is_pipe ? 0 : device_number(status.stx_dev_major, status.stx_dev_minor);
 	end->access = access;
 	end->path_state = ISOTOP_STATE_NONE;
-	if (descriptor->kind == DESCRIPTOR_PATH)
+	if (!is_pipe)
 		end->path_state =
 			inspection_path(inspection, end->fd, status.stx_nlink == 0, &end->path);
 	return 0;

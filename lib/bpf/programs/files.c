@@ -23,7 +23,6 @@ int isotop_files(struct bpf_iter__task_file *context)
 	struct file_record record = {
 		.fd = (int32_t)context->fd,
 		.stamp = descriptor_stamp(descriptor_limit(task), context->fd, file),
-		.limit = descriptor_limit(task),
 		.netns = task->nsproxy->net_ns->ns.inum,
 		.access = file->f_mode & (FMODE_READ | FMODE_WRITE),
 		.inode = inode->i_ino,
@@ -43,8 +42,8 @@ int isotop_files(struct bpf_iter__task_file *context)
 		bpf_seq_write(context->meta->seq, &record, sizeof(record));
 		return 0;
 	}
-	record.link_length = size - 1;
+	record.link_size = size;
 	bpf_seq_write(context->meta->seq, &record, sizeof(record));
-	bpf_seq_write(context->meta->seq, link_text, (size + 6) & ~7);
+	bpf_seq_write(context->meta->seq, link_text, (size + 7) & ~7);
 	return 0;
 }

@@ -89,14 +89,13 @@ struct file_record {
 	uint16_t ever_locked;
 	uint64_t inode;
 	uint64_t size_bytes;
-	uint64_t stamp; /* Its share of its process's STAMP_DESCRIPTORS. */
-	uint32_t limit; /* These two are its process's: RLIMIT_NOFILE, and its network namespace. */
-	uint32_t netns;
+	uint64_t stamp;	      /* Its share of its process's STAMP_DESCRIPTORS. */
+	uint64_t netns;	      /* Of its process. */
 	uint32_t file_system; /* As in <linux/magic.h>. */
 	uint32_t device;      /* The major number, and 20 bits of minor. */
 	uint32_t links;
 	uint16_t mode;
-	uint16_t link_length; /* 0 if it is too long. */
+	uint16_t link_size; /* With its NUL; 0 if it is too long. */
 };
 
 enum stamp_kind {

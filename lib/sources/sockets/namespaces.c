@@ -73,7 +73,9 @@ static int add_part(struct survey *survey, size_t process)
 		return 0;
 	}
 
-	int error = read_process_netns(survey, process, &part->netns);
+	part->netns = descriptors_of(survey->scan, process).netns;
+
+	int error = part->netns ? 0 : read_process_netns(survey, process, &part->netns);
 
 	part->netns_state = error_is_exit(error) ? ISOTOP_STATE_NONE : error_state(error);
 	return error_is_exhaustion(error) ? error : 0;
