@@ -44,9 +44,10 @@ def measure_sample(bench: Bench) -> None:
     results = against_libproc2(bench, "quiet", 100, "Ten samples a second", goals=True)
     allowed_mib = bench.processes * (2048 + 200 * DESCRIPTORS_EACH) / 2**20
     heading("Memory: 2 KiB a process and 200 bytes a descriptor are allowed", "isotop", "allowed")
-    for path in bench.paths:
-        bench.report(f"peak RSS, {path}", column(results[path], "peak_mib"),
-                     [allowed_mib] * bench.rounds, "MiB", at_least=1)
+    for what, name in (("held between cycles", "held_mib"), ("peak RSS", "peak_mib")):
+        for path in bench.paths:
+            bench.report(f"{what}, {path}", column(results[path], name),
+                         [allowed_mib] * bench.rounds, "MiB", at_least=1)
 
 
 def measure_slow(bench: Bench) -> None:
@@ -115,10 +116,19 @@ def measure_scale(bench: Bench) -> None:
         with bench.crowd("quiet", size):
             results.append(bench.race({path: steady(bench, path, size) for path in paths}))
     for what, name, unit in (("mean sample", "sample_ms", "ms"),
-                             ("all threads' CPU", "cpu_ms", "ms"), ("peak RSS", "peak_mib", "MiB")):
+                             ("all threads' CPU", "cpu_ms", "ms"),
+                             ("held between cycles", "held_mib", "MiB"),
+                             ("peak RSS", "peak_mib", "MiB")):
         for path in paths:
             bench.report(f"{what}, {path}", column(results[0][path], name),
                          column(results[1][path], name), unit, at_most=12)
+
+
+def measure_events(bench: Bench) -> None:
+    """life events at the highest fork rate of one core; needs root"""
+    print(flush=True)
+    # The program says why where it cannot run, and then ends with 2.
+    bench.missed += subprocess.run([bench.program("events")], check=False).returncode not in (0, 2)
 
 
 MEASURES: dict[str, Callable[[Bench], None]] = {
@@ -129,6 +139,7 @@ MEASURES: dict[str, Callable[[Bench], None]] = {
     "busy": measure_busy,
     "forking": measure_forking,
     "scale": measure_scale,
+    "events": measure_events,
 }
 
 
@@ -165,24 +176,36 @@ def is_available(bench: Bench, path: str) -> bool:
                           stdout=subprocess.DEVNULL, check=False).returncode == 0
 
 
-def main() -> int:
-    arguments = parse_arguments()
-    if "ISOTOP_SANDBOX" not in os.environ:
-        os.execv(ROOT / "tests" / "sandbox", ["sandbox", sys.executable, "-B", *sys.argv])
-    bench = Bench(arguments.build.resolve(), arguments.rounds, arguments.cycles,
-                  arguments.processes, [], arguments.psutil_python)
-    bench.paths = [path for path in arguments.path or FRAME_PATHS if is_available(bench, path)]
+def run_measures(bench: Bench, names: list[str], paths: list[str]) -> int:
+    bench.paths = [path for path in paths if is_available(bench, path)]
     os.environ["ISOTOP_LIBRARY"] = str(bench.build / "lib" / "libisotop.so.1")
     os.environ["PYTHONPATH"] = str(ROOT / "bindings" / "python")
     print(f"Linux {os.uname().release}, {os.cpu_count()} CPUs. Medians of {bench.rounds} rounds,"
           " the median ratio, its range and its goal.")
     try:
-        for name in arguments.measures or MEASURES:
+        for name in names:
             MEASURES[name](bench)
     except (Failure, OSError, subprocess.CalledProcessError) as failure:
         print(f"bench: {failure}", file=sys.stderr)
         return 1
     return 1 if bench.missed else 0
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    bench = Bench(arguments.build.resolve(), arguments.rounds, arguments.cycles,
+                  arguments.processes, [], arguments.psutil_python)
+    names = arguments.measures or list(MEASURES)
+    crowded = [name for name in names if name != "events"]
+    if "ISOTOP_SANDBOX" in os.environ:
+        return run_measures(bench, crowded, arguments.path or FRAME_PATHS)
+    # Crowds get namespaces of their own, but the proc connector answers only in the first ones.
+    status = 0
+    if crowded:
+        status = subprocess.call([ROOT / "tests" / "sandbox", sys.executable, "-B", *sys.argv])
+    if "events" in names:
+        measure_events(bench)
+    return status or min(bench.missed, 1)
 
 
 if __name__ == "__main__":

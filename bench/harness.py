@@ -68,7 +68,7 @@ class Bench:
         missed = ratio < (at_least or 0) or ratio > (at_most or ratio)
         self.missed += missed
         print(f"  {what:34}{statistics.median(ours):9.1f}{statistics.median(theirs):9.1f} {unit:4}"
-              f"{ratio:6.1f}x  ({min(ratios):.1f} to {max(ratios):.1f})  {goal}"
+              f"{ratio:7.2f}x  ({min(ratios):.2f} to {max(ratios):.2f})  {goal}"
               f"{'  MISSED' if missed else ''}".rstrip(), flush=True)
 
 

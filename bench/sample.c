@@ -4,6 +4,7 @@
  */
 #include <err.h>
 #include <errno.h>
+#include <malloc.h>
 #include <poll.h>
 
 #include <isotop/isotop.h>
@@ -54,6 +55,13 @@ static double memory_mib(const char *key)
 	return kib / 1024;
 }
 
+static double allocated_mib(void)
+{
+	struct mallinfo2 heap = mallinfo2();
+
+	return (double)(heap.uordblks + heap.hblkhd) / (1 << 20);
+}
+
 static size_t count_rows(const struct isotop_snapshot *snapshot, const char *name)
 {
 	const struct isotop_table *table =
@@ -86,7 +94,7 @@ static void time_steady_state(double interval_ms, int cycles, char **settings)
 	printf("{\"processes\": %zu, \"peak_mib\": %.2f, ", isotop_snapshot_process_count(snapshot),
 	       memory_mib("VmHWM:") - before_mib);
 	pace_print(&pace);
-	puts("}");
+	printf(", \"held_mib\": %.2f}\n", allocated_mib());
 	isotop_snapshot_unref(snapshot);
 	isotop_collector_free(collector);
 }

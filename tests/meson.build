@@ -41,6 +41,7 @@ subdir('vm')
 
 foreach name : [
   'bpf/test_bpf_tasks',
+  'bpf/test_bpf_walk',
   'core/test_collector',
   'core/test_demand',
   'core/test_join',

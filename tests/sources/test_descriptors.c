@@ -163,5 +163,5 @@ int main(int count, char **arguments)
 	sandbox_enter(arguments);
 	/* Whatever started us may have left locked files and pipes open. */
 	closefrom(3);
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return run_with_and_without_bpf(tests, COUNT_OF(tests));
 }

@@ -164,7 +164,9 @@ static void budget_cuts_resumes_and_reaches_all(void **state)
 static void sleepers_take_turns_and_do_not_delay_a_newcomer(void **state)
 {
 	const char *path = scratch_path("file");
-	struct isotop_collector *collector = ONLY("open_files", "open_files.idle_budget=1");
+	/* With BPF, a sleeper whose file has changed is walked again, and waits for no turn. */
+	struct isotop_collector *collector =
+		ONLY("open_files", "open_files.idle_budget=1", "frame_path=cpuclock");
 	struct child *sleepers[4];
 
 	for (size_t i = 0; i < COUNT_OF(sleepers); i++)
@@ -229,5 +231,5 @@ int main(int count, char **arguments)
 	};
 
 	sandbox_enter(arguments);
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return run_with_and_without_bpf(tests, COUNT_OF(tests));
 }

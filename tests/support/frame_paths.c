@@ -2,11 +2,11 @@
 
 static const char *const settings[] = { "frame_path=procfs", "frame_path=cpuclock",
 					"frame_path=bpf" };
-static size_t turn;
+static size_t turn = COUNT_OF(settings);
 
 const char *frame_path_setting(void)
 {
-	return settings[turn];
+	return turn < COUNT_OF(settings) ? settings[turn] : "frame_path=auto";
 }
 
 static void keep_message(void *data, enum isotop_log_level level, const char *message)
@@ -35,15 +35,25 @@ bool bpf_is_possible(void)
 	return false;
 }
 
-int run_on_each_frame_path(const struct CMUnitTest *tests, size_t count)
+static int run_from(size_t first, const struct CMUnitTest *tests, size_t count)
 {
 	int failures = 0;
 
-	for (turn = 0; turn < COUNT_OF(settings); turn++) {
+	for (turn = first; turn < COUNT_OF(settings); turn++) {
 		print_message("%s\n", settings[turn]);
 		if (strstr(settings[turn], "bpf") && !bpf_is_possible())
 			continue;
 		failures += _cmocka_run_group_tests(settings[turn], tests, count, NULL, NULL);
 	}
 	return failures;
+}
+
+int run_on_each_frame_path(const struct CMUnitTest *tests, size_t count)
+{
+	return run_from(0, tests, count);
+}
+
+int run_with_and_without_bpf(const struct CMUnitTest *tests, size_t count)
+{
+	return run_from(1, tests, count);
 }

@@ -16,3 +16,6 @@ const char *frame_path_setting(void);
 bool bpf_is_possible(void);
 
 int run_on_each_frame_path(const struct CMUnitTest *tests, size_t count);
+
+/* For the sources, to which the other two paths are the same. */
+int run_with_and_without_bpf(const struct CMUnitTest *tests, size_t count);

@@ -1,10 +1,10 @@
 /* For children that hold descriptors, and for tests of the sources that read them. */
 #pragma once
 
-#include "support/support.h"
+#include "support/frame_paths.h"
 
 /* A collector with only that source on. */
-#define ONLY(source, ...) COLLECTOR("without=all", test_format("demand=%s", source), __VA_ARGS__)
+#define ONLY(source, ...) FRAME_COLLECTOR(test_format("demand=%s", source), __VA_ARGS__)
 
 /* In the child: close every descriptor, the standard ones too. */
 void close_everything(void);

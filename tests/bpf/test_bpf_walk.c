@@ -1,0 +1,157 @@
+/* The BPF walk and its stamps. The tests of the walk's dependants run on it too. */
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/utsname.h>
+
+#include "support/holding.h"
+#include "support/opens.h"
+
+#define MANY 900
+
+static void hold_one(struct child *self)
+{
+	close_everything();
+	open_as(3, self->argument, O_RDWR);
+}
+
+/* So many that they take the kernel several chunks. */
+static void hold_every_kind(struct child *self)
+{
+	int ends[2];
+
+	close_everything();
+	require(pipe(ends) == 0 && socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+	require(eventfd(0, 0) >= 0 && ftruncate(memfd_create("in memory", 0), 77) == 0);
+	require(open("/", O_PATH) >= 0 && open("/proc/self/ns/net", O_RDONLY) >= 0);
+	require(open("/dev/null", O_RDONLY) >= 0 && open("/proc/uptime", O_RDONLY) >= 0);
+	for (int fd = 20; fd < 20 + MANY; fd++)
+		open_as(fd, self->argument, O_RDWR);
+}
+
+static int refuse_descriptor_folders(const char *path)
+{
+	return strstr(path, "/fd") ? EIO : 0;
+}
+
+static struct isotop_snapshot *walk(const char *frame_path, pid_t pid)
+{
+	return settled(COLLECTOR("without=all", "demand=open_files,pipes,sockets", frame_path,
+				 test_format("scope.pids=%d", pid)));
+}
+
+static void compare_table(const struct isotop_snapshot *links, const struct isotop_snapshot *bpf,
+			  const char *name, size_t least)
+{
+	const struct isotop_table *table =
+		isotop_schema_find_table(isotop_snapshot_schema(links), name);
+	size_t count = isotop_snapshot_row_count(links, table);
+	const struct isotop_column *column;
+
+	assert_true(count >= least);
+	assert_int_equal(isotop_snapshot_row_count(bpf, table), count);
+	for (size_t i = 0; (column = isotop_table_column(table, i / count)); i++) {
+		union isotop_value a;
+		union isotop_value b;
+
+		assert_int_equal(isotop_snapshot_value(links, column, i % count, &a),
+				 isotop_snapshot_value(bpf, column, i % count, &b));
+		if (column->type == ISOTOP_TYPE_STRING ? strcmp(a.text, b.text) != 0 :
+							 a.natural != b.natural)
+			fail_msg("the walks differ on %s.%s", name, column->name);
+	}
+}
+
+static void both_walks_give_the_same_rows(void **state)
+{
+	pid_t pid = child_start(hold_every_kind, (void *)scratch_path("a (deleted)"))->pid;
+	struct isotop_snapshot *links = walk("frame_path=cpuclock", pid);
+	struct isotop_snapshot *bpf = walk("frame_path=bpf", pid);
+
+	compare_table(links, bpf, "files", MANY + 2);
+	compare_table(links, bpf, "pipes", 1);
+	compare_table(links, bpf, "sockets", 2);
+	assert_int_equal(isotop_snapshot_open_files(bpf, 0)->fd_count, MANY + 10);
+}
+
+static const struct isotop_file *file_of(const struct isotop_snapshot *snapshot, pid_t pid)
+{
+	const struct isotop_file *file;
+
+	for (size_t i = 0; (file = isotop_snapshot_file(snapshot, i)) && file->pid != pid; i++)
+		continue;
+	require(file);
+	return file;
+}
+
+static void hold_memory_file(struct child *self)
+{
+	close_everything();
+	require(ftruncate(memfd_create("held", 0), 123) == 0);
+}
+
+static void file_is_described_without_proc(void **state)
+{
+	pid_t pid = child_start(hold_memory_file, NULL)->pid;
+
+	opens_hook(refuse_descriptor_folders);
+
+	const struct isotop_file *file = file_of(walk("frame_path=bpf", pid), pid);
+
+	assert_string_equal(file->path, "/memfd:held");
+	assert_int_equal(file->size_bytes, 123);
+	assert_true(file->deleted);
+}
+
+static bool stamps_are_possible(void)
+{
+	struct utsname system;
+
+	return uname(&system) == 0 && strverscmp(system.release, "6.2") >= 0;
+}
+
+static void every_change_to_a_sleepers_file_shows_in_the_next_cycle(void **state)
+{
+	const char *path = scratch_path("folder/file");
+	struct isotop_collector *collector =
+		ONLY("open_files", "frame_path=bpf", "descriptors.max_idle_age_ms=86400000");
+
+	scratch_write("folder/file", "1");
+
+	struct child *child = child_start(hold_one, (void *)path);
+	struct rlimit limit = { 99, 99 };
+
+	child_freeze(child);
+	settled(collector);
+	scratch_write("folder/file", "123");
+	assert_int_equal(file_of(refreshed(collector), child->pid)->size_bytes, 3);
+	assert_ok(rename(scratch_path("folder"), scratch_path("moved")));
+	assert_string_equal(file_of(refreshed(collector), child->pid)->path,
+			    scratch_path("moved/file"));
+	assert_ok(unlink(scratch_path("moved/file")));
+	assert_true(file_of(refreshed(collector), child->pid)->deleted);
+	if (!stamps_are_possible())
+		return;
+	assert_ok(prlimit(child->pid, RLIMIT_NOFILE, &limit, NULL));
+
+	struct isotop_snapshot *snapshot = refreshed(collector);
+
+	assert_int_equal(isotop_snapshot_open_files(snapshot, index_of(snapshot, child->pid))->fd_limit,
+			 99);
+	/* And what has not changed is not read. */
+	assert_int_equal(file_of(refreshed(collector), child->pid)->reading.time_ns,
+			 file_of(snapshot, child->pid)->reading.time_ns);
+}
+
+int main(int count, char **arguments)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(both_walks_give_the_same_rows),
+		TEST(file_is_described_without_proc),
+		TEST(every_change_to_a_sleepers_file_shows_in_the_next_cycle),
+	};
+
+	sandbox_enter(arguments);
+	return bpf_is_possible() ? cmocka_run_group_tests(tests, NULL, NULL) : SKIPPED_STATUS;
+}
