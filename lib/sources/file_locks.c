@@ -136,12 +136,16 @@ static int note_carried(struct survey *survey)
 
 static int examine(struct inspection *inspection, const struct descriptor *descriptor)
 {
+	const struct descriptor_status *seen =
+		descriptors_status(&inspection->list, descriptor->fd);
 	struct survey *survey = inspection->data;
 	int32_t fd = (int32_t)descriptor->fd;
 	struct statx status;
 
 	if (survey->process != inspection->process && note_carried(survey) < 0)
 		return -ENOMEM;
+	if (seen && seen->never_locked)
+		return 0;
 	/* By inode alone: on btrfs and overlays, statx and the table disagree about the device. */
 	if (!survey->hides && inspection_stat(inspection, fd, &status) == 0 &&
 	    !map_find(&survey->inodes, &status.stx_ino))

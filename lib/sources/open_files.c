@@ -212,7 +212,7 @@ static const struct isotop_table tables[] = {
 static const struct isotop_option options[] = {
 	INSPECTION_OPTION("open_files"),
 	{ .name = "open_files.idle_budget",
-	  .default_value = "8192",
+	  .default_value = "65536",
 	  .description = "The most descriptors of sleeping processes to examine again in one cycle",
 	  .minimum = 1,
 	  .maximum = INT32_MAX },

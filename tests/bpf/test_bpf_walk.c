@@ -137,8 +137,8 @@ static void every_change_to_a_sleepers_file_shows_in_the_next_cycle(void **state
 
 	struct isotop_snapshot *snapshot = refreshed(collector);
 
-	assert_int_equal(isotop_snapshot_open_files(snapshot, index_of(snapshot, child->pid))->fd_limit,
-			 99);
+	assert_int_equal(
+		isotop_snapshot_open_files(snapshot, index_of(snapshot, child->pid))->fd_limit, 99);
 	/* And what has not changed is not read. */
 	assert_int_equal(file_of(refreshed(collector), child->pid)->reading.time_ns,
 			 file_of(snapshot, child->pid)->reading.time_ns);

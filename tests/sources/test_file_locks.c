@@ -379,5 +379,5 @@ int main(int count, char **arguments)
 	};
 
 	sandbox_enter(arguments);
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return run_with_and_without_bpf(tests, COUNT_OF(tests));
 }
