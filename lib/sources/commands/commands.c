@@ -1,17 +1,29 @@
 /* The source `commands`: command line, executable, user and cgroup. */
 #include "sources/commands/commands.h"
 
+#include "bpf/iterator.h"
+#include "bpf/stamps.h"
 #include "core/snapshot.h"
 #include "sources/commands/users.h"
 #include "sys/cgroup.h"
 #include "sys/privilege.h"
 #include "sys/task.h"
+#include "util/stagger.h"
+
+/* A stamp misses a few rare changes, such as a mount that moves, so none is trusted for longer. */
+#define STAMP_LIFE_NS (30 * NS_PER_SECOND)
 
 enum { PARTS, ARGUMENTS };
+
+struct commands {
+	struct users *users;
+	struct stamps stamps;
+};
 
 struct command {
 	struct isotop_command shown;
 	const char *membership; /* The text of /proc/PID/cgroup. */
+	uint64_t stamp;		/* Of its surroundings before they were read, or 0. */
 	uint32_t uid;
 	bool has_uid;
 	bool lasting; /* Its command line and uid stay as they are until it runs. */
@@ -171,9 +183,18 @@ static struct command *read_idle(struct isotop_scan *scan, size_t process,
 	return command;
 }
 
+static uint64_t stamp_of(const struct isotop_scan *scan, size_t process,
+			 const struct stamps *stamps)
+{
+	int32_t pid = isotop_scan_process(scan, process)->pid;
+	uint64_t stamp = scan_is_periodic(scan) ? stamps_find(stamps, pid) : 0;
+
+	return stamp ? stamp + (uint64_t)stagger_next_ns(pid, isotop_now_ns(), STAMP_LIFE_NS) : 0;
+}
+
 /* Returns the part that the process ends up with, or NULL if that says nothing. */
-static const struct command *visit(struct isotop_scan *scan, size_t process, struct users *users,
-				   struct files *files)
+static const struct command *visit(struct isotop_scan *scan, size_t process,
+				   struct commands *commands, struct files *files)
 {
 	const struct command *before = scan_part(scan, ISOTOP_SOURCE_COMMANDS, PARTS, process);
 	bool is_new = scan_is_new(scan, process);
@@ -185,14 +206,21 @@ static const struct command *visit(struct isotop_scan *scan, size_t process, str
 		return before;
 	}
 
-	struct command *command = scan_has_run(scan, process) || !before || !before->lasting ?
-					  read_afresh(scan, process, files) :
-					  read_idle(scan, process, before, files);
+	uint64_t stamp = stamp_of(scan, process, &commands->stamps);
+	struct command *command;
 
+	if (scan_has_run(scan, process) || !before || !before->lasting)
+		command = read_afresh(scan, process, files);
+	else if (!stamp || stamp != before->stamp)
+		command = read_idle(scan, process, before, files);
+	else
+		command = scan_renew(scan, process);
 	isotop_scan_leave(scan);
+	if (command)
+		command->stamp = command->shown.cgroup_state == ISOTOP_STATE_KNOWN ? stamp : 0;
 	if (command && command->has_uid && !isotop_scan_cancelled(scan))
 		command->shown.user_state =
-			users_name(users, scan, command->uid, &command->shown.user);
+			users_name(commands->users, scan, command->uid, &command->shown.user);
 	return command;
 }
 
@@ -212,11 +240,15 @@ static int scan_commands(struct isotop_scan *scan, void *state)
 	struct files files = {
 		.line_limit = (size_t)isotop_scan_option_number(scan, "commands.max_bytes"),
 	};
+	struct commands *commands = state;
 	size_t refusals = 0;
 
+	/* That pass visits every process, in scope or not. */
+	if (scan_is_periodic(scan) && !scan_is_scoped(scan) && iterator_is_allowed(scan))
+		stamps_read(&commands->stamps, STAMP_SURROUNDINGS);
 	for (size_t i = 0; i < isotop_scan_process_count(scan) && !isotop_scan_cancelled(scan);
 	     i++) {
-		const struct command *command = visit(scan, i, state, &files);
+		const struct command *command = visit(scan, i, commands, &files);
 
 		refusals += command && command->shown.reading.state == ISOTOP_STATE_KNOWN &&
 			    command->shown.exe_state == ISOTOP_STATE_UNREADABLE;
@@ -228,13 +260,23 @@ static int scan_commands(struct isotop_scan *scan, void *state)
 
 static int setup(struct isotop_scan *scan, void **state)
 {
-	*state = users_new();
-	return *state ? 0 : -ENOMEM;
+	struct commands *commands = calloc(1, sizeof(*commands));
+
+	if (!commands || !(commands->users = users_new())) {
+		free(commands);
+		return -ENOMEM;
+	}
+	*state = commands;
+	return 0;
 }
 
 static void teardown(void *state)
 {
-	users_free(state);
+	struct commands *commands = state;
+
+	users_free(commands->users);
+	stamps_close(&commands->stamps);
+	free(commands);
 }
 
 const char *commands_membership(const struct isotop_scan *scan, size_t process, int64_t since_ns)
