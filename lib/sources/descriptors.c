@@ -84,7 +84,7 @@ static int add_rows(struct pass *pass, struct descriptor *row, struct descriptor
 	const char *rest = status->link = isotop_scan_string(pass->scan, link, strlen(link));
 
 	row->reading = status->reading = pass->list.reading;
-	row->fd = (uint32_t)status->fd;
+	row->fd = status->fd;
 	if (text_skip(&rest, "/dev/") && !text_skip(&rest, "shm/"))
 		row->path = status->link;
 	if (!scan_add_copy(pass->scan, ROWS, pass->process, row))

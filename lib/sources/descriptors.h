@@ -14,10 +14,11 @@ enum descriptor_kind {
 	DESCRIPTOR_OTHER, /* eventfd, epoll, a namespace and the like. */
 };
 
-/* A machine can have millions, so it is kept small. The kernel's numbers stay below 2^30. */
+/* A machine can have millions, so it is kept small. A number of 2^29 would take a table of 4 GiB.
+ */
 struct descriptor {
 	struct isotop_reading reading;
-	uint32_t fd : 30;
+	int32_t fd : 30;
 	uint32_t kind : 2;
 	uint32_t inode;	  /* Of a socket or a pipe. */
 	const char *path; /* The text of the link if that may name a device, or else empty. */

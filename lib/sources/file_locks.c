@@ -139,7 +139,7 @@ static int examine(struct inspection *inspection, const struct descriptor *descr
 	const struct descriptor_status *seen =
 		descriptors_status(&inspection->list, descriptor->fd);
 	struct survey *survey = inspection->data;
-	int32_t fd = (int32_t)descriptor->fd;
+	int32_t fd = descriptor->fd;
 	struct statx status;
 
 	if (survey->process != inspection->process && note_carried(survey) < 0)

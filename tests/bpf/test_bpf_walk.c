@@ -49,7 +49,7 @@ static void compare_table(const struct isotop_snapshot *links, const struct isot
 	size_t count = isotop_snapshot_row_count(links, table);
 	const struct isotop_column *column;
 
-	assert_true(count >= least);
+	require(count > 0 && count >= least);
 	assert_int_equal(isotop_snapshot_row_count(bpf, table), count);
 	for (size_t i = 0; (column = isotop_table_column(table, i / count)); i++) {
 		union isotop_value a;
