@@ -35,9 +35,11 @@ static int refuse_descriptor_folders(const char *path)
 	return strstr(path, "/fd") ? EIO : 0;
 }
 
+/* The list is read in each cycle, so that no row comes from a later look through /proc. */
 static struct isotop_snapshot *walk(const char *frame_path, pid_t pid)
 {
 	return settled(COLLECTOR("without=all", "demand=open_files,pipes,sockets", frame_path,
+				 "descriptors.max_idle_age_ms=0",
 				 test_format("scope.pids=%d", pid)));
 }
 

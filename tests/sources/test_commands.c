@@ -367,7 +367,7 @@ static void source_that_needs_commands_runs_after_them(void **state)
 static void cgroup_of_an_idle_process_returns_after_a_bad_read(void **state)
 {
 	struct child *child = run(ARGUMENTS("/bin/sleep", "sleep", "999"));
-	struct isotop_collector *collector = COLLECTOR("frame_path=cpuclock", NULL);
+	struct isotop_collector *collector = COLLECTOR("frame_path=cpuclock");
 	const char *file = test_format("/proc/%d/cgroup", child->pid);
 
 	assert_state(command_of(refreshed(collector), child->pid)->cgroup_state, "known");

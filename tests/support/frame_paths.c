@@ -1,12 +1,10 @@
 #include "support/frame_paths.h"
 
-static const char *const settings[] = { "frame_path=procfs", "frame_path=cpuclock",
-					"frame_path=bpf" };
-static size_t turn = COUNT_OF(settings);
+static const char *setting = "frame_path=auto";
 
 const char *frame_path_setting(void)
 {
-	return turn < COUNT_OF(settings) ? settings[turn] : "frame_path=auto";
+	return setting;
 }
 
 static void keep_message(void *data, enum isotop_log_level level, const char *message)
@@ -35,25 +33,25 @@ bool bpf_is_possible(void)
 	return false;
 }
 
-static int run_from(size_t first, const struct CMUnitTest *tests, size_t count)
+static int run_on(const char *path, const struct CMUnitTest *tests, size_t count)
 {
-	int failures = 0;
-
-	for (turn = first; turn < COUNT_OF(settings); turn++) {
-		print_message("%s\n", settings[turn]);
-		if (strstr(settings[turn], "bpf") && !bpf_is_possible())
-			continue;
-		failures += _cmocka_run_group_tests(settings[turn], tests, count, NULL, NULL);
-	}
-	return failures;
+	setting = path;
+	print_message("%s\n", setting);
+	return _cmocka_run_group_tests(setting, tests, count, NULL, NULL);
 }
 
 int run_on_each_frame_path(const struct CMUnitTest *tests, size_t count)
 {
-	return run_from(0, tests, count);
+	int failures = run_on("frame_path=procfs", tests, count);
+
+	failures += run_on("frame_path=cpuclock", tests, count);
+	return failures + (bpf_is_possible() ? run_on("frame_path=bpf", tests, count) : 0);
 }
 
+/* By `auto`, as some of these tests become another user or bring their own proc root. */
 int run_with_and_without_bpf(const struct CMUnitTest *tests, size_t count)
 {
-	return run_from(1, tests, count);
+	int failures = run_on("frame_path=cpuclock", tests, count);
+
+	return failures + (bpf_is_possible() ? run_on("frame_path=auto", tests, count) : 0);
 }
