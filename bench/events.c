@@ -24,7 +24,7 @@ struct tally {
 	bool taskstats;
 };
 
-static void fail(const char *what, int error)
+static _Noreturn void fail(const char *what, int error)
 {
 	fprintf(stderr, "events: %s: %s\n", what, strerror(-error));
 	exit(2);

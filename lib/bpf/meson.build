@@ -30,3 +30,9 @@ foreach name : ['files', 'stamps', 'tasks']
     capture: true,
   )
 endforeach
+
+# Never built. It puts these files into compile_commands.json, for clang-tidy and editors.
+static_library('bpf-unbuilt', 'load_absent.c', 'programs/files.c', 'programs/stamps.c', 'programs/tasks.c',
+  include_directories: [public_include, include_directories('..')],
+  build_by_default: false,
+)
