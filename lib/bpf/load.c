@@ -1,4 +1,4 @@
-/* libbpf is open only while it fits a program to the running kernel and loads it. */
+/* libbpf fits a program to the running kernel and loads it. It has no part in running it. */
 #include "bpf/load.h"
 
 #include <bpf/libbpf.h>
@@ -144,7 +144,7 @@ int program_load(enum program program, const void *constants, size_t size, struc
 		return result;
 
 	void *hosts = dlopen(LIBBPF, RTLD_NOW | RTLD_NOLOAD);
-	void *library = hosts ? hosts : dlopen(LIBBPF, RTLD_NOW);
+	void *library = hosts ? hosts : dlopen(LIBBPF, RTLD_NOW | RTLD_NODELETE);
 
 	if (library && find_functions(library, &libbpf)) {
 		/* libbpf has one printer for the whole process. A host that uses it gets its own

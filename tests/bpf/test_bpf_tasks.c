@@ -13,6 +13,13 @@
 #define NOBODY 65534
 #define BPF_COLLECTOR(...) COLLECTOR("without=all", "frame_path=bpf", __VA_ARGS__)
 
+/* ThreadSanitizer gives each child a thread of its own, which wakes ten times a second. */
+#ifdef __SANITIZE_THREAD__
+#define CHILDREN_CAN_BE_STILL false
+#else
+#define CHILDREN_CAN_BE_STILL true
+#endif
+
 static void *work(void *argument)
 {
 	char bytes[4096];
@@ -316,14 +323,19 @@ static void host_may_drop_its_privileges(void **state)
 int main(int count, char **arguments)
 {
 	const struct CMUnitTest tests[] = {
-		TEST(every_column_agrees_with_the_files_on_a_varied_crowd),
 		TEST(counters_never_shrink_while_threads_end),
-		TEST(idle_process_is_read_again_only_when_it_is_due),
 		TEST(auto_takes_bpf_but_not_for_a_scope),
 		TEST(without_privilege_auto_falls_back_in_silence_and_bpf_fails),
 		TEST(host_may_drop_its_privileges),
 	};
+	const struct CMUnitTest tests_of_stillness[] = {
+		TEST(every_column_agrees_with_the_files_on_a_varied_crowd),
+		TEST(idle_process_is_read_again_only_when_it_is_due),
+	};
 
 	sandbox_enter(arguments);
-	return bpf_is_possible() ? cmocka_run_group_tests(tests, NULL, NULL) : SKIPPED_STATUS;
+	if (!bpf_is_possible())
+		return SKIPPED_STATUS;
+	return cmocka_run_group_tests(tests, NULL, NULL) +
+	       (CHILDREN_CAN_BE_STILL ? cmocka_run_group_tests(tests_of_stillness, NULL, NULL) : 0);
 }
