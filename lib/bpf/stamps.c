@@ -3,7 +3,7 @@
 #include "bpf/iterator.h"
 #include "bpf/load.h"
 
-void stamps_read(struct stamps *stamps, enum stamp_kind kind)
+void stamps_read(struct stamps *stamps, enum stamp_kind kind, struct buffer *records)
 {
 	if (!stamps->tried) {
 		const struct stamp_settings settings = { kind };
@@ -14,8 +14,8 @@ void stamps_read(struct stamps *stamps, enum stamp_kind kind)
 		stamps->link = program < 0 ? program : iterator_attach(program, 0);
 		stamps->tried = true;
 	}
-	if (stamps->link < 0 || iterator_read_all(stamps->link, &stamps->records) < 0)
-		buffer_clear(&stamps->records);
+	if (stamps->link < 0 || iterator_read_all(stamps->link, records) < 0)
+		buffer_clear(records);
 }
 
 static int compare_pid(const void *pid, const void *record)
@@ -23,11 +23,11 @@ static int compare_pid(const void *pid, const void *record)
 	return COMPARE(*(const int32_t *)pid, ((const struct stamp_record *)record)->pid);
 }
 
-uint64_t stamps_find(const struct stamps *stamps, int32_t pid)
+uint64_t stamps_find(const struct buffer *records, int32_t pid)
 {
 	const struct stamp_record *record =
-		bsearch(&pid, buffer_text(&stamps->records),
-			stamps->records.length / sizeof(*record), sizeof(*record), compare_pid);
+		bsearch(&pid, buffer_text(records), records->length / sizeof(*record),
+			sizeof(*record), compare_pid);
 
 	return record ? record->stamp : 0;
 }
@@ -36,6 +36,5 @@ void stamps_close(struct stamps *stamps)
 {
 	if (stamps->tried)
 		close_fd(&stamps->link);
-	buffer_free(&stamps->records);
 	stamps->tried = false;
 }

@@ -11,13 +11,12 @@
 struct stamps {
 	bool tried;
 	int link;
-	struct buffer records;
 };
 
-/* Make a pass. Where that cannot be done, every stamp is 0. */
-void stamps_read(struct stamps *stamps, enum stamp_kind kind);
+/* Make a pass into `records`. Where that cannot be done, every stamp is 0. */
+void stamps_read(struct stamps *stamps, enum stamp_kind kind, struct buffer *records);
 
 /* 0 if it is not known. */
-uint64_t stamps_find(const struct stamps *stamps, int32_t pid);
+uint64_t stamps_find(const struct buffer *records, int32_t pid);
 
 void stamps_close(struct stamps *stamps);

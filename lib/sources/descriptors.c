@@ -43,6 +43,7 @@ struct pass {
 	struct isotop_scan *scan;
 	struct walk *walk;
 	struct buffer text;
+	struct buffer stamps;
 	struct news *news;
 	uint32_t status_count;
 	int64_t max_idle_ns;
@@ -261,7 +262,7 @@ static bool wants(struct isotop_scan *scan, size_t process, void *data)
 	const struct list *before = scan_part(scan, SOURCE_DESCRIPTORS, LISTS, process);
 	int32_t pid = isotop_scan_process(scan, process)->pid;
 	struct pass *pass = data;
-	uint64_t stamp = before && before->stamp ? stamps_find(&pass->walk->stamps, pid) : 0;
+	uint64_t stamp = before && before->stamp ? stamps_find(&pass->stamps, pid) : 0;
 
 	pass->news[process].unchanged = stamp && stamp == before->stamp;
 	if (scan_has_run(scan, process) || !before || before->next_fd || before->torn ||
@@ -301,7 +302,7 @@ static int scan_descriptors(struct isotop_scan *scan, void *state)
 		return -ENOMEM;
 	/* That pass visits every process, in scope or not. */
 	if (pass.walk->has_stamps && !scan_is_scoped(scan))
-		stamps_read(&pass.walk->stamps, STAMP_DESCRIPTORS);
+		stamps_read(&pass.walk->stamps, STAMP_DESCRIPTORS, &pass.stamps);
 
 	int error = budget_spend(
 		scan, &(struct budget){
@@ -313,6 +314,7 @@ static int scan_descriptors(struct isotop_scan *scan, void *state)
 		      });
 
 	buffer_free(&pass.text);
+	buffer_free(&pass.stamps);
 	return error ? error : add_news(&pass);
 }
 

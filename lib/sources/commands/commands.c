@@ -35,6 +35,7 @@ struct files {
 	struct buffer line;
 	struct buffer exe;
 	struct buffer cgroup;
+	struct buffer stamps; /* Not in the state, which a scan that is left behind shares. */
 	int line_error;
 	int exe_error;
 	int cgroup_error;
@@ -48,6 +49,7 @@ static void files_free(struct files *files)
 	buffer_free(&files->line);
 	buffer_free(&files->exe);
 	buffer_free(&files->cgroup);
+	buffer_free(&files->stamps);
 }
 
 static uint8_t set_name(struct isotop_scan *scan, struct cgroup_name name, const char **column)
@@ -184,10 +186,10 @@ static struct command *read_idle(struct isotop_scan *scan, size_t process,
 }
 
 static uint64_t stamp_of(const struct isotop_scan *scan, size_t process,
-			 const struct stamps *stamps)
+			 const struct buffer *stamps)
 {
 	int32_t pid = isotop_scan_process(scan, process)->pid;
-	uint64_t stamp = scan_is_periodic(scan) ? stamps_find(stamps, pid) : 0;
+	uint64_t stamp = stamps_find(stamps, pid);
 
 	return stamp ? stamp + (uint64_t)stagger_next_ns(pid, isotop_now_ns(), STAMP_LIFE_NS) : 0;
 }
@@ -206,7 +208,7 @@ static const struct command *visit(struct isotop_scan *scan, size_t process,
 		return before;
 	}
 
-	uint64_t stamp = stamp_of(scan, process, &commands->stamps);
+	uint64_t stamp = stamp_of(scan, process, &files->stamps);
 	struct command *command;
 
 	if (scan_has_run(scan, process) || !before || !before->lasting)
@@ -245,7 +247,7 @@ static int scan_commands(struct isotop_scan *scan, void *state)
 
 	/* That pass visits every process, in scope or not. */
 	if (scan_is_periodic(scan) && !scan_is_scoped(scan) && iterator_is_allowed(scan))
-		stamps_read(&commands->stamps, STAMP_SURROUNDINGS);
+		stamps_read(&commands->stamps, STAMP_SURROUNDINGS, &files.stamps);
 	for (size_t i = 0; i < isotop_scan_process_count(scan) && !isotop_scan_cancelled(scan);
 	     i++) {
 		const struct command *command = visit(scan, i, commands, &files);
