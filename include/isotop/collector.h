@@ -61,8 +61,8 @@ int isotop_collector_refresh(struct isotop_collector *collector, int timeout_ms)
  * isotop_snapshot_is_complete() is false.
  *
  * @param out  Receives the snapshot. Release it with isotop_snapshot_unref().
- * @return 0, -EINVAL for a negative interval, -EINTR if a signal handler cut a wait short,
- *         or an error of isotop_collector_sample().
+ * @return 0, -EINVAL for a negative interval, -EINTR if a signal handler cut the interval or a
+ * pause, or an error of isotop_collector_sample().
  */
 int isotop_collector_settle(struct isotop_collector *collector, int interval_ms, int timeout_ms,
 			    struct isotop_snapshot **out);

@@ -33,7 +33,7 @@ void scan_free(struct isotop_scan *scan)
 	free(scan);
 }
 
-/* A source fails with those that it needs, and gives the reasons of the internal ones. */
+/* A source fails with those that it needs. */
 static int check_needs(struct isotop_scan *scan)
 {
 	const struct isotop_schema *schema = scan->context->schema;
@@ -51,14 +51,30 @@ static int check_needs(struct isotop_scan *scan)
 
 		if (!input || input->state == ISOTOP_STATE_PENDING)
 			return -EAGAIN;
-		if ((needed->flags & SOURCE_INTERNAL) && input->reason.length)
-			isotop_scan_explain(scan, "%s", input->reason.text);
-		else if (input->state != ISOTOP_STATE_KNOWN)
+		if (input->state == ISOTOP_STATE_KNOWN)
+			continue;
+		if (needed->flags & SOURCE_INTERNAL)
+			isotop_scan_explain(scan, "%s", buffer_text(&input->reason));
+		else
 			isotop_scan_explain(scan, "needs %s, which is missing", needed->name);
-		if (input->state != ISOTOP_STATE_KNOWN)
-			return input->state == ISOTOP_STATE_UNSUPPORTED ? -ENODEV : -EIO;
+		return input->state == ISOTOP_STATE_UNSUPPORTED ? -ENODEV : -EIO;
 	}
 	return 0;
+}
+
+/* An internal source has no status, so those that use it give its reasons. Returns its latency. */
+static int64_t speak_for_internal_needs(struct isotop_scan *scan)
+{
+	int64_t latency_ns = 0;
+
+	for (uint64_t needs = scan->source->needs & ~scan->context->schema->switchable; needs;
+	     needs &= needs - 1) {
+		const struct result *input = scan->inputs[source_slot(needs)];
+
+		isotop_scan_explain(scan, "%s", buffer_text(&input->reason));
+		latency_ns += input->latency_ns;
+	}
+	return latency_ns;
 }
 
 static int run_callbacks(struct isotop_scan *scan, struct instance *instance)
@@ -87,9 +103,15 @@ static int run_callbacks(struct isotop_scan *scan, struct instance *instance)
 struct result *scan_run(struct isotop_scan *scan, struct instance *instance)
 {
 	int error = run_callbacks(scan, instance);
+	int64_t shared_ns = error ? 0 : speak_for_internal_needs(scan);
 
 	isotop_scan_leave(scan);
-	return scan_seal(scan, isotop_scan_cancelled(scan) ? -ECANCELED : error);
+
+	struct result *result = scan_seal(scan, isotop_scan_cancelled(scan) ? -ECANCELED : error);
+
+	if (result)
+		result->latency_ns += shared_ns;
+	return result;
 }
 
 void instance_teardown(struct instance *instance, const struct isotop_source *source)

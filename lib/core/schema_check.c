@@ -125,6 +125,10 @@ static const char *source_problem(const struct isotop_schema *schema,
 
 	if (!is_name(source->name) || strcmp(source->name, "all") == 0)
 		return "needs a name of lower-case letters, digits and '_', other than 'all'";
+	for (size_t i = 0; i < COUNT_OF(source->reserved); i++) {
+		if (source->reserved[i])
+			return "has a reserved member that is not zero";
+	}
 	if (__builtin_popcountll(source->bit) != 1)
 		return "needs exactly one bit";
 	for (const struct isotop_source *const *other = schema->sources; *other; other++) {

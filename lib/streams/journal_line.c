@@ -1,7 +1,7 @@
 #include "streams/journal_line.h"
 
-#include "output/write.h"
 #include "util/text.h"
+#include "util/utf8.h"
 
 #define NAME_BYTES 256
 

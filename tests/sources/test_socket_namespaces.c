@@ -171,6 +171,8 @@ static void look_as_nobody(struct child *self)
 
 	require(row);
 	assert_int_equal(row->local_port, 80);
+	assert_state(row->owner_state, "unreadable");
+	assert_state(isotop_snapshot_remote(snapshot, 0)->owner_state, "unreadable");
 	assert_state(row->netns_state, "unreadable");
 	assert_state(isotop_snapshot_process_sockets(snapshot, server)->socket_count_state,
 		     "unreadable");

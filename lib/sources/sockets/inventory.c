@@ -118,6 +118,7 @@ int inventory_find_holders(struct inventory *inventory)
 	for (size_t process = 0; process < isotop_scan_process_count(inventory->scan); process++) {
 		struct descriptors held = descriptors_of(inventory->scan, process);
 
+		inventory->holders_hidden |= held.reading.state == ISOTOP_STATE_UNREADABLE;
 		for (size_t i = 0; i < held.count; i++) {
 			if (held.rows[i].kind == DESCRIPTOR_SOCKET &&
 			    add_holder(inventory, process, &held.rows[i]) < 0)

@@ -93,6 +93,7 @@ struct inventory {
 	struct map by_inode;   /* The index of a socket. */
 	struct map inodeless;  /* The tuples of the other sockets. */
 	struct arena names;
+	bool holders_hidden; /* The descriptors of some process cannot be read. */
 };
 
 struct inventory inventory_new(struct isotop_scan *scan);

@@ -120,6 +120,7 @@ static int add_remote(struct isotop_scan *scan, const struct isotop_socket *sock
 	if (!row)
 		return -ENOMEM;
 	row->reading = socket->reading;
+	row->owner_state = socket->owner_state;
 	row->inode = socket->inode;
 	row->protocol = socket->protocol;
 	row->address = socket->remote_address;
@@ -164,6 +165,8 @@ static int add_rows(const struct inventory *inventory, const struct socket *sock
 		/* A row is as old as what we know of its owner. */
 		row->reading.time_ns = holder->descriptor->reading.time_ns;
 		row->fd = holder->descriptor->fd;
+	} else if (socket->inode && inventory->holders_hidden) {
+		row->owner_state = ISOTOP_STATE_UNREADABLE;
 	}
 	if (!socket_is_connected(socket))
 		return 0;
