@@ -34,6 +34,7 @@ test_dep = declare_dependency(
   include_directories: include_directories('.'),
 )
 
+subdir('abi')
 subdir('faults')
 subdir('fuzz')
 subdir('gpu')

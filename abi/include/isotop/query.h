@@ -1,0 +1,74 @@
+/* A query: which tables, columns and rows of a snapshot to show, in what order, and how grouped. */
+#ifndef ISOTOP_QUERY_H
+#define ISOTOP_QUERY_H
+
+#include <isotop/options.h>
+
+ISOTOP_BEGIN_DECLS
+
+/** For one thread at a time while it is set up. After that any number of threads may use it. */
+struct isotop_query;
+
+/**
+ * Make a query that picks everything. It keeps the schema alive.
+ *
+ * @param out  Receives the query. Release it with isotop_query_free().
+ * @return 0 or -ENOMEM.
+ */
+int isotop_query_new(const struct isotop_schema *schema, struct isotop_query **out);
+
+/** Release a query. NULL is ignored. */
+void isotop_query_free(struct isotop_query *query);
+
+/**
+ * Narrow the query. A rejected call changes nothing, and a list that is set again grows.
+ *
+ * Set `tables` first, then `group_by`, then the others, which apply to those tables or else to
+ * `processes`. Names may have any case and '-' for '_', and a column may go without its ending
+ * (`rss`, `cpu`, `container`). Lists take commas or blanks.
+ *
+ *     tables    Only these tables.
+ *     group_by  One row for each value of this column, with `members` and the totals of the columns
+ *               that add up. The result is called `groups`, and takes the place of its table.
+ *     columns   Only these columns, in this order. Without `tables`, only `processes` is left.
+ *               Groups keep their key, which comes first unless it is named.
+ *     sort      By these columns: measurements from the largest, all else from the smallest, unless
+ *               ":asc" or ":desc" follows. Unknown values come last.
+ *     top       Only so many rows. Without `sort`, the busiest.
+ *     where     Only rows that meet a condition like "local_port=80", with = != < <= > or >=.
+ *               Text may have '*' in it. An unknown value meets none.
+ *     name      In every table about processes, only those with one of these names. Commas alone
+ *               separate them, and '*' stands for anything.
+ *     user      Likewise for users, by name or number. A stream's row has a user only while its
+ *               process is in the snapshot.
+ *
+ * @return 0, -ENOENT for an unknown key, -EINVAL for a bad value, or -ENOMEM.
+ */
+int isotop_query_set(struct isotop_query *query, const char *key, const char *value);
+
+/** A sentence that names what the last failed call rejected, valid until the next call. */
+const char *isotop_query_error(const struct isotop_query *query);
+
+/** The tables that were picked, in their order; NULL past the last, and if all are wanted. */
+const struct isotop_table *isotop_query_table(const struct isotop_query *query, size_t index);
+
+/** Whether the query sorts by the column of that name. */
+bool isotop_query_sorts_by(const struct isotop_query *query, const char *column);
+
+/** The sources of the tables and columns that the query names, for a demand. */
+uint64_t isotop_query_sources(const struct isotop_query *query);
+
+/**
+ * Demand those sources in the options. If the query picks tables, also switch off each default
+ * source that adds nothing to them and that nothing else needs.
+ *
+ * @return 0, -ENOMEM, or -EINVAL if the options switch off a source that the query needs.
+ */
+int isotop_query_configure(struct isotop_query *query, struct isotop_options *options);
+
+/** The one of `names`, up to a NULL, that `word` most likely means; NULL if none is near. */
+const char *isotop_nearest_name(const char *word, const char *const *names);
+
+ISOTOP_END_DECLS
+
+#endif

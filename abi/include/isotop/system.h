@@ -1,0 +1,75 @@
+/* The table `system`: one row about the whole machine. */
+#ifndef ISOTOP_SYSTEM_H
+#define ISOTOP_SYSTEM_H
+
+#include <isotop/snapshot.h>
+
+ISOTOP_BEGIN_DECLS
+
+/** The machine. */
+struct isotop_system {
+	struct isotop_reading reading;
+
+	/* By memory_state. */
+	uint64_t memory_total_bytes;
+	uint64_t memory_free_bytes;
+
+	uint64_t memory_available_bytes; /**< By memory_available_state. */
+
+	/* By memory_caches_state. */
+	uint64_t memory_buffers_bytes;
+	uint64_t memory_cached_bytes;
+	uint64_t memory_shared_bytes;
+	uint64_t memory_reclaimable_bytes;
+
+	/* By swap_state. */
+	uint64_t swap_total_bytes;
+	uint64_t swap_free_bytes;
+
+	/* By load_state. */
+	double load_1;
+	double load_5;
+	double load_15;
+	uint64_t task_count; /**< Threads on the machine, in view or not. */
+
+	/* By tasks_state. */
+	uint64_t tasks_running;
+	uint64_t tasks_blocked;
+
+	double uptime_seconds; /**< By uptime_state. */
+	double boot_time_unix; /**< By boot_time_state. */
+
+	/* The share of the last 10 s in which some or all tasks waited. Each has its own state. */
+	double cpu_pressure_some_percent;
+	double cpu_pressure_full_percent;
+	double memory_pressure_some_percent;
+	double memory_pressure_full_percent;
+	double io_pressure_some_percent;
+	double io_pressure_full_percent;
+
+	uint64_t process_count; /**< Processes in this snapshot. */
+	uint8_t restricted;	/**< 1 if `hidepid` keeps processes from this user. */
+
+	uint8_t memory_state;
+	uint8_t memory_available_state;
+	uint8_t memory_caches_state;
+	uint8_t swap_state;
+	uint8_t load_state;
+	uint8_t tasks_state;
+	uint8_t uptime_state;
+	uint8_t boot_time_state;
+	uint8_t cpu_pressure_some_state;
+	uint8_t cpu_pressure_full_state;
+	uint8_t memory_pressure_some_state;
+	uint8_t memory_pressure_full_state;
+	uint8_t io_pressure_some_state;
+	uint8_t io_pressure_full_state;
+	uint8_t reserved[1];
+};
+
+/** The machine. Never NULL; off in a snapshot from isotop_merge(). */
+const struct isotop_system *isotop_snapshot_system(const struct isotop_snapshot *snapshot);
+
+ISOTOP_END_DECLS
+
+#endif
