@@ -144,7 +144,8 @@ static int examine(struct inspection *inspection, const struct descriptor *descr
 
 	if (survey->process != inspection->process && note_carried(survey) < 0)
 		return -ENOMEM;
-	if (seen && seen->never_locked)
+	/* The table is newer than the walk, and may show the file's first lock. */
+	if (seen && seen->never_locked && !map_find(&survey->inodes, &seen->inode))
 		return 0;
 	/* By inode alone: on btrfs and overlays, statx and the table disagree about the device. */
 	if (!survey->hides && inspection_stat(inspection, fd, &status) == 0 &&

@@ -227,12 +227,15 @@ static void look_from_a_later_boot(void)
 		ISOTOP_STATE_KNOWN);
 	require(fabs(process_of(snapshot, getpid())->started_unix -
 		     isotop_snapshot_time_unix(snapshot)) < 60);
+	require(llabs(isotop_now_ns() - process_of(snapshot, getpid())->reading.time_ns) <
+		INT64_C(1000000000000));
 }
 
 static void enter_time_namespace(struct child *self)
 {
 	require(unshare(CLONE_NEWTIME) == 0);
-	require(dprintf(open("/proc/self/timens_offsets", O_WRONLY), "boottime 100000 0") > 0);
+	require(dprintf(open("/proc/self/timens_offsets", O_WRONLY),
+			"monotonic 5000 0\nboottime 100000 0\n") > 0);
 	run_and_wait(look_from_a_later_boot);
 }
 
