@@ -17,7 +17,7 @@ CPU_GOALS: dict[str, float] = {"bpf": 10}
 
 def steady(bench: Bench, path: str, size: int, interval_ms: int = 100) -> Contender:
     return timed_program([bench.program("sample"), "steady", str(interval_ms), str(bench.cycles),
-                          f"frame_path={path}"], processes=size)
+                          f"frame_path={path}"], processes=size, sockets=8 * size, files=16 * size)
 
 
 def against_libproc2(bench: Bench, kind: str, interval_ms: int, title: str,

@@ -93,6 +93,8 @@ static void time_steady_state(double interval_ms, int cycles, char **settings)
 	}
 	printf("{\"processes\": %zu, \"peak_mib\": %.2f, ", isotop_snapshot_process_count(snapshot),
 	       memory_mib("VmHWM:") - before_mib);
+	printf("\"sockets\": %zu, \"files\": %zu, ", count_rows(snapshot, "sockets"),
+	       count_rows(snapshot, "files"));
 	pace_print(&pace);
 	printf(", \"held_mib\": %.2f}\n", allocated_mib());
 	isotop_snapshot_unref(snapshot);
