@@ -19,6 +19,7 @@ FUNCTION = re.compile(r"\b(isotop_\w+)\([^;{]*\);")
 STRUCT = re.compile(r"^(struct|union) (isotop_\w+) \{(.*?)^\};", re.S | re.M)
 MEMBER = re.compile(r"\(\*(\w+)\)\(.*|(\w+)(?:\[\d+\])?$", re.S)
 CONSTANT = re.compile(r"^\t(ISOTOP_\w+) =|^#define (ISOTOP_\w+) +[(\dS]", re.M)
+ROW_KEYS = ("states", "ages", "age_seconds")
 
 PYTHON_NAMES = """
 import inspect, isotop
@@ -130,6 +131,7 @@ def command_line(build: Path) -> list[str]:
     series = re.findall(r"^(isotop_\w+)(\{.*\})? ", metrics, re.M)
     return ([f"flag {flag}" for pair in flags for flag in pair if flag]
             + [f"json {key}" for key in snapshot]
+            + [f"json row {key}" for key in snapshot["processes"][0] if key in ROW_KEYS]
             + [" ".join(["metric", name, *re.findall(r'[{,](\w+)="', labels)])
                for name, labels in series])
 

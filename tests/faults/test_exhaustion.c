@@ -93,13 +93,45 @@ static void each_allocation_of_a_collector_can_fail(void **state)
 	fail_each_allocation(live_one_life, 300);
 }
 
+/* With no scope this takes the BPF path where it can, whose programs are slow to load anew. */
+static void each_allocation_of_a_running_collector_can_fail(void **state)
+{
+	const struct isotop_options *options = OPTIONS(NULL);
+	struct isotop_collector *collector;
+	int64_t count = 0;
+
+	marked = child_start_as(FIRST_PID, mark_child, NULL);
+
+	int64_t live_bytes = allocator_live_bytes();
+
+	assert_ok(isotop_collector_new(options, &collector));
+	do {
+		assert_recovers(collector);
+		allocator_fail_after(count++);
+		work_under_strain(collector);
+		allocator_fail_after(-1);
+	} while (allocator_has_failed());
+	assert_true(count > 50);
+	assert_ok(isotop_collector_free(collector));
+	wait_until(allocator_live_bytes() == live_bytes);
+}
+
+static void make_demo(void)
+{
+	struct isotop_snapshot *demo = NULL;
+
+	went_well(isotop_demo_snapshot(0, &demo));
+	isotop_snapshot_unref(demo);
+}
+
 static struct isotop_snapshot *written;
 
 static void set_up_and_write(void)
 {
 	struct isotop_options *options = NULL;
 	struct isotop_query *query = NULL;
-	char *texts[3] = { 0 };
+	struct isotop_selection *selection = NULL;
+	char *texts[4] = { 0 };
 
 	if (went_well(isotop_options_new(&options)) &&
 	    went_well(isotop_options_set(options, "demand", "oom")) &&
@@ -108,9 +140,12 @@ static void set_up_and_write(void)
 		went_well(isotop_snapshot_to_json(written, query, &texts[0]));
 		went_well(isotop_snapshot_to_prometheus(written, query, &texts[1]));
 		went_well(isotop_schema_to_json_schema(isotop_options_schema(options), &texts[2]));
+		if (went_well(isotop_snapshot_select(written, query, "processes", &selection)))
+			went_well(isotop_selection_to_csv(selection, 0, &texts[3]));
 	}
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
 		isotop_text_free(texts[i]);
+	isotop_selection_free(selection);
 	isotop_query_free(query);
 	isotop_options_free(options);
 }
@@ -122,6 +157,7 @@ static void each_allocation_of_options_and_outputs_can_fail(void **state)
 	written = settled(collector);
 	collector_close(collector);
 	fail_each_allocation(set_up_and_write, 50);
+	fail_each_allocation(make_demo, 50);
 }
 
 static void descriptors_can_run_out_at_any_point(void **state)
@@ -155,6 +191,7 @@ int main(int count, char **arguments)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(each_allocation_of_a_collector_can_fail),
+		TEST(each_allocation_of_a_running_collector_can_fail),
 		TEST(each_allocation_of_options_and_outputs_can_fail),
 		TEST(descriptors_can_run_out_at_any_point),
 	};

@@ -102,6 +102,72 @@ static void pid_reused_between_the_clock_and_stat_inherits_nothing(void **state)
 	assert_state(process->cpu_rate_state, "pending");
 }
 
+/* The child cannot run before this process, which has the only CPU in real time, gives it up. */
+static const struct isotop_process *sample_unrun_child(struct isotop_collector *collector,
+						       pid_t *pid)
+{
+	CLEANUP(close_fd) int last_pid = open("/proc/sys/kernel/ns_last_pid", O_WRONLY);
+
+	require(dprintf(last_pid, "6999") > 0 && (*pid = fork()) >= 0);
+	if (*pid == 0)
+		child_rest();
+	for (int64_t born_ns = isotop_now_ns(); isotop_now_ns() - born_ns < 25 * NS_PER_MS;)
+		continue;
+	return process_of(sample(collector), *pid);
+}
+
+/* False if the scheduler let a child run all the same. */
+static bool reuse_with_both_clocks_at_zero(struct isotop_collector *collector)
+{
+	const struct isotop_process *seen[2];
+
+	for (size_t i = 0; i < 2; i++) {
+		pid_t pid;
+
+		seen[i] = sample_unrun_child(collector, &pid);
+		require(kill(pid, SIGKILL) == 0 && waitpid(pid, NULL, 0) == pid);
+	}
+	require(seen[1]->start_ticks > seen[0]->start_ticks);
+	return seen[0]->pid == seen[1]->pid && seen[0]->cpu_seconds == 0 &&
+	       seen[1]->cpu_seconds == 0;
+}
+
+static void keep_children_from_running(struct child *self)
+{
+	struct isotop_collector *collector =
+		COLLECTOR("without=all", "frame_path=cpuclock", "max_idle_age_ms=86400000");
+	cpu_set_t cpus;
+
+	refreshed(collector);
+	CPU_ZERO(&cpus);
+	CPU_SET(sched_getcpu(), &cpus);
+	require(sched_setaffinity(0, sizeof(cpus), &cpus) == 0);
+	require(sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK,
+				   &(struct sched_param){ 1 }) == 0);
+	wait_until(reuse_with_both_clocks_at_zero(collector));
+}
+
+static void pid_reused_by_a_child_that_never_ran_is_a_new_process(void **state)
+{
+	skip_unless_root("to run in real time");
+	child_run(keep_children_from_running, NULL);
+}
+
+static int refuse_pressure(const char *path)
+{
+	return strcmp(path, "pressure/io") == 0 ? EOPNOTSUPP : 0;
+}
+
+static void pressure_that_is_switched_off_is_missing(void **state)
+{
+	opens_hook(refuse_pressure);
+
+	struct isotop_snapshot *snapshot = sample(COLLECTOR("without=all"));
+
+	assert_state(isotop_snapshot_system(snapshot)->io_pressure_some_state, "unsupported");
+	assert_true(has_name(isotop_snapshot_missing(snapshot), "io_pressure"));
+}
+
 static int injected;
 
 static int fail_victim(const char *path)
@@ -255,6 +321,8 @@ int main(int count, char **arguments)
 		TEST(paths_agree_on_every_column_of_a_quiet_process),
 		TEST(idle_process_costs_no_open),
 		TEST(pid_reused_between_the_clock_and_stat_inherits_nothing),
+		TEST(pid_reused_by_a_child_that_never_ran_is_a_new_process),
+		TEST(pressure_that_is_switched_off_is_missing),
 		TEST(running_out_is_no_exit),
 		TEST(another_users_io_is_unreadable_and_seldom_retried),
 		TEST(hidepid_works_and_says_so),
