@@ -21,6 +21,7 @@ struct isotop_options *options_from(const char *const *settings)
 	require(isotop_options_new(&options) == 0);
 	hold((struct held){ .options = options });
 	require(isotop_options_set(options, "period_ms", "3600000") == 0);
+	require(isotop_options_set(options, "deadline_ms", "20000") == 0);
 	for (; *settings; settings++) {
 		int length = (int)strcspn(*settings, "=");
 

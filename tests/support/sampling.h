@@ -5,7 +5,8 @@
 
 /*
  * Options from "key=value" strings, up to a NULL. The period is an hour unless it is given, so that
- * a cycle runs only at the first sample and at a refresh.
+ * a cycle runs only at the first sample and at a refresh. The deadline is long enough for an
+ * emulated machine.
  */
 struct isotop_options *options_from(const char *const *settings);
 #define OPTIONS(...) options_from((const char *const[]){ __VA_ARGS__, NULL })

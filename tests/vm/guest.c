@@ -111,6 +111,27 @@ static void step_of_the_wall_clock_changes_no_identity_or_rate(void **state)
 		     "known");
 }
 
+/* Outside the sandbox, which has none. Pid 2 is kthreadd. */
+static void kernel_threads_are_listed_and_have_no_memory(void **state)
+{
+	struct isotop_snapshot *snapshot =
+		settled(COLLECTOR(frame_path_setting(), "demand=memory_detail,oom"));
+	const struct isotop_process *process;
+	size_t idle_workers = 0;
+
+	for (size_t i = 0; (process = isotop_snapshot_process(snapshot, i)); i++) {
+		assert_int_equal(process->kernel_thread, process->pid == 2 || process->ppid == 2);
+		if (!process->kernel_thread)
+			continue;
+		assert_int_equal(process->rss_bytes, 0);
+		assert_state(isotop_snapshot_command(snapshot, i)->command_state, "none");
+		assert_state(isotop_snapshot_memory_detail(snapshot, i)->reading.state, "none");
+		assert_state(isotop_snapshot_oom(snapshot, i)->oom_rank_state, "none");
+		idle_workers += *process->state == 'I' && strlen(process->name) > 15;
+	}
+	assert_true(idle_workers > 0);
+}
+
 int main(int count, char **arguments)
 {
 	const struct CMUnitTest tests[] = {
@@ -124,6 +145,11 @@ int main(int count, char **arguments)
 		fputs("this changes the whole machine: run it with ./dev test-vm\n", stderr);
 		return 2;
 	}
+
+	const struct CMUnitTest outside[] = { TEST(kernel_threads_are_listed_and_have_no_memory) };
+
+	if (!getenv("ISOTOP_SANDBOX") && run_on_each_frame_path(outside, 1) != 0)
+		return 1;
 	sandbox_enter(arguments);
 	return cmocka_run_group_tests(tests, NULL, NULL) + run_on_each_frame_path(on_each_path, 1);
 }
