@@ -18,6 +18,14 @@ const char *__tsan_default_options(void)
 	return "die_after_fork=0:halt_on_error=1";
 }
 
+/* With the default of 256 MB of freed memory mapped, each fork takes a tenth of a second. */
+const char *__asan_default_options(void);
+
+const char *__asan_default_options(void)
+{
+	return "quarantine_size_mb=16";
+}
+
 bool child_is_self(void)
 {
 	return in_child;
