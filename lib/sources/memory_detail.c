@@ -159,7 +159,7 @@ static int64_t visit(struct isotop_scan *scan, size_t process, int64_t left, voi
 
 	isotop_scan_leave(scan);
 	round->due[process] = false;
-	if (cost_ns >= DEAR_NS &&
+	if (!error && round->text.length && cost_ns >= DEAR_NS &&
 	    begin_rest(round->rests, isotop_scan_process(scan, process), cost_ns) < 0)
 		return -ENOMEM;
 	/* Kernel threads and zombies have no memory, and say so with ESRCH or an empty file. */
