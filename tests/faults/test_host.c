@@ -35,6 +35,7 @@ static void sample_with_few_descriptors(struct child *self)
 	require(count_entries("/proc/self/fd") <= 32);
 	for (int fd = 0; fd < 64; fd++)
 		require(((bool *)self->argument)[fd] || fcntl(fd, F_GETFD) != 0);
+	sampling_release();
 }
 
 static void limit_of_64_descriptors_is_enough_and_ours_close_on_exec(void **state)
