@@ -171,16 +171,18 @@ static void look_from_a_cgroup_namespace(struct child *self)
 	const char *outside =
 		isotop_snapshot_command(snapshot, index_of(snapshot, getppid()))->cgroup;
 
-	require(cgroup_at(snapshot, "/")->memory_limit_bytes == 100 * MIB);
+	require(cgroup_at(snapshot, "/")->memory_limit_bytes == 1024 * MIB);
 	require(strncmp(outside, "/../..", 6) == 0);
-	require(cgroup_at(snapshot, outside)->memory_limit_bytes != 100 * MIB);
+	require(cgroup_at(snapshot, outside)->memory_limit_bytes != 1024 * MIB);
 	sampling_release();
 }
 
 static void cgroup_namespace_is_resolved_through_its_own_mount(void **state)
 {
 	make_real_cgroups();
-	write_control(real.inner, real.v1 ? "memory.limit_in_bytes" : "memory.max", "104857600");
+	/* The collector runs inside, and under TSan that takes over 100 MB. */
+	write_control(real.outer, real.v1 ? "memory.limit_in_bytes" : "memory.max", "2147483648");
+	write_control(real.inner, real.v1 ? "memory.limit_in_bytes" : "memory.max", "1073741824");
 	child_run(look_from_a_cgroup_namespace, (void *)scratch_path("a mount"));
 }
 
