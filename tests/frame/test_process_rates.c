@@ -95,10 +95,24 @@ static void samples_with_no_pause_show_no_spike(void **state)
 	assert_true(isnan(process->cpu_percent));
 	child_resume(child);
 	settled(collector);
+
+	int64_t began_ns = isotop_now_ns();
+	double percent = process_of(sample(collector), child->pid)->cpu_percent;
+	int64_t changes = 0;
+
 	for (int i = 0; i < 500; i++) {
-		/* The counter can gain two ticks within the shortest interval. */
-		assert_between(process_of(sample(collector), child->pid)->cpu_percent, 0, 141);
+		process = process_of(sample(collector), child->pid);
+		changes += process->cpu_percent != percent;
+		percent = process->cpu_percent;
+		assert_true(isfinite(percent) && percent >= 0);
+		/*
+		 * The counter can gain two ticks within the shortest interval. Under emulation it
+		 * also jumps by as long as the host kept the child's CPU waiting.
+		 */
+		if (!getenv("ISOTOP_VM"))
+			assert_between(percent, 0, 141);
 	}
+	assert_true(changes <= 1 + (isotop_now_ns() - began_ns) / RATE_SHORTEST_NS);
 }
 
 static void write_a_megabyte(const char *path)
