@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "support/frame_paths.h"
+#include "sys/clock.h"
 
 static void listen_and_connect(struct child *self)
 {
@@ -114,12 +115,16 @@ static void step_of_the_wall_clock_changes_no_identity_or_rate(void **state)
 /* Outside the sandbox, which has none. Pid 2 is kthreadd. */
 static void kernel_threads_are_listed_and_have_no_memory(void **state)
 {
+	uint64_t began_ticks = clock_finish_tick();
 	struct isotop_snapshot *snapshot =
 		settled(COLLECTOR(frame_path_setting(), "demand=memory_detail,oom"));
 	const struct isotop_process *process;
 	size_t idle_workers = 0;
 
 	for (size_t i = 0; (process = isotop_snapshot_process(snapshot, i)); i++) {
+		/* The kernel starts workers as it likes, and a new one is pending. */
+		if (process->start_ticks > began_ticks)
+			continue;
 		assert_int_equal(process->kernel_thread, process->pid == 2 || process->ppid == 2);
 		if (!process->kernel_thread)
 			continue;
