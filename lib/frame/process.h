@@ -47,6 +47,7 @@ struct process {
 	double smoothed_percent;
 
 	struct rate baselines[ALL_COUNTERS];
+	uint64_t inode;	     /* See scope_inode(). */
 	int64_t io_retry_ns; /* An `io` that was refused is not tried again before this. */
 };
 

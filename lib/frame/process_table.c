@@ -160,6 +160,19 @@ static int list(struct process_table *table)
 	return scope_list(table->scope, &table->listed);
 }
 
+/* Two owners of a pid can have used the very same CPU time. The clock then vouches for nothing. */
+static void doubt_reused_pids(const struct process_table *table)
+{
+	for (size_t i = 0; i < table->processes.count; i++) {
+		struct process *process = *process_at(table, i);
+		uint64_t inode = scope_inode(table->scope, process->pid);
+
+		if (!inode || inode != process->inode)
+			process->clock_ns = 0;
+		process->inode = inode;
+	}
+}
+
 /* With no fork anywhere on the machine, there is no new process to find. */
 static int list_if_needed(struct process_table *table, const struct kernel_stat *kernel)
 {
@@ -172,6 +185,8 @@ static int list_if_needed(struct process_table *table, const struct kernel_stat 
 
 	if (!error)
 		error = adopt_listing(table);
+	if (!process_reader_iterates(&table->reader))
+		doubt_reused_pids(table);
 	table->listed_forks = error ? 0 : kernel->forks;
 	table->listed_ns = table->began_ns;
 	return error;
@@ -252,7 +267,7 @@ static int sweep(struct process_table *table, const struct kernel_stat *kernel)
 		struct process *process = *process_at(table, i);
 
 		if (process->young)
-			*process = (struct process){ .pid = process->pid };
+			*process = (struct process){ .pid = process->pid, .inode = process->inode };
 		error = update(table, process, tasks_find(&table->reader.tasks, process->pid, i));
 		any_reaped |= process->reaped_ns >= table->began_ns;
 	}

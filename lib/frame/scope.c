@@ -8,7 +8,13 @@
 /* Bounds the descriptors and the stack that a walk of cgroups takes. */
 #define MAX_CGROUP_DEPTH 32
 
+struct folder {
+	int32_t pid; /* First, so that compare_pids() takes it. */
+	uint64_t inode;
+};
+
 struct scope {
+	struct vector folders; /* Of the last full listing, which the kernel gives in order. */
 	const struct procfs *procfs;
 	bool narrowed;
 	struct lineage *given; /* scope.pids */
@@ -71,14 +77,18 @@ static void sort_and_drop_repeats(struct vector *pids)
 	pids->count = kept;
 }
 
-static int list_all(const struct procfs *procfs, struct vector *pids)
+static int list_all(struct scope *scope, struct vector *pids)
 {
 	CLEANUP(directory_close) struct directory root;
 	struct directory_entry entry;
 
-	directory_open(&root, procfs->fd, ".");
+	scope->folders.count = 0;
+	directory_open(&root, scope->procfs->fd, ".");
 	while (directory_next(&root, &entry)) {
-		if (entry.number > 0 && vector_append(pids, &entry.number) < 0)
+		const struct folder folder = { entry.number, entry.inode };
+
+		if (entry.number > 0 && (vector_append(pids, &entry.number) < 0 ||
+					 vector_append(&scope->folders, &folder) < 0))
 			return -ENOMEM;
 	}
 	return root.error;
@@ -132,10 +142,17 @@ int scope_list(struct scope *scope, struct vector *pids)
 {
 	pids->count = 0;
 
-	int error = scope->narrowed ? list_narrowed(scope, pids) : list_all(scope->procfs, pids);
+	int error = scope->narrowed ? list_narrowed(scope, pids) : list_all(scope, pids);
 
 	sort_and_drop_repeats(pids);
 	return error;
+}
+
+uint64_t scope_inode(const struct scope *scope, int32_t pid)
+{
+	const struct folder *folder = vector_search(&scope->folders, &pid, compare_pids);
+
+	return folder ? folder->inode : 0;
 }
 
 bool scope_admits(const struct scope *scope, int32_t pid, uint64_t start_ticks)
@@ -217,8 +234,10 @@ int scope_new(const struct isotop_options *options, const struct procfs *procfs,
 
 	if (!scope)
 		return -ENOMEM;
-	*scope =
-		(struct scope){ .procfs = procfs, .cgroup_fd = -1, .cgroup_pids = VECTOR(int32_t) };
+	*scope = (struct scope){ .procfs = procfs,
+				 .folders = VECTOR(struct folder),
+				 .cgroup_fd = -1,
+				 .cgroup_pids = VECTOR(int32_t) };
 
 	int error = set_roots(scope, options_text(options, "scope.pids"), false, &scope->given);
 
@@ -240,6 +259,7 @@ void scope_free(struct scope *scope)
 	lineage_free(scope->given);
 	lineage_free(scope->trees);
 	close_fd(&scope->cgroup_fd);
+	vector_free(&scope->folders);
 	vector_free(&scope->cgroup_pids);
 	buffer_free(&scope->scratch);
 	free(scope);

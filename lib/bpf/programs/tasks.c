@@ -28,6 +28,7 @@ struct memory {
 	uint64_t run_ns;
 	int64_t due_ns;
 	uint32_t state;
+	uint32_t start_bits; /* Two owners of a pid can have used the very same CPU time. */
 	int32_t global_pid;
 	int32_t pid;
 };
@@ -135,6 +136,7 @@ static __always_inline void write_in_full(struct seq_file *out, struct task_stru
 					   head->run_ns,
 					   stagger_next_ns(head->pid, now_ns, settings.max_idle_ns),
 					   record.state,
+					   (uint32_t)task->start_boottime,
 					   task->pid,
 					   head->pid };
 	else
@@ -156,6 +158,7 @@ int isotop_tasks(struct bpf_iter__task *context)
 	struct idle_record idle = { memory->pid, RECORD_IDLE, now_ns, memory->run_ns };
 
 	if (memory->global_pid == task->pid && memory->own_run_ns == task->se.sum_exec_runtime &&
+	    memory->start_bits == (uint32_t)task->start_boottime &&
 	    memory->state == (task->__state | task->exit_state) && now_ns < memory->due_ns)
 		bpf_seq_write(context->meta->seq, &idle, sizeof(idle));
 	else
