@@ -73,6 +73,7 @@ foreach name : [
   'sources/test_socket_traffic',
   'sources/test_sockets',
   'sources/test_threads',
+  'streams/test_event_mechanisms',
   'streams/test_journal',
   'streams/test_kernel_messages',
   'streams/test_life_events',
