@@ -7,6 +7,7 @@
 
 /* Far more than can arrive between the bind and our acknowledgement. */
 #define MOST_BEFORE_ACK 32768
+#define MOST_REQUESTS 8
 
 static bool describe(const struct proc_event *event, struct notice *notice)
 {
@@ -94,37 +95,45 @@ static int find_ack(struct connector *connector, struct notice *ack)
 		if (ack->kind == NOTICE_ACK && ack->ack == number)
 			return -(int)ack->status;
 	}
-	return -ECONNREFUSED;
+	return listener_take_drops(&connector->listener) ? -ENOBUFS : -ECONNREFUSED;
 }
 
 int connector_open(struct connector *connector, int buffer_bytes)
 {
+	return listener_open(&connector->listener, NETLINK_CONNECTOR, CN_IDX_PROC, buffer_bytes);
+}
+
+static int ask_to_listen(struct connector *connector)
+{
 	struct notice ack;
-	int error =
-		listener_open(&connector->listener, NETLINK_CONNECTOR, CN_IDX_PROC, buffer_bytes);
 	int64_t before_ns = isotop_now_ns();
-
-	if (!error)
-		error = request(&connector->listener, PROC_CN_MCAST_LISTEN);
-
+	int error = request(&connector->listener, PROC_CN_MCAST_LISTEN);
 	int64_t after_ns = isotop_now_ns();
 
-	if (!error)
-		error = find_ack(connector, &ack);
 	if (error)
 		return error;
-	connector->subscribed = true;
+	connector->requests++;
+	error = find_ack(connector, &ack);
 	/* The kernel's stamps know no time namespace. Erring late keeps a fork after its start. */
-	if (ack.time_ns < before_ns || ack.time_ns > after_ns)
+	if (!error && (ack.time_ns < before_ns || ack.time_ns > after_ns))
 		connector->clock_offset_ns = after_ns - ack.time_ns;
-	return 0;
+	return error;
+}
+
+int connector_subscribe(struct connector *connector)
+{
+	int error = -ENOBUFS;
+
+	/* Others' events can crowd the answer out. Looking for it has emptied the buffer. */
+	for (int tries = 0; error == -ENOBUFS && tries < MOST_REQUESTS; tries++)
+		error = ask_to_listen(connector);
+	return error;
 }
 
 void connector_close(struct connector *connector)
 {
-	/* The kernel counts requests, not sockets: one too many would silence other listeners. */
-	if (connector->subscribed)
+	/* Older kernels count requests, not sockets: one too many would silence other listeners. */
+	for (; connector->requests; connector->requests--)
 		request(&connector->listener, PROC_CN_MCAST_IGNORE);
-	connector->subscribed = false;
 	netlink_close(&connector->listener.socket);
 }

@@ -22,15 +22,18 @@ struct notice {
 struct connector {
 	struct listener listener;
 	int64_t clock_offset_ns; /* From the kernel's clock to that of our time namespace. */
-	bool subscribed;
+	unsigned requests;	 /* To listen. Each may have counted, answered or not. */
 };
 
 /* Read the payload of a netlink message. False if it is malformed or of no interest. */
 bool connector_parse(const void *bytes, size_t length, struct notice *notice);
 
-/* -ECONNREFUSED outside the first pid, user and network namespaces. Close it even if it fails. */
+/* Close it even if this fails. */
 int connector_open(struct connector *connector, int buffer_bytes);
 void connector_close(struct connector *connector);
+
+/* -ECONNREFUSED outside the first pid, user and network namespaces; -ENOBUFS if it cannot tell. */
+int connector_subscribe(struct connector *connector);
 
 /* False if none waits. */
 bool connector_next(struct connector *connector, struct notice *notice);

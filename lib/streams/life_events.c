@@ -34,6 +34,8 @@ static const char *explain_connector(int error)
 {
 	if (error == -ECONNREFUSED)
 		return "it answers only in the first pid, user and network namespaces";
+	if (error == -ENOBUFS)
+		return "its answers were lost in a full buffer: raise life_events.buffer_bytes";
 	if (error == -EPROTONOSUPPORT)
 		return "this kernel does not have it";
 	return error_is_refusal(error) ?
@@ -147,6 +149,8 @@ static void run(struct stream *stream, void *data)
 	struct feeds feeds = { 0 };
 	int error = connector_open(&feeds.connector, watch->buffer_bytes);
 
+	if (!error)
+		error = connector_subscribe(&feeds.connector);
 	if (!error)
 		follow(watch, &feeds);
 	connector_close(&feeds.connector);

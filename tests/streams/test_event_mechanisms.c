@@ -7,6 +7,7 @@
 #include <sys/prctl.h>
 
 #include "listening.h"
+#include "streams/connector.h"
 #include "sys/clock.h"
 
 static void root_gets_every_mechanism(void **state)
@@ -245,6 +246,20 @@ static void a_deaf_subscription_is_found_out(void **state)
 	child_run(enter_namespaces, &(int){ CLONE_NEWPID | CLONE_NEWNS });
 }
 
+static void an_answer_that_a_full_buffer_lost_is_asked_for_again(void **state)
+{
+	struct child *parent = prepare_brood(200, 0);
+	struct connector connector = { 0 };
+
+	/* While another listens, events come to a socket that has not yet asked for them. */
+	story_begin_listening(EVENTS(OWN_TREE));
+	assert_ok(connector_open(&connector, 16384));
+	child_step(parent);
+	assert_ok(connector_subscribe(&connector));
+	assert_true(connector.requests > 1);
+	connector_close(&connector);
+}
+
 static void the_thread_comes_and_goes_with_the_demand(void **state)
 {
 	struct isotop_collector *collector = COLLECTOR("without=all", OWN_TREE);
@@ -291,6 +306,7 @@ int main(void)
 		TEST(the_connector_delivers_without_taskstats),
 		TEST(identities_follow_a_time_namespace),
 		TEST(a_deaf_subscription_is_found_out),
+		TEST(an_answer_that_a_full_buffer_lost_is_asked_for_again),
 		TEST(the_thread_comes_and_goes_with_the_demand),
 		TEST(a_forked_child_leaves_the_subscription_alone),
 	};
