@@ -165,6 +165,19 @@ static const char *given(const struct typed *typed, const char *name)
 	return values->count ? values->texts[values->count - 1] : NULL;
 }
 
+/* The values of these flags as one text, to be freed; or NULL if none was given. */
+static char *copy_given(const struct typed *typed, const char *name, const char *other_name)
+{
+	const char *one = given(typed, name);
+	const char *other = other_name ? given(typed, other_name) : NULL;
+	struct draft copy;
+
+	if (!one && !other)
+		return NULL;
+	fprintf(draft_open(&copy), "%s%s%s", one ? one : "", other ? "," : "", other ? other : "");
+	return draft_close(&copy);
+}
+
 static double number_of(const struct typed *typed, const char *name, double fallback, int least,
 			int most, bool whole)
 {
@@ -265,8 +278,9 @@ static void read_loop_flags(struct arguments *arguments, const struct typed *typ
 		(int)(1000 * number_of(typed, "--timeout", 10, 0, DAY_SECONDS, false));
 	arguments->picks_columns = given(typed, "--columns");
 	arguments->picks_rows = given(typed, "--tables") || given(typed, "--top");
-	if (given(typed, "--output"))
-		arguments->output = allocated(strdup(given(typed, "--output")));
+	arguments->output = copy_given(typed, "--output", NULL);
+	arguments->pids = copy_given(typed, "--pid", "--tree");
+	arguments->users = copy_given(typed, "--user", NULL);
 }
 
 static void apply(struct arguments *arguments, const struct typed *typed)
@@ -330,4 +344,6 @@ void arguments_free(struct arguments *arguments)
 	isotop_query_free(arguments->query);
 	isotop_options_free(arguments->options);
 	free(arguments->output);
+	free(arguments->pids);
+	free(arguments->users);
 }

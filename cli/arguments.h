@@ -22,6 +22,8 @@ struct arguments {
 	enum action action;
 	enum format format;
 	char *output; /* NULL for stdout. */
+	char *pids;   /* The lists of --pid and --tree, or NULL. */
+	char *users;  /* Likewise, of --user. */
 	int sample_ms;
 	int timeout_ms;
 	uint64_t count; /* Of snapshots or events. */

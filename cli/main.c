@@ -12,6 +12,7 @@ struct run {
 	struct isotop_collector *collector; /* NULL for the demo. */
 	uint64_t taken;
 	struct events events;
+	int status;
 };
 
 /* These write text and release it. False if its reader has gone. */
@@ -98,8 +99,17 @@ static struct isotop_snapshot *take(struct run *run)
 	return snapshot;
 }
 
-/* Samples fall on a grid that starts at the first, so they do not drift. A late one skips its turn.
- */
+/* Whoever follows may be waiting for a user to be added, or for the other tables. */
+static void check_names(struct run *run, const struct isotop_snapshot *snapshot)
+{
+	const struct arguments *arguments = &run->arguments;
+
+	if ((run->taken == 1 || view_redraws(arguments)) && !report_absent(arguments, snapshot) &&
+	    !arguments->follow)
+		run->status = EXIT_FAILURE;
+}
+
+/* Samples fall on a grid from the first, so they do not drift. A late one skips its turn. */
 static void follow(struct run *run)
 {
 	const struct arguments *arguments = &run->arguments;
@@ -117,6 +127,8 @@ static void follow(struct run *run)
 		bool wanted = show(run, snapshot);
 		int64_t turn = (isotop_now_ns() - first_ns) / interval_ns + 1;
 
+		if (wanted)
+			check_names(run, snapshot);
 		isotop_snapshot_unref(snapshot);
 		if (!wanted || *shown >= arguments->count ||
 		    !sink_wait(arguments->output, first_ns + turn * interval_ns))
@@ -196,5 +208,5 @@ int main(int count, char **words)
 		break;
 	}
 	arguments_free(&run.arguments);
-	return EXIT_SUCCESS;
+	return run.status;
 }

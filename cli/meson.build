@@ -1,5 +1,6 @@
 isotop_dump = executable('isotop-dump',
   files(
+    'absent.c',
     'arguments.c',
     'events.c',
     'fail.c',

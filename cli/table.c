@@ -262,6 +262,12 @@ static void print_status(const struct view *view)
 	fprintf(out, "%s%s\n", *trouble ? "; " : "", trouble);
 }
 
+bool view_redraws(const struct arguments *arguments)
+{
+	return arguments->action == SHOW_SNAPSHOTS && arguments->format == FORMAT_TEXT &&
+	       arguments->follow && sink_screen(arguments->output).rows;
+}
+
 char *view_tables(const struct arguments *arguments, const struct isotop_snapshot *snapshot)
 {
 	struct draft text;
@@ -269,7 +275,7 @@ char *view_tables(const struct arguments *arguments, const struct isotop_snapsho
 			     draft_open(&text) };
 	const struct isotop_table *table;
 
-	if (arguments->follow && view.screen.rows)
+	if (view_redraws(arguments))
 		fputs("\033[H\033[J", view.out);
 	if (!isotop_query_table(arguments->query, 0))
 		print_table(&view, isotop_schema_find_table(isotop_snapshot_schema(snapshot),

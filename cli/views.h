@@ -1,4 +1,4 @@
-/* What is shown to people. Each function returns text to be freed. */
+/* What is shown to people. Each view returns text to be freed. */
 #pragma once
 
 #include "arguments.h"
@@ -10,6 +10,12 @@ char *view_tables(const struct arguments *arguments, const struct isotop_snapsho
 char *view_sources(const struct isotop_snapshot *snapshot);
 char *view_columns(const struct arguments *arguments);
 char *view_options(const struct arguments *arguments);
+
+/* Whether each view of the tables takes the place of the last on a terminal. */
+bool view_redraws(const struct arguments *arguments);
+
+/* Warn of each pid and user that was named and does not exist. False if that leaves no process. */
+bool report_absent(const struct arguments *arguments, const struct isotop_snapshot *snapshot);
 
 enum { STREAM_COUNT = 2 };
 

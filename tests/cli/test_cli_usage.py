@@ -1,5 +1,6 @@
 """Flags as people type them, bad input, and the help that comes with the program."""
 
+import json
 import re
 
 import pytest
@@ -53,6 +54,32 @@ def test_bad_input_is_named(dump, flags, words):
     assert result.stderr.startswith("isotop-dump: ") and result.stderr.count("\n") == 1
     for word in words:
         assert word in result.stderr
+
+
+NO_PID = 2**31 - 1
+
+
+@pytest.mark.parametrize("flag, word, message", [
+    ("--pid", NO_PID, f"no process has the pid '{NO_PID}'"),
+    ("--tree", NO_PID, f"no process has the pid '{NO_PID}'"),
+    ("--user", "no-such-user", "there is no user 'no-such-user'"),
+])
+def test_a_pid_or_user_that_does_not_exist_is_named(dump, flag, word, message):
+    message = f"isotop-dump: {message}\n"
+    alone = dump("--json", flag, word, status=1)
+    assert alone.stderr == message and json.loads(alone.stdout)["processes"] == []
+
+    beside = dump("--json", flag, word, "root" if flag == "--user" else 1)
+    assert beside.stderr == message and json.loads(beside.stdout)["processes"][0]["pid"] == 1
+
+    following = dump("--json", flag, word, "--count", "3")
+    assert following.stderr == message
+    assert [json.loads(line)["processes"] for line in following.stdout.splitlines()] == [[]] * 3
+
+
+@pytest.mark.parametrize("flags", [["nobody"], ["ROOT"], ["54321"], ["zz*"], ["demo", "--demo"]])
+def test_a_user_who_may_exist_gets_no_warning(dump, flags):
+    assert dump("--user", *flags).stderr == ""
 
 
 def test_a_collector_that_cannot_start_says_why(dump):
