@@ -8,11 +8,12 @@ struct check {
 	struct buffer *error;
 };
 
-/* Keys that JSON uses itself, at the top and in a row. */
+/* Names that JSON, CSV and groups use themselves, at the top and in a row. */
 static const char *const kept_for_snapshot[] = { "schema",  "time_unix", "complete", "sources",
-						 "missing", "demo",	 NULL };
-static const char *const kept_for_row[] = { "states",	   "partial",	   "ages",
-					    "age_seconds", "process_name", NULL };
+						 "missing", "demo",	 "groups",   NULL };
+static const char *const kept_for_row[] = { "states",	       "partial",     "ages", "age_seconds",
+					    "process_name",    "table",	      "demo", "members",
+					    "unknown_members", "sample_unix", NULL };
 
 static bool reject(const struct check *check, const char *kind, const char *name,
 		   const char *problem)

@@ -132,6 +132,13 @@ static void bad_declaration_is_refused_with_its_cause(void **state)
 	assert_refused(&mine, "multiple of 8");
 	declare(&mine)->columns[0].name = "rss_bytes";
 	assert_refused(&mine, "column 'rss_bytes' has a name that is taken");
+	declare(&mine)->columns[0].name = "members";
+	assert_refused(&mine, "column 'members' has a name that is taken");
+	declare(&mine)->columns[0].name = "table";
+	assert_refused(&mine, "column 'table' has a name that is taken");
+	declare(&mine)->tables[0].extends = NULL;
+	mine.tables[0].name = "groups";
+	assert_refused(&mine, "table 'groups' has a name that is taken");
 	declare(&mine)->columns[0].offset = 24;
 	assert_refused(&mine, "outside its row");
 	declare(&mine)->columns[0].flags = ISOTOP_PEER;
