@@ -5,23 +5,13 @@
 #include "human.h"
 #include "views.h"
 
-static const struct isotop_column *find_column(const struct isotop_snapshot *snapshot,
-					       const char *table, const char *name)
-{
-	return isotop_table_find_column(
-		isotop_schema_find_table(isotop_snapshot_schema(snapshot), table), name);
-}
-
 static void print_frame_path(FILE *out, const struct isotop_snapshot *snapshot)
 {
-	const struct isotop_column *column = find_column(snapshot, "sampler", "frame_path_reason");
-	union isotop_value reason = { .text = "" };
+	const struct isotop_sampler *sampler = isotop_snapshot_sampler(snapshot);
 
-	fprintf(out, "\nframe path: %s", isotop_snapshot_sampler(snapshot)->frame_path);
-	if (column)
-		isotop_snapshot_value(snapshot, column, 0, &reason);
-	fputs(*reason.text ? "; " : "", out);
-	print_inert(out, reason.text);
+	fprintf(out, "\nframe path: %s%s", sampler->frame_path,
+		*sampler->frame_path_reason ? "; " : "");
+	print_inert(out, sampler->frame_path_reason);
 	fputc('\n', out);
 }
 
@@ -40,8 +30,8 @@ static void print_gaps(FILE *out, const struct isotop_snapshot *snapshot)
 char *view_sources(const struct isotop_snapshot *snapshot)
 {
 	const struct isotop_schema *schema = isotop_snapshot_schema(snapshot);
-	const struct isotop_column *cost =
-		find_column(snapshot, "source_status", "latency_seconds");
+	const struct isotop_column *cost = isotop_table_find_column(
+		isotop_schema_find_table(schema, "source_status"), "latency_seconds");
 	const struct isotop_source_status *status;
 	struct draft text;
 	struct grid grid;

@@ -34,8 +34,8 @@ struct view {
 	const struct isotop_snapshot *snapshot;
 	struct screen screen;
 	FILE *out;
-	unsigned
-		marks; /* A bit for each state that was shown; that of known is for lower bounds. */
+	/* A bit for each state that was shown; that of known is for lower bounds. */
+	unsigned marks;
 	size_t rows_left_off;
 	size_t columns_left_off;
 };

@@ -12,8 +12,8 @@ ISOTOP_BEGIN_DECLS
 /** A part of `processes`. It is partial if the process may use a GPU that gave no figure. */
 struct isotop_gpu_memory {
 	struct isotop_reading reading;
-	uint64_t gpu_bytes; /**< Over all GPUs: their own memory, or for one without, the system's.
-			     */
+	/** Over all GPUs: their own memory, or for one without, the system's. */
+	uint64_t gpu_bytes;
 };
 
 /** A row of `gpus`. */

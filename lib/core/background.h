@@ -31,8 +31,8 @@ struct slot {
 	unsigned users;
 	struct result *latest;
 	struct result *stall;
-	uint64_t slow_keys[MAX_WORKERS]; /* Reads that stuck and returned, since the last whole
-					    scan. */
+	/* Reads that stuck and returned, since the last whole scan. */
+	uint64_t slow_keys[MAX_WORKERS];
 	size_t slow_count;
 };
 
@@ -92,6 +92,8 @@ void worker_retire(struct lane *lane, const struct isotop_source *source);
 /* Tell the lane's worker to end. Returns its thread, which is now the caller's, or NULL. */
 struct thread *worker_dismiss(struct lane *lane);
 
-/* When stopping: cancel every scan, or tear down each source that no worker is in. Unlocks. */
+/* When stopping: cancel every scan. */
 void workers_cancel(struct isotop_background *background);
+
+/* When stopping: tear down each source that no worker is in. Unlocks. */
 void sources_teardown(struct isotop_background *background);

@@ -211,7 +211,7 @@ int isotop_options_add_source(struct isotop_options *options, const struct isoto
 
 const char *isotop_options_error(const struct isotop_options *options)
 {
-	return options->error.length ? options->error.text : "";
+	return buffer_text(&options->error);
 }
 
 void isotop_options_set_log(struct isotop_options *options, isotop_log_fn log, void *data)

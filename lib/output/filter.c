@@ -1,4 +1,5 @@
 /* Which rows a query lets through. */
+#include <isotop/commands.h>
 #include <isotop/process.h>
 
 #include "output/selection.h"
@@ -11,7 +12,6 @@ struct filter {
 	const struct isotop_snapshot *snapshot;
 	const struct isotop_query *query;
 	const struct isotop_table *table;
-	const struct isotop_column *user; /* Of `processes`. */
 	bool about_processes;
 };
 
@@ -30,12 +30,10 @@ static bool has_name(const struct vector *names, const char *name)
 static bool has_user(const struct filter *filter, size_t index)
 {
 	const struct isotop_process *process = isotop_snapshot_process(filter->snapshot, index);
-	struct cell name = { 0 };
+	const struct isotop_command *command = isotop_snapshot_command(filter->snapshot, index);
 
 	if (!process)
 		return false;
-	if (filter->user)
-		name = snapshot_cell(filter->snapshot, filter->user, index);
 	for (size_t i = 0; i < filter->query->users.count; i++) {
 		const char *wanted = text_at(&filter->query->users, i);
 		const char *end = wanted;
@@ -44,8 +42,8 @@ static bool has_user(const struct filter *filter, size_t index)
 		if (text_unsigned(&end, &uid) && !*end) {
 			if (process->uid_state == ISOTOP_STATE_KNOWN && process->uid == uid)
 				return true;
-		} else if (name.state == ISOTOP_STATE_KNOWN &&
-			   name_matches(wanted, name.value.text)) {
+		} else if (command->user_state == ISOTOP_STATE_KNOWN &&
+			   name_matches(wanted, command->user)) {
 			return true;
 		}
 	}
@@ -131,13 +129,10 @@ static bool passes(const struct filter *filter, size_t index)
 int selection_filter(struct isotop_selection *selection, const struct isotop_query *query)
 {
 	const struct isotop_snapshot *snapshot = selection->snapshot;
-	const struct isotop_table *processes =
-		isotop_schema_find_table(isotop_snapshot_schema(snapshot), "processes");
 	const struct filter filter = {
 		.snapshot = snapshot,
 		.query = query,
 		.table = selection->table,
-		.user = isotop_table_find_column(processes, "user"),
 		.about_processes = isotop_table_find_column(selection->table, "pid") != NULL,
 	};
 	size_t count = isotop_snapshot_row_count(snapshot, selection->table);

@@ -5,8 +5,7 @@
 #include "output/selection.h"
 #include "output/write.h"
 
-/* The tables whose rows keep their meaning from one scrape to the next, and what tells them apart.
- */
+/* The tables whose rows keep their meaning between scrapes, and what tells the rows apart. */
 static const struct keyed_table {
 	const char *name;
 	const char *labels[4];

@@ -1,4 +1,6 @@
 /* Reading what people ask of a query. */
+#include <isotop/commands.h>
+
 #include "output/query.h"
 #include "util/names.h"
 #include "util/text.h"
@@ -264,12 +266,10 @@ static int add_names(struct isotop_query *query, const char *word, size_t length
 
 static int add_user(struct isotop_query *query, const char *word, size_t length)
 {
-	const struct isotop_table *processes = isotop_schema_find_table(query->schema, "processes");
-	const struct isotop_column *column = isotop_table_find_column(processes, "user");
 	const char *user = arena_string(&query->arena, word, length);
 
-	if (column && user[strspn(user, "0123456789")])
-		query->sources |= column->holder->layout->source->bit;
+	if (user[strspn(user, "0123456789")])
+		query->sources |= ISOTOP_SOURCE_COMMANDS;
 	return vector_append(&query->users, &user) < 0 ? -ENOMEM : require_processes(query);
 }
 

@@ -127,15 +127,6 @@ static bool is_resting(struct rests *rests, const struct isotop_identity *identi
 	return found;
 }
 
-/* Not the wall clock: a read that was merely preempted has held up nobody. */
-static int64_t own_cpu_ns(void)
-{
-	struct timespec used = { 0 };
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-	return used.tv_sec * NS_PER_SECOND + used.tv_nsec;
-}
-
 static int read_rollup(const struct isotop_scan *scan, size_t process, struct buffer *text)
 {
 	CLEANUP(task_close) struct task task;
@@ -149,13 +140,14 @@ static int64_t visit(struct isotop_scan *scan, size_t process, int64_t left, voi
 {
 	struct round *round = data;
 	int64_t began_ns = isotop_now_ns();
-	int64_t began_cpu_ns = own_cpu_ns();
+	/* Not the wall clock: a read that was merely preempted has held up nobody. */
+	int64_t began_cpu_ns = clock_thread_cpu_ns();
 
 	/* No scan is stuck on it, or it would not be due. */
 	isotop_scan_enter(scan, process);
 
 	int error = read_rollup(scan, process, &round->text);
-	int64_t cost_ns = own_cpu_ns() - began_cpu_ns;
+	int64_t cost_ns = clock_thread_cpu_ns() - began_cpu_ns;
 
 	isotop_scan_leave(scan);
 	round->due[process] = false;

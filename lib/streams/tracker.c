@@ -249,8 +249,7 @@ static void compare_one(struct tracker *tracker, const struct sighting *seen)
 		return;
 	}
 
-	/* Reading every `stat` again would double a sample's cost, and most execs change the name.
-	 */
+	/* Reading every `stat` again would double a sample's cost, and most execs rename. */
 	bool in_doubt = !life || !life->image_settled || strcmp(life->name, seen->name) != 0;
 
 	life = life ? life : adopt(tracker, seen);

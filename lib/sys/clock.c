@@ -74,6 +74,11 @@ double clock_unix_seconds(void)
 	return seconds_from_ns(read_clock(CLOCK_REALTIME));
 }
 
+int64_t clock_thread_cpu_ns(void)
+{
+	return read_clock(CLOCK_THREAD_CPUTIME_ID);
+}
+
 int clock_process_cpu(int32_t pid, uint64_t *cpu_ns)
 {
 	/* What clock_getcpuclockid() returns, without the system call that it spends on a check. */

@@ -26,6 +26,9 @@ bool clock_is_young(uint64_t start_ticks, uint64_t began_ticks);
 
 double clock_unix_seconds(void);
 
+/* The CPU time of the calling thread. */
+int64_t clock_thread_cpu_ns(void);
+
 /* The CPU time of a process of our own pid namespace. -ESRCH if the kernel will not say. */
 int clock_process_cpu(int32_t pid, uint64_t *cpu_ns);
 

@@ -5,6 +5,5 @@
 
 bool capability_held(const char *name);
 
-/* Add the words that end a reason: which of a list of capabilities we lack, or that we lack none.
- */
+/* Add the words that end a reason: which of these capabilities we lack, or that we lack none. */
 void capability_advise(const char *names, struct buffer *reason);
