@@ -180,8 +180,8 @@ static bool parse_amount(const char *text, long double *number)
 	uint64_t whole;
 	double real;
 
-	*number = name_matches("true", text);
-	if (name_matches("true", text) || name_matches("false", text))
+	*number = name_matches("true", text) || name_matches("yes", text);
+	if (*number != 0 || name_matches("false", text) || name_matches("no", text))
 		return !negative;
 	if (text_unsigned(&end, &whole) && *end != '.') {
 		*number = whole;

@@ -95,6 +95,15 @@ def test_lists_are_taken_as_typed(snapshot, flags):
     assert sorted(snapshot(*flags)["sources"]) == ["oom_kills", "threads"]
 
 
+@pytest.mark.parametrize("truth, words", [(True, "yes TRUE 1"), (False, "No false 0")])
+def test_truth_is_taken_as_any_output_writes_it(snapshot, truth, words):
+    wanted = [row for row in snapshot("--demo")["files"] if row["deleted"] is truth]
+    assert wanted
+    for word in words.split():
+        found = snapshot("--demo", "--tables", "files", "--where", f"deleted={word}")
+        assert found["files"] == wanted
+
+
 def test_pids_are_taken_as_typed(snapshot, python_child):
     pids = [python_child().pid, python_child().pid]
     for words in ([f"{pids[0]} {pids[1]}"], pids, [f"{pids[0]},", pids[1]]):
