@@ -15,7 +15,7 @@
 #define VERSIONED(name) name##_v3
 #endif
 
-enum { SUCCESS = 0, NOT_FOUND = 6, INSUFFICIENT_SIZE = 7 };
+enum { SUCCESS = 0, NOT_FOUND = 6, INSUFFICIENT_SIZE = 7, WRONG_VERSION = 25 };
 
 struct record {
 	unsigned pid;
@@ -80,6 +80,26 @@ int nvmlDeviceGetMemoryInfo(struct fake_gpu *gpu, unsigned long long memory[3])
 	memory[2] = 10ULL << 30;
 	return SUCCESS;
 }
+
+#if LIST_VERSION == 3
+struct memory_v2 {
+	unsigned version;
+	unsigned long long total, reserved, free, used;
+};
+
+int nvmlDeviceGetMemoryInfo_v2(struct fake_gpu *gpu, struct memory_v2 *memory)
+{
+	if (memory->version != 0x02000028)
+		return WRONG_VERSION;
+	if (gpu->memory_v2_error)
+		return gpu->memory_v2_error;
+	memory->total = 80ULL << 30;
+	memory->reserved = 1ULL << 30;
+	memory->free = 70ULL << 30;
+	memory->used = 9ULL << 30;
+	return SUCCESS;
+}
+#endif
 
 static int copy_list(struct fake_list *list, unsigned *count, struct record *records)
 {

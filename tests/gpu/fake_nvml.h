@@ -16,6 +16,7 @@ struct fake_list {
 struct fake_gpu {
 	const char *address;
 	atomic_int calls;
+	int memory_v2_error;
 	struct fake_list compute;
 	struct fake_list graphics;
 };

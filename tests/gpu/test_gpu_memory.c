@@ -73,11 +73,22 @@ static void each_version_of_the_lists_is_read(void **state)
 		assert_int_equal(isotop_snapshot_gpu_count(snapshot), 2);
 		assert_string_equal(gpu->name, "Test GPU 1");
 		assert_int_equal(gpu->memory_total_bytes, UINT64_C(80) << 30);
-		assert_int_equal(gpu->memory_used_bytes, UINT64_C(10) << 30);
+		assert_int_equal(gpu->memory_used_bytes, (uint64_t)(version == 3 ? 9 : 10) << 30);
 		collector_close(collector);
 		assert_int_equal(fake->starts, 1);
 		wait_until(fake->shutdowns == 1);
 	}
+}
+
+static void reserved_memory_is_not_used_where_the_driver_tells_them_apart(void **state)
+{
+	load_fake(3, 2);
+	fake->gpus[1].memory_v2_error = 3;
+
+	struct isotop_snapshot *snapshot = refreshed(GPU_COLLECTOR(NULL));
+
+	assert_int_equal(isotop_snapshot_gpu(snapshot, 0)->memory_used_bytes, UINT64_C(9) << 30);
+	assert_int_equal(isotop_snapshot_gpu(snapshot, 1)->memory_used_bytes, UINT64_C(10) << 30);
 }
 
 static void growing_list_is_read_again_and_reused_pid_inherits_nothing(void **state)
@@ -280,6 +291,7 @@ int main(int count, char **arguments)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(each_version_of_the_lists_is_read),
+		TEST(reserved_memory_is_not_used_where_the_driver_tells_them_apart),
 		TEST(growing_list_is_read_again_and_reused_pid_inherits_nothing),
 		TEST(gpu_that_refuses_costs_only_its_own_figures),
 		TEST(host_pid_is_not_given_to_a_stranger),

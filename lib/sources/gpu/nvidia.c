@@ -69,7 +69,7 @@ static int read_device(const struct survey *survey, struct nvml_device *device,
 		gpu->name = isotop_scan_string(survey->scan, name, strnlen(name, sizeof(name)));
 		gpu->name_state = ISOTOP_STATE_KNOWN;
 	}
-	if (nvml->memory && nvml->memory(device, &memory) == 0 && memory.used != NVML_NO_FIGURE) {
+	if (nvml_read_memory(nvml, device, &memory)) {
 		gpu->memory_total_bytes = memory.total;
 		gpu->memory_used_bytes = memory.used;
 		gpu->memory_state = ISOTOP_STATE_KNOWN;

@@ -5,6 +5,7 @@
 
 #define NOT_SUPPORTED 3
 #define INSUFFICIENT_SIZE 7
+#define MEMORY_VERSION_2 (sizeof(struct nvml_memory_v2) | 2 << 24)
 #define SPARE_RECORDS 64
 #define MOST_RECORDS (1 << 20)
 #define MOST_TRIES 8
@@ -54,6 +55,7 @@ static bool start(struct nvml *nvml, const char *name, struct buffer *reason)
 	find(library, "nvmlDeviceGetHandleByPciBusId_v2", &nvml->device_by_address);
 	find(library, "nvmlDeviceGetName", &nvml->name);
 	find(library, "nvmlDeviceGetMemoryInfo", &nvml->memory);
+	find(library, "nvmlDeviceGetMemoryInfo_v2", &nvml->memory_v2);
 	find(library, "nvmlErrorString", &nvml->error_text);
 	find_list(library, "Graphics", &nvml->lists[1]);
 	if (!find(library, "nvmlInit_v2", &init) ||
@@ -107,6 +109,19 @@ const char *nvml_error_text(const struct nvml *nvml, int code)
 	const char *text = nvml->error_text ? nvml->error_text(code) : NULL;
 
 	return text ? text : "NVML gives no cause";
+}
+
+bool nvml_read_memory(const struct nvml *nvml, struct nvml_device *device,
+		      struct nvml_memory *memory)
+{
+	struct nvml_memory_v2 newer = { .version = MEMORY_VERSION_2 };
+
+	/* The first version counts what the driver reserves as used, even on an idle GPU. */
+	if (nvml->memory_v2 && nvml->memory_v2(device, &newer) == 0)
+		*memory = (struct nvml_memory){ newer.total, newer.free, newer.used };
+	else if (!nvml->memory || nvml->memory(device, memory) != 0)
+		return false;
+	return memory->used != NVML_NO_FIGURE;
 }
 
 static int read_list(const struct nvml_list *list, struct nvml_device *device,

@@ -16,6 +16,14 @@ struct nvml_memory {
 	uint64_t used;
 };
 
+struct nvml_memory_v2 {
+	uint32_t version;
+	uint64_t total;
+	uint64_t reserved;
+	uint64_t free;
+	uint64_t used;
+};
+
 /* The first version of a record about a process. Later ones start alike, and are longer. */
 struct nvml_process {
 	uint32_t pid;
@@ -33,10 +41,11 @@ struct nvml {
 	int (*shutdown)(void);
 	int (*device_count)(unsigned *count);
 	int (*device_by_index)(unsigned index, struct nvml_device **device);
-	/* These four can be NULL. */
+	/* These five can be NULL. */
 	int (*device_by_address)(const char *pci_address, struct nvml_device **device);
 	int (*name)(struct nvml_device *device, char *name, unsigned size);
 	int (*memory)(struct nvml_device *device, struct nvml_memory *memory);
+	int (*memory_v2)(struct nvml_device *device, struct nvml_memory_v2 *memory);
 	const char *(*error_text)(int code);
 	struct nvml_list lists[2]; /* Compute and graphics. */
 };
@@ -46,6 +55,10 @@ bool nvml_open(struct nvml *nvml, const char *name, struct buffer *reason);
 void nvml_close(struct nvml *nvml);
 
 const char *nvml_error_text(const struct nvml *nvml, int code);
+
+/* The figures that nvidia-smi shows. False if there are none. */
+bool nvml_read_memory(const struct nvml *nvml, struct nvml_device *device,
+		      struct nvml_memory *memory);
 
 /* Append a device's lists, as struct nvml_process. 0, one of NVML's codes, or -ENOMEM. */
 int nvml_list_processes(const struct nvml *nvml, struct nvml_device *device,
