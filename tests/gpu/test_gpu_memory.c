@@ -143,6 +143,24 @@ static void host_pid_is_not_given_to_a_stranger(void **state)
 	assert_contains(status_of(snapshot, "gpu_memory")->reason, "pid namespace");
 }
 
+/* The driver lists only what is in the caller's pid namespace, which the proc root can exceed. */
+static void unlisted_user_in_another_namespace_is_not_zero(void **state)
+{
+	load_fake(3, 1);
+	add_descriptor(10, 3, "/dev/nvidiactl", "");
+	add_descriptor(11, 3, "/dev/nvidiactl", "");
+	add_descriptor(12, 3, "/dev/null", "");
+	list(&fake->gpus[0].compute, 10, 500);
+
+	struct isotop_snapshot *snapshot = refreshed(FIXTURE_COLLECTOR());
+
+	assert_int_equal(part_of(snapshot, 10)->gpu_bytes, 500);
+	assert_false(part_of(snapshot, 10)->reading.partial);
+	assert_state(part_of(snapshot, 11)->reading.state, "unreadable");
+	assert_int_equal(part_of(snapshot, 12)->gpu_bytes, 0);
+	assert_contains(status_of(snapshot, "gpu_memory")->reason, "NVML may leave out");
+}
+
 static void set_power(int bus, const char *status)
 {
 	scratch_write(
@@ -295,6 +313,7 @@ int main(int count, char **arguments)
 		TEST(growing_list_is_read_again_and_reused_pid_inherits_nothing),
 		TEST(gpu_that_refuses_costs_only_its_own_figures),
 		TEST(host_pid_is_not_given_to_a_stranger),
+		TEST(unlisted_user_in_another_namespace_is_not_zero),
 		TEST(suspended_nvidia_gpu_is_left_asleep),
 		TEST(unusable_library_is_named_and_tried_again),
 		TEST(stuck_driver_is_skipped_until_it_returns),

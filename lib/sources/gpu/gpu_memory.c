@@ -9,13 +9,19 @@ static int add_part(struct isotop_scan *scan, size_t process, const struct nvidi
 {
 	struct descriptors list = descriptors_of(scan, process);
 	struct gpu_use use = nvidia->uses[process];
-	bool needs_list = has_drm || nvidia->incomplete;
+	bool maybe_omitted = nvidia->may_omit && !use.bytes && !use.gap;
+	bool needs_list = has_drm || nvidia->incomplete || maybe_omitted;
 	int error = has_drm ? drm_read_process(scan, process, &use) : 0;
 
 	if (error)
 		return error;
-	if (nvidia->incomplete && nvidia_is_client(scan, process))
+	if ((nvidia->incomplete || maybe_omitted) && nvidia_is_client(scan, process)) {
 		use.gap = ISOTOP_STATE_UNREADABLE;
+		if (maybe_omitted)
+			isotop_scan_explain(
+				scan,
+				"NVML may leave out users of the GPU: the proc root is of another pid namespace");
+	}
 	if (needs_list && list.reading.state != ISOTOP_STATE_KNOWN)
 		use.gap = list.reading.state;
 

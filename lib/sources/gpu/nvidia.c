@@ -177,5 +177,6 @@ int nvidia_read(struct isotop_scan *scan, struct nvml *nvml, struct nvidia_outco
 		result = add_by_index(&survey);
 	isotop_scan_leave(scan);
 	outcome->incomplete |= !survey.may_enter;
+	outcome->may_omit = outcome->gpu_count && !procfs->own_namespace;
 	return LEAST(result, 0);
 }

@@ -9,6 +9,7 @@ struct nvidia_outcome {
 	struct buffer failure; /* Why NVML cannot be used. */
 	int gpu_count;
 	bool incomplete; /* A GPU gave no list, or one with pids of another namespace. */
+	bool may_omit;	 /* The proc root can show processes that the driver hides from us. */
 };
 
 /* Add their rows of `gpus`, and find what each process uses. */
