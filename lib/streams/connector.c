@@ -9,6 +9,10 @@
 #define MOST_BEFORE_ACK 32768
 #define MOST_REQUESTS 8
 
+/* 146 years of uptime. Below this, times can be subtracted and shifted with no overflow. */
+#define LATEST_NS (INT64_MAX / 2)
+#define LARGEST_ERRNO 4095
+
 static bool describe(const struct proc_event *event, struct notice *notice)
 {
 	/* All but a fork and an ack begin with the same two members. */
@@ -54,7 +58,7 @@ bool connector_parse(const void *bytes, size_t length, struct notice *notice)
 	memcpy(&event, (const char *)bytes + sizeof(header), sizeof(event));
 	*notice = (struct notice){ .time_ns = (int64_t)event.timestamp_ns, .ack = header.ack };
 	return header.id.idx == CN_IDX_PROC && header.id.val == CN_VAL_PROC &&
-	       describe(&event, notice);
+	       event.timestamp_ns < LATEST_NS && describe(&event, notice);
 }
 
 bool connector_next(struct connector *connector, struct notice *notice)
@@ -93,7 +97,7 @@ static int find_ack(struct connector *connector, struct notice *ack)
 
 	for (int i = 0; i < MOST_BEFORE_ACK && connector_next(connector, ack); i++) {
 		if (ack->kind == NOTICE_ACK && ack->ack == number)
-			return -(int)ack->status;
+			return ack->status <= LARGEST_ERRNO ? -(int)ack->status : -EPROTO;
 	}
 	return listener_take_drops(&connector->listener) ? -ENOBUFS : -ECONNREFUSED;
 }

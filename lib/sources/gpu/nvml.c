@@ -133,7 +133,8 @@ static int read_list(const struct nvml_list *list, struct nvml_device *device,
 	int code = INSUFFICIENT_SIZE;
 
 	/* The list can grow between the call that tells its length and the next. */
-	for (int tries = 0; code == INSUFFICIENT_SIZE && tries < MOST_TRIES && count < MOST_RECORDS;
+	for (int tries = 0; code == INSUFFICIENT_SIZE && tries < MOST_TRIES &&
+			    GREATEST(count, room) < MOST_RECORDS;
 	     tries++) {
 		count = room = GREATEST(count, room) * 2 + SPARE_RECORDS;
 		if (vector_reserve(&records, room) < 0)
