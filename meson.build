@@ -39,7 +39,5 @@ endif
 if get_option('bench')
   subdir('bench')
 endif
-if get_option('fuzz')
-  subdir('fuzz')
-endif
+subdir('fuzz')
 subdir('tests')

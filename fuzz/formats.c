@@ -64,6 +64,16 @@ static bool take_number(const char **at)
 	return !(take(at, "e+") || take(at, "e-")) || take_run(at, DIGITS);
 }
 
+/* Printable ASCII that no format escapes, in one step, as that is most of any output. */
+static void take_plain(const char **at, struct buffer *strings)
+{
+	const char *start = *at;
+
+	while (is_between(**at, ' ', '~') && **at != '"' && **at != '\\')
+		++*at;
+	buffer_append(strings, start, (size_t)(*at - start));
+}
+
 static bool take_character(const char **at, struct buffer *strings)
 {
 	size_t length = character_is_control(*at) ? 0 : character_length(*at);
@@ -100,6 +110,7 @@ static bool take_string(const char **at, enum quoting quoting, struct buffer *st
 
 	buffer_append(strings, "", 1);
 	while (valid) {
+		take_plain(at, strings);
 		if (take(at, quoting == QUOTING_CSV ? "\"\"" : "\\\""))
 			buffer_add(strings, "\"");
 		else if (take(at, "\""))
@@ -190,8 +201,9 @@ static bool take_comment(const char **at, struct buffer *strings)
 	if (!take(at, "HELP ") || !take_run(at, NAME_CHARACTERS) || !take(at, " "))
 		return false;
 	buffer_append(strings, "", 1);
-	while (take_character(at, strings))
-		;
+	do
+		take_plain(at, strings);
+	while (take_character(at, strings));
 	return true;
 }
 

@@ -1,18 +1,23 @@
 #include "fuzz.h"
 
+#include <ftw.h>
 #include <stdio.h>
 
 #include "core/options.h"
 
 const struct named_target fuzz_targets[] = {
 	{ "proc_text", fuzz_proc_text },
+	{ "own_proc", fuzz_own_proc },
 	{ "proc_net", fuzz_proc_net },
 	{ "sock_diag", fuzz_sock_diag },
 	{ "task_messages", fuzz_task_messages },
+	{ "task_feeds", fuzz_task_feeds },
+	{ "nvml", fuzz_nvml },
 	{ "journal", fuzz_journal },
 	{ "geoip", fuzz_geoip },
 	{ "options", fuzz_options },
 	{ "query", fuzz_query },
+	{ "arguments", fuzz_arguments },
 	{ "writers", fuzz_writers },
 	{ "machine", fuzz_machine },
 	{ 0 },
@@ -43,6 +48,30 @@ struct isotop_options *default_options(void)
 	check(original || isotop_options_new(&original) == 0);
 	check(options_copy(original, &copy) == 0);
 	return copy;
+}
+
+bool may_name_a_file(const char *text)
+{
+	return strcasestr(text, "_root") || strcasestr(text, "-root");
+}
+
+void folder_make(struct buffer *path)
+{
+	const char *temporary = getenv("TMPDIR");
+
+	buffer_format(path, "%s/isotop-fuzz-XXXXXX", temporary ? temporary : "/tmp");
+	check(path->text && mkdtemp(path->text));
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
+{
+	return remove(path);
+}
+
+void folder_remove(struct buffer *path)
+{
+	check(nftw(path->text, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) == 0);
+	buffer_free(path);
 }
 
 const char *next_setting(char **text, const char **value)

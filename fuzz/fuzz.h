@@ -16,11 +16,15 @@ struct input {
 	size_t length;
 };
 
+/* Declare the function that the linker calls in place of `name`, and the one that it replaces. */
+#define WRAPPED(name) __typeof__(name) __wrap_##name, __real_##name
+
 /* True if the library made sense of the input, as it must of every seed. */
 typedef bool fuzz_target(struct input input);
 
-fuzz_target fuzz_proc_text, fuzz_proc_net, fuzz_sock_diag, fuzz_task_messages, fuzz_journal,
-	fuzz_geoip, fuzz_options, fuzz_query, fuzz_writers, fuzz_machine;
+fuzz_target fuzz_proc_text, fuzz_own_proc, fuzz_proc_net, fuzz_sock_diag, fuzz_task_messages,
+	fuzz_task_feeds, fuzz_nvml, fuzz_journal, fuzz_geoip, fuzz_options, fuzz_query,
+	fuzz_arguments, fuzz_writers, fuzz_machine;
 
 struct named_target {
 	const char *name;
@@ -34,6 +38,20 @@ bool fuzz_run(fuzz_target *target, const void *bytes, size_t length);
 
 /* Options with the defaults. All share one schema, which takes longer to build than most runs. */
 struct isotop_options *default_options(void);
+
+/* Whether it may name an option whose check would look at one of this machine's files. */
+bool may_name_a_file(const char *text);
+
+/* Make a folder for one input's files, and remove it with them. */
+void folder_make(struct buffer *path);
+void folder_remove(struct buffer *path);
+
+/* Between these two calls a sleep takes no time: the monotonic clock jumps to its end. */
+void hurry_begin(void);
+void hurry_end(void);
+
+/* What a made-up NVML answers from now on, as in driver.c. With NULL there is none. */
+void driver_load(const char *text);
 
 /* Cut the next line "key=value" out of a text. Returns its key, or NULL at the end. */
 const char *next_setting(char **text, const char **value);

@@ -1,16 +1,17 @@
 /*
- * The input is the files of a made-up machine, which is sampled with every source that reads files.
- * A line "== NAME" starts a file. "== options" starts settings, and "== sample" takes a sample
- * between two versions of the files.
+ * The input is the files of a made-up machine, which is sampled with the sources that it demands.
+ * A line "== NAME" starts a file. "== options" starts settings, "== nvml" the driver's answers, and
+ * "== sample" takes a sample between two versions of the files.
  */
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <ftw.h>
-#include <stdio.h>
 #include <sys/stat.h>
 
+#include "core/options.h"
 #include "core/schema.h"
 #include "fuzz.h"
+#include "sys/clock.h"
+#include "util/rate.h"
 
 #define MARK "\n== "
 #define LONGEST_NAME 200
@@ -81,17 +82,21 @@ static void add_file(const struct machine *machine, char *name, const char *text
 	check(file < 0 || write(file, text, length) == (ssize_t)length);
 }
 
-/* Only budgets, limits and pids: the other options would lead away from the machine. */
+/* Only sources, budgets, limits and pids: the other options would lead away from the machine. */
+static bool may_set(const struct isotop_schema *schema, const char *key)
+{
+	const struct isotop_option *option = schema_find_option(schema, key);
+
+	return strcmp(key, "demand") == 0 || strcmp(key, "scope.pids") == 0 ||
+	       strcmp(key, "scope.tree") == 0 || (option && option->maximum && strchr(key, '.'));
+}
+
 static void set_options(struct machine *machine, char *text)
 {
 	const struct isotop_schema *schema = isotop_options_schema(machine->options);
 
 	for (const char *key, *value; (key = next_setting(&text, &value));) {
-		const struct isotop_option *option = schema_find_option(schema, key);
-
-		if (option && strchr(key, '.') &&
-		    (option->maximum || strcmp(key, "scope.pids") == 0 ||
-		     strcmp(key, "scope.tree") == 0))
+		if (may_set(schema, key))
 			isotop_options_set(machine->options, key, value);
 	}
 }
@@ -104,39 +109,56 @@ static void set_path(struct machine *machine, const char *key, const char *name)
 	check(isotop_options_set(machine->options, key, buffer_text(&path)) == 0);
 }
 
+/* Set once, as looking up the names is slow. */
+static struct isotop_options *common_options(void)
+{
+	static struct isotop_options *original;
+	struct isotop_options *copy;
+
+	if (!original) {
+		original = default_options();
+		check(isotop_options_set(original, "period_ms", "3600000") == 0);
+		check(isotop_options_set(original, "without", "all,journal,life_events") == 0);
+	}
+	check(options_copy(original, &copy) == 0);
+	return copy;
+}
+
 static void start(struct machine *machine)
 {
-	const char *temporary = getenv("TMPDIR");
-
-	buffer_format(&machine->root, "%s/isotop-fuzz-XXXXXX", temporary ? temporary : "/tmp");
-	check(machine->root.text && mkdtemp(machine->root.text));
-	machine->options = default_options();
+	hurry_begin();
+	folder_make(&machine->root);
+	machine->options = common_options();
 	add_file(machine, (char[]){ "proc/uptime" }, "", 0);
 	add_file(machine, (char[]){ "sys/empty" }, "", 0);
 	set_path(machine, "proc_root", "proc");
 	set_path(machine, "sys_root", "sys");
 	set_path(machine, "locations.database", "geoip");
-	check(isotop_options_set(machine->options, "gpu_memory.nvml_library", "libabsent.so") == 0);
-	check(isotop_options_set(machine->options, "demand", "all") == 0);
-	check(isotop_options_set(machine->options, "without", "journal,life_events") == 0);
 }
 
-static void sample(struct machine *machine)
+static void sample(struct machine *machine, bool is_last)
 {
 	struct isotop_snapshot *snapshot;
 
 	if (!machine->collector && isotop_collector_new(machine->options, &machine->collector) < 0)
 		return;
+	/* Or else the rates of the last sample would only be repeated. */
+	check(clock_sleep_until(isotop_now_ns() + RATE_SHORTEST_NS) == 0);
 	check(isotop_collector_refresh(machine->collector, -1) == 0);
 	check(isotop_collector_sample(machine->collector, &snapshot) == 0);
-	check_writers(snapshot, NULL);
+	if (is_last)
+		check_writers(snapshot, NULL);
 	machine->processes = isotop_snapshot_process_count(snapshot);
 	isotop_snapshot_unref(snapshot);
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
+static void finish(struct machine *machine)
 {
-	return remove(path);
+	isotop_collector_free(machine->collector);
+	isotop_options_free(machine->options);
+	driver_load(NULL);
+	folder_remove(&machine->root);
+	hurry_end();
 }
 
 bool fuzz_machine(struct input input)
@@ -157,16 +179,15 @@ bool fuzz_machine(struct input input)
 		if (text)
 			*text++ = '\0';
 		if (strcmp(name, "sample") == 0 && ++machine.samples < MOST_SAMPLES)
-			sample(&machine);
+			sample(&machine, false);
 		else if (text && strcmp(name, "options") == 0)
 			set_options(&machine, text);
+		else if (text && strcmp(name, "nvml") == 0)
+			driver_load(text);
 		else if (text)
 			add_file(&machine, name, text, (size_t)(stop - text));
 	}
-	sample(&machine);
-	isotop_collector_free(machine.collector);
-	isotop_options_free(machine.options);
-	check(nftw(machine.root.text, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) == 0);
-	buffer_free(&machine.root);
+	sample(&machine, true);
+	finish(&machine);
 	return machine.processes > 0;
 }

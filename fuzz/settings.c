@@ -1,19 +1,13 @@
 /* The targets for what a user types: a line "key=value" for each option or part of a query. */
 #include "fuzz.h"
 
-/* The checks of these would look at whichever of this machine's files the input names. */
-static bool names_a_file(const char *key)
-{
-	return strstr(key, "_root") || strstr(key, "_library");
-}
-
 bool fuzz_options(struct input input)
 {
 	struct isotop_options *options = default_options();
 	bool accepted = true;
 
 	for (const char *key, *value; (key = next_setting(&input.text, &value));) {
-		int error = names_a_file(key) ? 0 : isotop_options_set(options, key, value);
+		int error = may_name_a_file(key) ? 0 : isotop_options_set(options, key, value);
 
 		check(!error || error == -ENOENT || error == -EINVAL);
 		check(!error || *isotop_options_error(options));

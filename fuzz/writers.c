@@ -133,51 +133,67 @@ static struct isotop_options *notes_options(struct input *input)
 	check(isotop_options_add_source(options, &source) == 0);
 	check(isotop_options_set(options, "without", "all") == 0);
 	check(isotop_options_set(options, "demand", "notes") == 0);
-	check(isotop_options_set(options, "scope.pids", "1") == 0);
-	check(isotop_options_set(options, "frame_path", "procfs") == 0);
+	check(isotop_options_set(options, "period_ms", "3600000") == 0);
 	return options;
 }
 
+/* One background serves every input. It has no processes, so it waits for no clock tick. */
 static struct isotop_snapshot *sample_notes(struct input input)
 {
-	static struct isotop_options *options;
+	static struct isotop_background *background;
 	static struct input current;
-	struct isotop_collector *collector;
+	struct isotop_extras *extras;
 	struct isotop_snapshot *snapshot;
 
 	current = input;
-	if (!options)
-		options = notes_options(&current);
-	check(isotop_collector_new(options, &collector) == 0);
-	check(isotop_collector_refresh(collector, -1) == 0);
-	check(isotop_collector_sample(collector, &snapshot) == 0);
-	isotop_collector_free(collector);
+	if (!background) {
+		struct isotop_options *options = notes_options(&current);
+
+		check(isotop_background_new(options, &background) == 0);
+		check(isotop_background_publish(background, NULL, 0, isotop_now_ns()) == 0);
+		isotop_options_free(options);
+	}
+	check(isotop_background_refresh(background, -1) == 0);
+	check(isotop_background_extras(background, &extras) == 0);
+	check(isotop_merge(extras, NULL, 0, isotop_now_ns(), &snapshot) == 0);
+	current = (struct input){ "", "", 0 };
+	isotop_extras_unref(extras);
 	return snapshot;
+}
+
+static struct isotop_query *notes_query(const struct isotop_schema *schema, const char *group_by)
+{
+	struct isotop_query *query;
+
+	check(isotop_query_new(schema, &query) == 0);
+	check(isotop_query_set(query, "tables", "notes") == 0);
+	check(!group_by || isotop_query_set(query, "group_by", group_by) == 0);
+	return query;
 }
 
 bool fuzz_writers(struct input input)
 {
+	static struct isotop_query *plain;
+	static struct isotop_query *grouped;
 	struct isotop_snapshot *snapshot = sample_notes(input);
-	const struct isotop_schema *schema = isotop_snapshot_schema(snapshot);
-	const struct isotop_table *notes = isotop_schema_find_table(schema, "notes");
 	const struct note *note;
-	struct isotop_query *query;
 	size_t count = 0;
 
-	check(isotop_query_new(schema, &query) == 0);
-	check(isotop_query_set(query, "tables", "notes") == 0);
-	check_writers(snapshot, query);
-	check(isotop_query_set(query, "group_by", "text") == 0);
+	if (!plain) {
+		plain = notes_query(isotop_snapshot_schema(snapshot), NULL);
+		grouped = notes_query(isotop_snapshot_schema(snapshot), "text");
+	}
+	check_writers(snapshot, plain);
 
-	CLEANUP(strings_free) struct strings strings = write_and_read(snapshot, query);
+	CLEANUP(strings_free) struct strings strings = write_and_read(snapshot, grouped);
 
-	for (; (note = isotop_snapshot_row(snapshot, notes, count)); count++) {
+	for (; (note = isotop_snapshot_row(snapshot, isotop_query_table(plain, 0), count));
+	     count++) {
 		check(was_read_back(note->text, read_json, &strings.json));
 		check(was_read_back(note->text, read_json, &strings.json_lines));
 		check(was_read_back(note->text, read_csv, &strings.csv));
 		check(was_read_back(note->text, read_prometheus, &strings.prometheus));
 	}
-	isotop_query_free(query);
 	isotop_snapshot_unref(snapshot);
 	return count > 0;
 }

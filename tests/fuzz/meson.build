@@ -1,13 +1,5 @@
-targets = []
-foreach name : ['formats', 'fuzz', 'machine', 'parsers', 'settings', 'writers']
-  targets += files('../../fuzz' / name + '.c')
-endforeach
-
 test('fuzz_inputs',
-  executable('test_fuzz_inputs', 'test_fuzz_inputs.c', targets,
-    dependencies: test_dep,
-    include_directories: '../../fuzz',
-  ),
+  executable('test_fuzz_inputs', 'test_fuzz_inputs.c', dependencies: [test_dep, fuzz_dep]),
   suite: 'fuzz',
   timeout: 300,
 )
