@@ -6,6 +6,8 @@ a broken copy.
 
 from __future__ import annotations
 
+import ctypes
+import errno
 import json
 import os
 import re
@@ -13,13 +15,14 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 COMMENT = re.compile(r"/\*.*?\*/", re.S)
 FUNCTION = re.compile(r"\b(isotop_\w+)\([^;{]*\);")
 STRUCT = re.compile(r"^(struct|union) (isotop_\w+) \{(.*?)^\};", re.S | re.M)
+OPAQUE = re.compile(r"^struct (isotop_\w+);", re.M)
 MEMBER = re.compile(r"\(\*(\w+)\)\(.*|(\w+)(?:\[\d+\])?$", re.S)
 CONSTANT = re.compile(r"^\t(ISOTOP_\w+) =|^#define (ISOTOP_\w+) +[(\dS]", re.M)
-ROW_KEYS = ("states", "ages", "age_seconds")
 
 PYTHON_NAMES = """
 import inspect, isotop
@@ -68,7 +71,9 @@ def undocumented(include: Path) -> set[str]:
         name = match[1] or match[2] or match[3]
         if not text[:match.start()].endswith("DOC\n") and not name.endswith("_DECLS"):
             bare.add(name)
-    return bare
+    # An opaque type has no definition, so one of its declarations carries the comment.
+    opaque = set(OPAQUE.findall(text)) - {name for _, name, _ in STRUCT.findall(text)}
+    return bare | {name for name in opaque if f"DOC\nstruct {name};" not in text}
 
 
 def scripted(version_script: Path) -> dict[str, str]:
@@ -122,16 +127,50 @@ def schema_lines(build: Path) -> list[str]:
     return lines
 
 
+def query_keys(build: Path) -> list[str]:
+    """The answer to an unknown key lists the real ones. They are the words of it that are taken."""
+    isotop = ctypes.CDLL(str(library(build)))
+    isotop.isotop_options_schema.restype = ctypes.c_void_p
+    isotop.isotop_query_error.restype = ctypes.c_char_p
+    options, query = ctypes.c_void_p(), ctypes.c_void_p()
+    if isotop.isotop_options_new(ctypes.byref(options)) or isotop.isotop_query_new(
+            ctypes.c_void_p(isotop.isotop_options_schema(options)), ctypes.byref(query)):
+        raise MemoryError
+    isotop.isotop_query_set(query, b"?", b"")
+    keys = [word for word in re.findall(rb"\w+", isotop.isotop_query_error(query))
+            if isotop.isotop_query_set(query, word, b"") != -errno.ENOENT]
+    isotop.isotop_query_free(query)
+    isotop.isotop_options_free(options)
+    return [f"query {key.decode()}" for key in keys]
+
+
+def json_keys(build: Path) -> list[str]:
+    """Those that are not columns, as the command really writes them."""
+    def dump(flags: str) -> list[Any]:
+        text = output(build / "cli/isotop-dump", "--json", *flags.split())
+        return [json.loads(line) for line in text.splitlines()]
+
+    columns = {table["name"]: {column["name"] for column in table["columns"]}
+               for table in dump("--list-columns")[0]["tables"]}
+    [snapshot], [grouped] = dump("--demo"), dump("--demo --group-by user")
+    # Nothing in the demo is partial. The command's own row is, as its command line is cut.
+    [cut] = dump("--name isotop-dump --without all --demand commands --set commands.max_bytes=64 "
+                 "--sample-ms 60")
+    rows = [("row", "processes", row) for row in snapshot["processes"] + cut["processes"]]
+    rows += [("group", "processes", row) for row in grouped["groups"]]
+    rows += [("line", line["table"], line) for line in dump("--demo --events --count 1")]
+    return ([f"json {key}" for key in {*snapshot, *grouped}]
+            + [f"json {kind} {key}" for kind, table, row in rows
+               for key in row if key not in columns.get(table, ())])
+
+
 def command_line(build: Path) -> list[str]:
     dump = build / "cli/isotop-dump"
     flags = re.findall(r"^ +(?:(-\w), )?(--[\w-]+)", output(dump, "--help"), re.M)
-    snapshot = json.loads(output(dump, "--demo", "--json"))
     metrics = "".join(output(dump, "--demo", "--prometheus", *more.split())
                       for more in ("", "--group-by user", "--tables processes,cpus,gpus"))
     series = re.findall(r"^(isotop_\w+)(\{.*\})? ", metrics, re.M)
     return ([f"flag {flag}" for pair in flags for flag in pair if flag]
-            + [f"json {key}" for key in snapshot]
-            + [f"json row {key}" for key in snapshot["processes"][0] if key in ROW_KEYS]
             + [" ".join(["metric", name, *re.findall(r'[{,](\w+)="', labels)])
                for name, labels in series])
 
@@ -142,6 +181,7 @@ def interface(root: Path, build: Path) -> set[str]:
                    "ISOTOP_LIBRARY": str(library(build))}
     return {*(f"symbol {name.replace('@@', '@')}" for name in exported(build)),
             *layouts(root / "include"), *schema_lines(build), *command_line(build),
+            *query_keys(build), *json_keys(build),
             *output(sys.executable, "-c", PYTHON_NAMES, env=environment).splitlines()}
 
 

@@ -14,6 +14,8 @@ struct isotop_schema;
 struct isotop_source;
 struct isotop_option;
 struct isotop_table;
+
+/** What the library works out about a table. A host never looks inside. */
 struct isotop_layout;
 
 /** How a column is stored in its row. */

@@ -83,10 +83,13 @@ def test_library_has_no_mutable_globals(build_root, run):
     assert re.findall(r" (?:O \.bss|\.tbss|\.tdata|O \.data(?!\.rel\.ro)).*", listing) == []
 
 
-def test_every_symbol_is_documented(headers_with):
+@pytest.mark.parametrize("header, start, name", [
+    ("process.h", "/** The number of processes. */", "isotop_snapshot_process_count"),
+    ("selection.h", "/** Immutable.", "isotop_selection"),
+])
+def test_every_symbol_is_documented(headers_with, header, start, name):
     assert abi.undocumented(ROOT / "include") == set()
-    broken = headers_with("process.h", "/** The number of processes. */\n", "")
-    assert abi.undocumented(broken) == {"isotop_snapshot_process_count"}
+    assert abi.undocumented(headers_with(header, start, start.replace("/**", "/*"))) == {name}
 
 
 def test_no_struct_has_hidden_padding(run, headers_with):
@@ -114,6 +117,20 @@ def test_every_recorded_promise_holds_and_every_promise_is_recorded(build_root):
 ])
 def test_record_catches_a_changed_layout(headers_with, header, old, new, lost):
     assert lost not in abi.layouts(headers_with(header, old, new))
+    assert lost in abi.recorded(ROOT)
+
+
+@pytest.mark.parametrize("lines, old, new, lost", [
+    (abi.query_keys, b"group_by\0", b"group_on\0", "query group_by"),
+    (abi.json_keys, b'"partial":[', b'"clipped":[', "json row partial"),
+    (abi.json_keys, b'"unknown_members":{', b'"missing_members":{', "json group unknown_members"),
+])
+def test_record_catches_a_renamed_key(build_root, tmp_path, lines, old, new, lost):
+    for folder in "cli", "lib":
+        (tmp_path / folder).mkdir()
+    shutil.copy(build_root / "cli/isotop-dump", tmp_path / "cli")
+    abi.library(tmp_path).write_bytes(abi.library(build_root).read_bytes().replace(old, new))
+    assert set(lines(build_root)) - set(lines(tmp_path)) == {lost}
     assert lost in abi.recorded(ROOT)
 
 
