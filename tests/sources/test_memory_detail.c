@@ -208,6 +208,22 @@ static void process_rests_though_its_scan_was_left_behind(void **state)
 	assert_contains(status_of(snapshot, "memory_detail")->reason, "pid 1 is left to rest");
 }
 
+static int answer_as_a_kernel_thread(const char *path)
+{
+	return strstr(path, "smaps_rollup") ? ESRCH : 0;
+}
+
+static void esrch_from_a_live_process_is_no_exit(void **state)
+{
+	write_rollups(1, 5);
+	opens_hook(answer_as_a_kernel_thread);
+
+	struct isotop_snapshot *snapshot = settled(WRITTEN_COLLECTOR("demand=memory_detail"));
+
+	assert_state(detail_of(snapshot, 1)->reading.state, "none");
+	assert_string_equal(status_of(snapshot, "memory_detail")->state, "active");
+}
+
 static void stuck_rollup_costs_only_its_process(void **state)
 {
 	write_rollups(2, 5);
@@ -235,6 +251,7 @@ int main(int count, char **arguments)
 		TEST(budget_cuts_keeps_and_starves_none),
 		TEST(dear_process_rests_for_a_hundred_times_its_cost),
 		TEST(process_rests_though_its_scan_was_left_behind),
+		TEST(esrch_from_a_live_process_is_no_exit),
 		TEST(stuck_rollup_costs_only_its_process),
 	};
 

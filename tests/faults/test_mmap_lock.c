@@ -1,0 +1,121 @@
+/* A process whose mmap lock is stuck, so that whoever looks at its memory waits in the kernel. */
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include "faults/marked.h"
+#include "support/frame_paths.h"
+#include "support/fuse.h"
+#include "sys/file.h"
+
+enum { MAPPING, READER_TID };
+
+/* A fault by way of this file keeps the mmap lock, for reading, while it waits for the daemon. */
+static void *read_own_memory(void *argument)
+{
+	struct child *self = argument;
+	CLEANUP(close_fd) int memory = open("/proc/self/mem", O_RDONLY);
+	char byte;
+
+	require(memory >= 0);
+	self->values[READER_TID] = gettid();
+	syscall(SYS_pread64, memory, &byte, 1, self->values[MAPPING]);
+	return NULL;
+}
+
+static bool waits_in(pid_t pid, int64_t tid, long call)
+{
+	CLEANUP(buffer_free) struct buffer text = { 0 };
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/syscall", pid, (int)tid);
+	return file_read(AT_FDCWD, path, &text) == 0 && strtol(text.text, NULL, 10) == call;
+}
+
+/* Once a writer waits for the lock, every later reader waits behind it. */
+static void jam_own_lock(struct child *self)
+{
+	int file = open(self->argument, O_RDONLY);
+	void *mapping = mmap(NULL, FUSE_FILE_BYTES, PROT_READ, MAP_PRIVATE, file, 0);
+	pthread_t reader;
+
+	require(mapping != MAP_FAILED);
+	self->values[MAPPING] = (int64_t)(intptr_t)mapping;
+	child_pause(self);
+	require(pthread_create(&reader, NULL, read_own_memory, self) == 0);
+	child_pause(self);
+	require(mprotect(mapping, FUSE_FILE_BYTES, PROT_NONE) == 0);
+	require(pthread_join(reader, NULL) == 0);
+}
+
+static bool waits_for_the_daemon(const struct child *child)
+{
+	return waits_in(child->pid, child->values[READER_TID], SYS_pread64);
+}
+
+static struct child *start_jammed(struct child *daemon)
+{
+	struct child *child = child_start(jam_own_lock, daemon->argument);
+
+	child_freeze(daemon);
+	child_step(child);
+	wait_until(waits_for_the_daemon(child));
+	child_resume(child);
+	wait_until(waits_in(child->pid, child->pid, SYS_mprotect));
+	return child;
+}
+
+static bool knows_memory_of(const struct isotop_snapshot *snapshot, const struct child *child)
+{
+	size_t process = index_of(snapshot, child->pid);
+
+	return isotop_snapshot_command(snapshot, process)->command_state == ISOTOP_STATE_KNOWN &&
+	       isotop_snapshot_memory_detail(snapshot, process)->reading.state ==
+		       ISOTOP_STATE_KNOWN;
+}
+
+static void stuck_mmap_lock_costs_only_its_process(void **state)
+{
+	scratch_write("file", "\n");
+
+	struct child *daemon = fuse_cover(scratch_path("file"));
+	struct child *victim = start_jammed(daemon);
+	struct isotop_collector *collector =
+		COLLECTOR(frame_path_setting(), "demand=memory_detail,threads,process_detail",
+			  "deadline_ms=1000");
+	const char *skipped = test_format("pid %d is skipped", victim->pid);
+	struct isotop_snapshot *snapshot;
+
+	wait_until(strstr(status_of(snapshot = refreshed(collector), "memory_detail")->reason,
+			  skipped));
+
+	size_t process = index_of(snapshot, victim->pid);
+
+	assert_contains(status_of(snapshot, "commands")->reason, skipped);
+	assert_state(isotop_snapshot_command(snapshot, process)->command_state, "unreadable");
+	assert_state(isotop_snapshot_memory_detail(snapshot, process)->reading.state, "unreadable");
+	assert_string_equal(process_of(snapshot, victim->pid)->state, "D");
+	assert_between(process_of(snapshot, victim->pid)->rss_bytes, 1, 1e10);
+
+	struct child *newcomer = child_start(mark_child, NULL);
+	struct sightings seen = { 0 };
+
+	wait_until(knows_memory_of(snapshot = refreshed(collector), newcomer));
+	check_marks(settled(collector), newcomer->pid, &seen);
+	assert_true(seen.commands == 1 && seen.sockets == 1 && seen.files == 1);
+	assert_true(waits_for_the_daemon(victim));
+
+	fuse_release(daemon);
+	child_await(victim);
+	wait_until(knows_memory_of(refreshed(collector), victim));
+	wait_until(count_threads("isotop-scan") == 1 && count_threads("isotop-commands") == 1);
+}
+
+int main(int count, char **arguments)
+{
+	const struct CMUnitTest tests[] = { TEST(stuck_mmap_lock_costs_only_its_process) };
+
+	sandbox_enter(arguments);
+	marks_init(arguments);
+	return run_on_each_frame_path(tests, COUNT_OF(tests));
+}
