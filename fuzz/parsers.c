@@ -102,7 +102,7 @@ static bool pair_sockets(struct inventory *inventory)
 	check(inventory_pair(inventory) == 0);
 	for (size_t i = 0; i < inventory->sockets.count; i++) {
 		const struct socket *socket = socket_at(inventory, i);
-		const struct address *remote = &socket->tuple.remote.address;
+		const struct address *remote = &socket->ip->tuple.remote.address;
 		struct address again;
 
 		check(socket->peer == NO_INDEX || socket->peer < inventory->sockets.count);

@@ -47,6 +47,7 @@ library_sources = files(
   'sources/commands/command_line.c',
   'sources/commands/commands.c',
   'sources/commands/users.c',
+  'sources/descriptor_reader.c',
   'sources/descriptors.c',
   'sources/file_locks.c',
   'sources/flock_wait.c',

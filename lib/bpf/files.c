@@ -10,7 +10,7 @@ void file_listing_open(struct file_listing *listing, int program, int32_t pid, s
 	CLEANUP(close_fd) int link = iterator_attach(program, pid);
 	int iterator = link < 0 ? link : iterator_open(link);
 
-	*listing = (struct file_listing){ iterator, LEAST(iterator, 0), .chunk = chunk };
+	*listing = (struct file_listing){ iterator, LEAST(iterator, 0), pid == 0, .chunk = chunk };
 	buffer_clear(chunk);
 }
 
@@ -23,22 +23,29 @@ static bool fill(struct file_listing *listing)
 
 	int size = iterator_read(listing->iterator, listing->chunk);
 
-	/* The kernel stops short only for a record that does not fit, or at the end. */
-	listing->last_chunk = listing->chunk->length + sizeof(struct file_record) + PATH_MAX <
-			      iterator_chunk_bytes();
+	/* In one table, the kernel stops short only for a record that does not fit, or at the end.
+	 */
+	listing->last_chunk =
+		size == 0 || (!listing->of_all &&
+			      listing->chunk->length + sizeof(struct file_record) + PATH_MAX <
+				      iterator_chunk_bytes());
 	listing->error = LEAST(size, 0);
 	return size > 0;
 }
 
-const struct file_record *file_listing_next(struct file_listing *listing)
+const struct file_record *file_listing_next(struct file_listing *listing, int32_t pid)
 {
-	if (listing->position >= listing->chunk->length && !fill(listing))
-		return NULL;
+	while (listing->position < listing->chunk->length || fill(listing)) {
+		const struct file_record *record =
+			(void *)(listing->chunk->text + listing->position);
 
-	const struct file_record *record = (void *)(listing->chunk->text + listing->position);
-
-	listing->position += sizeof(*record) + ((record->link_size + 7U) & ~7U);
-	return record;
+		if (record->pid > pid)
+			break;
+		listing->position += sizeof(*record) + ((record->link_size + 7U) & ~7U);
+		if (record->pid == pid)
+			return record;
+	}
+	return NULL;
 }
 
 void file_listing_close(struct file_listing *listing)

@@ -1,4 +1,4 @@
-/* The descriptors of one process, as the BPF task_file iterator lists them. */
+/* Descriptors as the BPF task_file iterator lists them. */
 #pragma once
 
 #include "bpf/programs/records.h"
@@ -8,17 +8,22 @@
 struct file_listing {
 	int iterator;
 	int error; /* Why the listing ended early, or 0. */
+	bool of_all;
 	bool last_chunk;
 	size_t position;
 	struct buffer *chunk;
 };
 
-/* It shows the main thread's table. `chunk` is room that can serve many listings. */
+/* Of a process's main thread, or with `pid` 0 of all. `chunk` is room that can serve many listings.
+ */
 void file_listing_open(struct file_listing *listing, int program, int32_t pid,
 		       struct buffer *chunk);
 
-/* In the order of their numbers, and valid until the next call. NULL at the end or on an error. */
-const struct file_record *file_listing_next(struct file_listing *listing);
+/*
+ * The next of one process, passing over those of lower pids. They come in the order of their
+ * numbers, and are valid until the next call. NULL after its last, or on an error.
+ */
+const struct file_record *file_listing_next(struct file_listing *listing, int32_t pid);
 
 void file_listing_close(struct file_listing *listing);
 

@@ -74,10 +74,21 @@ int iterator_read_all(int link, struct buffer *records)
 	return size;
 }
 
-bool iterator_is_allowed(const struct isotop_scan *scan)
+int iterator_load(struct isotop_scan *scan, enum program program)
 {
+	CLEANUP(buffer_free) struct buffer reason = { 0 };
 	const char *path = isotop_scan_option_text(scan, "frame_path");
 
-	return (strcmp(path, "auto") == 0 || strcmp(path, "bpf") == 0) &&
-	       scan_procfs(scan)->own_namespace;
+	if ((strcmp(path, "auto") != 0 && strcmp(path, "bpf") != 0) ||
+	    !scan_procfs(scan)->own_namespace)
+		return -EOPNOTSUPP;
+
+	int result = atomic_exchange(&scan_spare_programs(scan)->fds[program], -1);
+
+	if (result < 0)
+		result = program_load(program, 0, NULL, &reason);
+	/* What keeps every program from loading is in `frame_path_reason` already. */
+	if (result < 0 && result != -EPERM && result != -EOPNOTSUPP)
+		scan_note_fallback(scan, buffer_text(&reason));
+	return result;
 }

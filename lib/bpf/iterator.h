@@ -1,6 +1,7 @@
 /* Running a loaded iterator program. Functions return a negative errno. */
 #pragma once
 
+#include "bpf/load.h"
 #include "util/buffer.h"
 
 struct isotop_scan;
@@ -23,5 +24,6 @@ size_t iterator_chunk_bytes(void);
 /* Replace the buffer's contents with the records of a whole pass. */
 int iterator_read_all(int link, struct buffer *records);
 
-/* Whether the options and the proc root let a source use BPF in place of /proc. */
-bool iterator_is_allowed(const struct isotop_scan *scan);
+/* A spare program or a new one for a source, if the options and the proc root allow. A failure is
+ * logged. */
+int iterator_load(struct isotop_scan *scan, enum program program);

@@ -5,31 +5,22 @@
 #include <dlfcn.h>
 
 #include "bpf/iterator.h"
+#include "bpf/programs/records.h"
 #include "sys/file.h"
 #include "sys/privilege.h"
 
 #define LIBBPF "libbpf.so.1"
 #define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
 
-static const _Alignas(8) unsigned char tasks_object[] = {
-#include "tasks.bytes.h"
+static const _Alignas(8) unsigned char object_bytes[] = {
+#include "programs.bytes.h"
 };
 
-static const _Alignas(8) unsigned char stamps_object[] = {
-#include "stamps.bytes.h"
-};
-
-static const _Alignas(8) unsigned char files_object[] = {
-#include "files.bytes.h"
-};
-
-static const struct {
-	const void *bytes;
-	size_t size;
-} objects[] = {
-	[PROGRAM_FILES] = { files_object, sizeof(files_object) },
-	[PROGRAM_STAMPS] = { stamps_object, sizeof(stamps_object) },
-	[PROGRAM_TASKS] = { tasks_object, sizeof(tasks_object) },
+static const char *const names[PROGRAM_COUNT] = {
+	[PROGRAM_TASKS] = "isotop_tasks",
+	[PROGRAM_FILES] = "isotop_files",
+	[PROGRAM_FILE_STAMPS] = "isotop_file_stamps",
+	[PROGRAM_SURROUNDING_STAMPS] = "isotop_surrounding_stamps",
 };
 
 /* clang-format off */
@@ -39,7 +30,9 @@ static const struct {
 	FUNCTION(bpf_object__find_map_by_name) \
 	FUNCTION(bpf_map__set_initial_value) \
 	FUNCTION(bpf_object__load) \
-	FUNCTION(bpf_object__next_program) \
+	FUNCTION(bpf_map__set_autocreate) \
+	FUNCTION(bpf_object__find_program_by_name) \
+	FUNCTION(bpf_program__set_autoload) \
 	FUNCTION(bpf_program__fd) \
 	FUNCTION(bpf_object__close)
 /* clang-format on */
@@ -108,34 +101,70 @@ static int check_requirements(struct buffer *reason)
 	return error;
 }
 
-static int load_object(const struct libbpf *libbpf, enum program program, const void *constants,
-		       size_t size)
+static int choose(const struct libbpf *libbpf, struct bpf_object *object, unsigned wanted,
+		  int64_t max_idle_ns)
+{
+	const struct task_settings settings = { max_idle_ns };
+	struct bpf_map *constants = libbpf->bpf_object__find_map_by_name(object, ".rodata");
+	struct bpf_map *memories = libbpf->bpf_object__find_map_by_name(object, "memories");
+
+	if (!constants || !memories)
+		return -ENOENT;
+	for (enum program program = 0; program < PROGRAM_COUNT; program++)
+		libbpf->bpf_program__set_autoload(
+			libbpf->bpf_object__find_program_by_name(object, names[program]),
+			wanted & 1U << program);
+	libbpf->bpf_map__set_autocreate(memories, wanted & 1U << PROGRAM_TASKS);
+	return libbpf->bpf_map__set_initial_value(constants, &settings, sizeof(settings));
+}
+
+/* Each of `fds` that is wanted gets a descriptor, or a negative errno. */
+static int load_object(const struct libbpf *libbpf, unsigned wanted, int64_t max_idle_ns, int *fds)
 {
 	struct bpf_object *object =
-		libbpf->bpf_object__open_mem(objects[program].bytes, objects[program].size, NULL);
-	int result = 0;
+		libbpf->bpf_object__open_mem(object_bytes, sizeof(object_bytes), NULL);
 
 	if (!object)
 		return last_error();
-	if (constants) {
-		struct bpf_map *map = libbpf->bpf_object__find_map_by_name(object, ".rodata");
 
-		result = map ? libbpf->bpf_map__set_initial_value(map, constants, size) : -ENOENT;
-	}
-	if (!result)
-		result = libbpf->bpf_object__load(object);
-	if (!result) {
+	int error = choose(libbpf, object, wanted, max_idle_ns);
+
+	if (!error)
+		error = libbpf->bpf_object__load(object);
+	for (enum program program = 0; !error && program < PROGRAM_COUNT; program++) {
+		if (!(wanted & 1U << program))
+			continue;
+
 		/* The copy keeps the program and its maps in the kernel. */
-		result = fcntl(
-			libbpf->bpf_program__fd(libbpf->bpf_object__next_program(object, NULL)),
-			F_DUPFD_CLOEXEC, 0);
-		result = result < 0 ? last_error() : result;
+		int fd = fcntl(libbpf->bpf_program__fd(libbpf->bpf_object__find_program_by_name(
+				       object, names[program])),
+			       F_DUPFD_CLOEXEC, 0);
+
+		fds[program] = fd < 0 ? last_error() : fd;
 	}
 	libbpf->bpf_object__close(object);
-	return result;
+	return error;
 }
 
-int program_load(enum program program, const void *constants, size_t size, struct buffer *reason)
+static int load_with_spares(const struct libbpf *libbpf, enum program program, int64_t max_idle_ns,
+			    struct spare_programs *spares)
+{
+	unsigned extra = spares ? spares->wanted & ~(1U << program) : 0;
+	int fds[PROGRAM_COUNT];
+	int error;
+
+	/* One that does not load fails them all: try without the stamps, and then alone. */
+	while ((error = load_object(libbpf, extra | 1U << program, max_idle_ns, fds)) && extra)
+		extra = extra >> PROGRAM_FILE_STAMPS ? extra & 1U << PROGRAM_FILES : 0;
+	for (enum program spare = 0; !error && spare < PROGRAM_COUNT; spare++) {
+		if (extra & 1U << spare)
+			atomic_store(&spares->fds[spare], fds[spare]);
+	}
+	return error ? error : fds[program];
+}
+
+int program_load(enum program program, int64_t max_idle_ns, struct spare_programs *spares,
+		 struct buffer *reason)
 {
 	struct libbpf libbpf;
 	int result = check_requirements(reason);
@@ -151,7 +180,7 @@ int program_load(enum program program, const void *constants, size_t size, struc
 		 * back. */
 		libbpf_print_fn_t printer = libbpf.libbpf_set_print(NULL);
 
-		result = load_object(&libbpf, program, constants, size);
+		result = load_with_spares(&libbpf, program, max_idle_ns, spares);
 		if (hosts && printer)
 			libbpf.libbpf_set_print(printer);
 		if (result < 0)

@@ -3,10 +3,24 @@
 
 #include "util/buffer.h"
 
-enum program { PROGRAM_FILES, PROGRAM_STAMPS, PROGRAM_TASKS };
+enum program {
+	PROGRAM_TASKS,
+	PROGRAM_FILES,
+	PROGRAM_FILE_STAMPS,
+	PROGRAM_SURROUNDING_STAMPS,
+	PROGRAM_COUNT
+};
+
+/* Programs that were loaded ahead. Any thread may take one, by exchanging it for -1. */
+struct spare_programs {
+	unsigned wanted; /* A bit for each. */
+	atomic_int fds[PROGRAM_COUNT];
+};
 
 /*
  * Returns the descriptor of the loaded program, or a negative errno after adding the cause to
- * `reason`. `constants` are the program's read-only data, if it has any.
+ * `reason`. `max_idle_ns` is for the task program. Most of the time and memory that a load takes
+ * go into the kernel's types, so it also loads the wanted `spares` where it can. They may be NULL.
  */
-int program_load(enum program program, const void *constants, size_t size, struct buffer *reason);
+int program_load(enum program program, int64_t max_idle_ns, struct spare_programs *spares,
+		 struct buffer *reason);

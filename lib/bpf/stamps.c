@@ -1,15 +1,13 @@
 #include "bpf/stamps.h"
 
 #include "bpf/iterator.h"
-#include "bpf/load.h"
+#include "bpf/programs/records.h"
 
-void stamps_read(struct stamps *stamps, enum stamp_kind kind, struct buffer *records)
+void stamps_read(struct stamps *stamps, struct isotop_scan *scan, enum program kind,
+		 struct buffer *records)
 {
 	if (!stamps->tried) {
-		const struct stamp_settings settings = { kind };
-		CLEANUP(buffer_free) struct buffer reason = { 0 };
-		CLEANUP(close_fd)
-		int program = program_load(PROGRAM_STAMPS, &settings, sizeof(settings), &reason);
+		CLEANUP(close_fd) int program = iterator_load(scan, kind);
 
 		stamps->link = program < 0 ? program : iterator_attach(program, 0);
 		stamps->tried = true;

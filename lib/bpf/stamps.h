@@ -4,8 +4,9 @@
  */
 #pragma once
 
-#include "bpf/programs/records.h"
-#include "util/buffer.h"
+#include "bpf/load.h"
+
+struct isotop_scan;
 
 /* All zero is ready for use. The program is loaded at the first read. */
 struct stamps {
@@ -14,7 +15,8 @@ struct stamps {
 };
 
 /* Make a pass into `records`. Where that cannot be done, every stamp is 0. */
-void stamps_read(struct stamps *stamps, enum stamp_kind kind, struct buffer *records);
+void stamps_read(struct stamps *stamps, struct isotop_scan *scan, enum program kind,
+		 struct buffer *records);
 
 /* 0 if it is not known. */
 uint64_t stamps_find(const struct buffer *records, int32_t pid);

@@ -3,16 +3,14 @@
 #include <sys/sysmacros.h>
 
 #include "bpf/iterator.h"
-#include "bpf/load.h"
 
 /* The kernel's priorities run from 0 to 139; `stat` counts from here, and nice 0 is 20 more. */
 #define FIRST_NORMAL_PRIORITY 100
 
-int tasks_open(struct tasks *tasks, int64_t max_idle_ns, struct buffer *reason)
+int tasks_open(struct tasks *tasks, int64_t max_idle_ns, struct spare_programs *spares,
+	       struct buffer *reason)
 {
-	const struct task_settings settings = { max_idle_ns };
-	CLEANUP(close_fd)
-	int program = program_load(PROGRAM_TASKS, &settings, sizeof(settings), reason);
+	CLEANUP(close_fd) int program = program_load(PROGRAM_TASKS, max_idle_ns, spares, reason);
 
 	*tasks = (struct tasks){ .link = program < 0 ? program : iterator_attach(program, 0),
 				 .list = VECTOR(struct task) };
@@ -101,22 +99,18 @@ int tasks_parse(struct tasks *tasks)
 	const struct idle_record *head;
 	bool any_threads = false;
 	bool ascending = true;
+	int32_t last_pid = 0;
 
 	tasks->list.count = 0;
-	if (vector_reserve(&tasks->list, tasks->records.length / sizeof(*head)) < 0)
-		return -ENOMEM;
-
-	struct task *all = tasks->list.items;
-
 	for (size_t offset = 0; (head = next_record(&tasks->records, &offset));) {
-		size_t count = tasks->list.count;
-
 		any_threads |= head->kind == RECORD_THREAD;
 		/* A task that was reaped under our eyes has no pid. */
 		if (head->kind == RECORD_THREAD || head->pid <= 0)
 			continue;
-		ascending &= count == 0 || all[count - 1].pid < head->pid;
-		all[tasks->list.count++] = (struct task){ head->pid, 1, false, head };
+		if (vector_append(&tasks->list, &(struct task){ head->pid, 1, false, head }) < 0)
+			return -ENOMEM;
+		ascending &= last_pid < head->pid;
+		last_pid = head->pid;
 	}
 	/* A thread that calls exec swaps ids with the main one. */
 	if (!ascending)

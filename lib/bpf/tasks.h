@@ -1,6 +1,7 @@
 /* The process table as one pass of the BPF task iterator gives it. */
 #pragma once
 
+#include "bpf/load.h"
 #include "bpf/programs/records.h"
 #include "sys/proc_stat.h"
 #include "sys/procfs.h"
@@ -21,7 +22,8 @@ struct tasks {
 };
 
 /* On failure the cause is added to `reason`. Close it either way. */
-int tasks_open(struct tasks *tasks, int64_t max_idle_ns, struct buffer *reason);
+int tasks_open(struct tasks *tasks, int64_t max_idle_ns, struct spare_programs *spares,
+	       struct buffer *reason);
 void tasks_close(struct tasks *tasks);
 
 /* Make a pass. */

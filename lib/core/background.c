@@ -14,6 +14,8 @@ void background_unref(struct isotop_background *background)
 	isotop_extras_unref(background->mailbox);
 	roster_unref(background->roster);
 	close_fd(&background->event_fd);
+	for (enum program program = 0; program < PROGRAM_COUNT; program++)
+		close_fd(&(int){ background->spare_programs.fds[program] });
 	procfs_close(&background->context.procfs);
 	isotop_options_free(background->context.options);
 	fork_guard_free(&background->guard);
@@ -72,6 +74,9 @@ int isotop_background_new(const struct isotop_options *options, struct isotop_ba
 	atomic_init(&background->references, 1);
 	background->event_fd = -1;
 	background->context.procfs = (struct procfs){ .fd = -1, .sys_fd = -1 };
+	background->context.spare_programs = &background->spare_programs;
+	for (enum program program = 0; program < PROGRAM_COUNT; program++)
+		atomic_init(&background->spare_programs.fds[program], -1);
 	pthread_mutex_init(&background->lock, NULL);
 	condition_init(&background->changed);
 	for (enum lane_kind kind = 0; kind < LANE_COUNT; kind++)
@@ -105,16 +110,17 @@ void background_post(struct isotop_background *background, struct isotop_extras 
 }
 
 void background_log(struct isotop_background *background, enum isotop_log_level level,
-		    const char *source, const char *state, struct result *about)
+		    const char *source, const char *state, const struct buffer *reason)
 {
-	if (!background->context.options->log || background->stopping || !about)
+	CLEANUP(buffer_free) struct buffer copy = { 0 };
+
+	if (!background->context.options->log || background->stopping)
 		return;
 	background->logging++;
-	result_ref(about);
+	buffer_add(&copy, buffer_text(reason));
 	pthread_mutex_unlock(&background->lock);
 	options_log(background->context.options, level, "%s is %s: %s", source, state,
-		    buffer_text(&about->reason));
-	result_unref(about);
+		    buffer_text(&copy));
 	pthread_mutex_lock(&background->lock);
 	background->logging--;
 }

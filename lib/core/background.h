@@ -8,6 +8,7 @@
 
 #include <isotop/background.h>
 
+#include "bpf/load.h"
 #include "core/extras.h"
 #include "core/scan_internal.h"
 #include "sys/fork_guard.h"
@@ -40,6 +41,7 @@ struct isotop_background {
 	atomic_uint references; /* The host's, and one for each thread. */
 	struct fork_guard guard;
 	struct context context;
+	struct spare_programs spare_programs;
 	int64_t deadline_ns;
 	int event_fd;
 
@@ -78,7 +80,7 @@ void background_post(struct isotop_background *background, struct isotop_extras 
 
 /* Unlocks. */
 void background_log(struct isotop_background *background, enum isotop_log_level level,
-		    const char *source, const char *state, struct result *about);
+		    const char *source, const char *state, const struct buffer *reason);
 
 int lane_start(struct lane *lane);
 

@@ -41,14 +41,15 @@ static int list_turns(struct isotop_scan *scan, const struct budget *budget, str
 			continue;
 
 		const struct isotop_identity *identity = isotop_scan_process(scan, i);
-		const struct record *record = scan_record(scan, scan->source->bit, i);
+		struct entry last = scan_entry(scan, scan->source->bit, i);
 		int64_t lived_ns =
 			(int64_t)(now_ticks - LEAST(identity->start_ticks, now_ticks)) * tick_ns;
 		const struct turn turn = {
 			.process = i,
-			.waiting_since_ns = record ? record->visited_ns : scan->began_ns - lived_ns,
+			.waiting_since_ns =
+				last.record ? last.visited_ns : scan->began_ns - lived_ns,
 			.cpu_percent = identity->cpu_percent > 0 ? identity->cpu_percent : 0,
-			.unfinished = !record || record->resuming,
+			.unfinished = !last.record || last.record->resuming,
 		};
 
 		if (vector_append(turns, &turn) < 0)

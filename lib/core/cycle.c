@@ -125,6 +125,9 @@ static void run_cycle(struct lane *lane)
 	background->cycle_on = on;
 	wake_eager_lane(background);
 	run_sources(lane, on, true);
+	/* An annex serves one cycle. A scan that is left behind keeps those of its inputs. */
+	for (unsigned i = 0; i < SOURCE_SLOTS; i++)
+		result_shed_annex(background->slots[i].latest);
 
 	struct isotop_extras *extras = gather(lane, on);
 

@@ -11,6 +11,10 @@
 #define SOURCE_EAGER (UINT64_C(1) << 33)
 /* Runs inside each sample, on the caller's thread, so it must never wait. See scan_sample(). */
 #define SOURCE_INLINE (UINT64_C(1) << 34)
+/* A process whose rows are read again and found the same keeps them, with their dates. */
+#define SOURCE_KEEPS_DATES (UINT64_C(1) << 35)
+/* Runs this BPF program, which is then loaded with the frame path's. */
+#define SOURCE_RUNS(program) (UINT64_C(1) << 40 << (program))
 
 /* Internal sources count down from bit 47. The first two hold tables that core itself fills. */
 #define SOURCE_PROCESSES (UINT64_C(1) << 47)

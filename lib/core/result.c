@@ -1,9 +1,22 @@
 #include "core/result.h"
 
+struct record *record_ref(struct record *record)
+{
+	if (record)
+		reference_take(&record->references);
+	return record;
+}
+
+void record_unref(struct record *record)
+{
+	if (record && reference_drop(&record->references))
+		free(record);
+}
+
 struct result *result_new(enum isotop_state state, struct roster *roster)
 {
 	struct result *result =
-		calloc(1, sizeof(*result) + (roster_count(roster) + 1) * sizeof(struct record *));
+		calloc(1, sizeof(*result) + (roster_count(roster) + 1) * sizeof(struct entry));
 
 	if (!result)
 		return NULL;
@@ -25,12 +38,20 @@ void result_unref(struct result *result)
 {
 	if (!result || !reference_drop(&result->references))
 		return;
-	for (size_t i = 0; i <= roster_count(result->roster); i++) {
-		if (result->records[i] && reference_drop(&result->records[i]->references))
-			free(result->records[i]);
-	}
+	for (size_t i = 0; i <= roster_count(result->roster); i++)
+		record_unref(result->entries[i].record);
+	arena_free(&result->annex.arena);
 	roster_unref(result->roster);
 	vector_free(&result->notes);
 	buffer_free(&result->reason);
+	buffer_free(&result->fallback);
 	free(result);
+}
+
+void result_shed_annex(struct result *result)
+{
+	if (!result || atomic_load(&result->references) > 1)
+		return;
+	arena_free(&result->annex.arena);
+	result->annex.data = NULL;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/roster.h"
+#include "core/scan.h"
 #include "core/schema.h"
 
 /*
@@ -11,15 +12,20 @@
 struct record {
 	atomic_uint references;
 	uint32_t name_hash;
-	uint64_t cpu_ns;    /* The process's CPU clock before it was read, or 0. */
-	int64_t visited_ns; /* When the scan came to it. */
+	uint64_t cpu_ns; /* The process's CPU clock before it was read, or 0. */
 	int64_t oldest_ns;
 	bool unreadable; /* Some column of its part is. */
 	bool resuming;
 	struct span {
 		uint32_t offset;
 		uint32_t count;
-	} spans[];
+	} extra; /* In bytes. See scan_close_process(). */
+	struct span spans[];
+};
+
+struct entry {
+	struct record *record; /* Counted. May be NULL. */
+	int64_t visited_ns;    /* When a scan last read the process. */
 };
 
 /* A name for `sources` or `missing` that is no source: a mechanism or a gap. */
@@ -32,6 +38,7 @@ struct result {
 	atomic_uint references;
 	enum isotop_state state; /* Known if the scan succeeded, or else the state of every part. */
 	struct buffer reason;
+	struct buffer fallback;
 	struct vector notes;
 	int64_t began_ns; /* Also tells one result of a source from another. */
 	int64_t latency_ns;
@@ -39,8 +46,9 @@ struct result {
 	bool turn_owed; /* See budget.c. */
 	size_t row_counts[ISOTOP_MAX_TABLES];
 	int64_t base_began_ns[ISOTOP_MAX_TABLES]; /* The result whose rows a part lines up with. */
+	struct annex annex;
 	struct roster *roster;
-	struct record *records[]; /* By index in the roster; then one for rows with no process. */
+	struct entry entries[]; /* By index in the roster; then one for rows with no process. */
 };
 
 /* With no records yet. NULL without memory. */
@@ -48,10 +56,18 @@ struct result *result_new(enum isotop_state state, struct roster *roster);
 struct result *result_ref(struct result *result);
 void result_unref(struct result *result);
 
+/* Free its annex if the caller holds the only reference, and nobody can take another. */
+void result_shed_annex(struct result *result);
+
+/* Both take NULL. */
+struct record *record_ref(struct record *record);
+void record_unref(struct record *record);
+
 /* The record at an index of its roster, or for ISOTOP_NO_PROCESS the unowned one. May be NULL. */
 static inline struct record *result_record(const struct result *result, size_t index)
 {
-	return result->records[index == ISOTOP_NO_PROCESS ? roster_count(result->roster) : index];
+	return result->entries[index == ISOTOP_NO_PROCESS ? roster_count(result->roster) : index]
+		.record;
 }
 
 static inline size_t record_count(const struct record *record, const struct isotop_table *table)

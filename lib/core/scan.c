@@ -25,9 +25,14 @@ void scan_free(struct isotop_scan *scan)
 		return;
 	for (size_t i = 0; i < SOURCE_SLOTS; i++)
 		result_unref(scan->inputs[i]);
+	for (size_t i = 0; scan->drafts && i <= roster_count(scan->roster); i++)
+		record_unref(scan->drafts[i].entry.record);
 	roster_unref(scan->roster);
 	arena_free(&scan->arena);
+	arena_free(&scan->spare);
+	arena_free(&scan->annex.arena);
 	buffer_free(&scan->reason);
+	buffer_free(&scan->fallback);
 	vector_free(&scan->notes);
 	free(scan->drafts);
 	free(scan);
@@ -95,7 +100,7 @@ static int run_callbacks(struct isotop_scan *scan, struct instance *instance)
 		instance->ready = true;
 	}
 	error = source->scan(scan, instance->state);
-	if (scan->arena.failed)
+	if (scan->arena.failed || scan->annex.arena.failed)
 		return -ENOMEM;
 	return scan->error ? scan->error : LEAST(error, 0);
 }
@@ -156,6 +161,11 @@ const struct procfs *scan_procfs(const struct isotop_scan *scan)
 	return &scan->context->procfs;
 }
 
+struct spare_programs *scan_spare_programs(const struct isotop_scan *scan)
+{
+	return scan->context->spare_programs;
+}
+
 const struct sample *scan_sample(const struct isotop_scan *scan)
 {
 	return scan->sample;
@@ -164,6 +174,30 @@ const struct sample *scan_sample(const struct isotop_scan *scan)
 bool scan_is_periodic(const struct isotop_scan *scan)
 {
 	return scan->periodic;
+}
+
+bool scan_serves(const struct isotop_scan *scan, uint64_t sources)
+{
+	return scan->on & sources;
+}
+
+bool scan_is_first(const struct isotop_scan *scan)
+{
+	const struct result *last = scan->inputs[source_slot(scan->source->bit)];
+
+	return !last || last->state != ISOTOP_STATE_KNOWN;
+}
+
+struct annex *scan_annex(struct isotop_scan *scan)
+{
+	return &scan->annex;
+}
+
+const void *scan_annex_data(const struct isotop_scan *scan, uint64_t source)
+{
+	const struct result *result = scan->inputs[source_slot(source)];
+
+	return result && result->roster == scan->roster ? result->annex.data : NULL;
 }
 
 bool scan_is_scoped(const struct isotop_scan *scan)
@@ -192,6 +226,11 @@ void isotop_scan_explain(struct isotop_scan *scan, const char *format, ...)
 		return;
 	buffer_separate(&scan->reason, "; ");
 	buffer_add(&scan->reason, reason.text);
+}
+
+void scan_note_fallback(struct isotop_scan *scan, const char *reason)
+{
+	buffer_add(&scan->fallback, reason);
 }
 
 static void add_note(struct isotop_scan *scan, struct note note)

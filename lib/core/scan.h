@@ -3,9 +3,11 @@
 
 #include "core/registry.h"
 #include "sys/procfs.h"
+#include "util/arena.h"
 
 struct isotop_snapshot;
 struct kernel_stat;
+struct spare_programs;
 
 /* What an inline source is part of. Its rows belong to no process, and are not joined. */
 struct sample {
@@ -15,7 +17,15 @@ struct sample {
 	bool delivers; /* If not, nobody will see the snapshot: keep what can be given only once. */
 };
 
+/* What a scan leaves for the sources that need it, outside any table, up to the end of the cycle.
+ */
+struct annex {
+	struct arena arena;
+	const void *data;
+};
+
 const struct procfs *scan_procfs(const struct isotop_scan *scan);
+struct spare_programs *scan_spare_programs(const struct isotop_scan *scan);
 
 /* NULL unless the source is inline. */
 const struct sample *scan_sample(const struct isotop_scan *scan);
@@ -25,6 +35,12 @@ bool scan_is_periodic(const struct isotop_scan *scan);
 
 /* Whether a scope option narrows the processes. */
 bool scan_is_scoped(const struct isotop_scan *scan);
+
+/* Whether any of these sources is on in this cycle. */
+bool scan_serves(const struct isotop_scan *scan, uint64_t sources);
+
+/* Whether the source has no earlier result to build on. */
+bool scan_is_first(const struct isotop_scan *scan);
 
 /* The part that a source has for a process, or NULL: isotop_scan_rows() for a single row. */
 const void *scan_part(const struct isotop_scan *scan, uint64_t source, size_t table,
@@ -42,8 +58,29 @@ void *scan_add_copy(struct isotop_scan *scan, size_t table, size_t process, cons
 /* Keep a process as isotop_scan_keep() does, but dated now. Returns its part to change, or NULL. */
 void *scan_renew(struct isotop_scan *scan, size_t process);
 
+/*
+ * A source with many rows adds them one process at a time, between these two calls, so that they
+ * are packed at once and never all lie about twice. Rows and strings from in between last only to
+ * the second call, after which the process takes no more. `extra` is kept with them as it is.
+ * Rows that repeat the last scan's share their block with it.
+ */
+void scan_open_process(struct isotop_scan *scan);
+void scan_close_process(struct isotop_scan *scan, size_t process, const void *extra, size_t size);
+
+/* What a source last closed a process with, aligned to 8 bytes. NULL if that was nothing. */
+const void *scan_extra(const struct isotop_scan *scan, uint64_t source, size_t process,
+		       size_t *size);
+
+struct annex *scan_annex(struct isotop_scan *scan);
+
+/* The `data` in the annex of a source's scan of these very processes, or NULL. */
+const void *scan_annex_data(const struct isotop_scan *scan, uint64_t source);
+
 /* isotop_scan_enter() for something that all processes share. `what` must be static. */
 bool scan_enter_shared(struct isotop_scan *scan, const char *what);
+
+/* Tell the log why the source takes a slower way to the same rows. */
+void scan_note_fallback(struct isotop_scan *scan, const char *reason);
 
 /* Put a static name that is no source into the snapshot's `sources` or `missing`. */
 void scan_note_mechanism(struct isotop_scan *scan, const char *name);

@@ -14,6 +14,7 @@ struct context {
 	struct isotop_schema *schema;
 	struct switches switches;
 	struct procfs procfs;
+	struct spare_programs *spare_programs;
 };
 
 /* A source between its setup and its teardown. */
@@ -33,7 +34,7 @@ struct draft {
 	struct draft_row *first;
 	struct draft_row *last;
 	void *part;
-	struct record *kept;
+	struct entry entry; /* Kept or packed. Rows replace it. */
 	uint64_t cpu_ns;
 };
 
@@ -43,6 +44,7 @@ struct isotop_scan {
 	struct roster *roster;
 	struct result *inputs[SOURCE_SLOTS];
 	const struct sample *sample;
+	uint64_t on;
 	bool periodic;
 	uint64_t stuck_keys[MAX_WORKERS];
 	size_t stuck_count;
@@ -56,7 +58,11 @@ struct isotop_scan {
 	size_t table_count;
 	struct draft *drafts; /* Laid out as a result's records. */
 	struct arena arena;
+	struct arena spare; /* Changes places with `arena` while a process is open. */
+	int64_t opened_ns;  /* When that was, or 0. */
+	struct annex annex;
 	struct buffer reason;
+	struct buffer fallback;
 	struct vector notes;
 	int64_t began_ns;
 	bool turn_owed;
@@ -77,7 +83,13 @@ struct result *scan_seal(struct isotop_scan *scan, int error);
 /* Add the words for what it has entered: "pid 7". */
 void scan_describe_key(const struct isotop_scan *scan, uint64_t key, struct buffer *out);
 
-/* A source's newest record for one of this scan's processes, or NULL. */
-struct record *scan_record(const struct isotop_scan *scan, uint64_t source, size_t process);
+/* What a source's newest result has for one of this scan's processes. */
+struct entry scan_entry(const struct isotop_scan *scan, uint64_t source, size_t process);
+
+static inline struct record *scan_record(const struct isotop_scan *scan, uint64_t source,
+					 size_t process)
+{
+	return scan_entry(scan, source, process).record;
+}
 
 void instance_teardown(struct instance *instance, const struct isotop_source *source);

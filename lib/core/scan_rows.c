@@ -58,7 +58,8 @@ void *isotop_scan_add(struct isotop_scan *scan, size_t table, size_t process)
 
 	const struct isotop_column *owner = scan->source->tables[table].layout->owner;
 
-	*row = (struct isotop_reading){ .state = ISOTOP_STATE_KNOWN, .time_ns = isotop_now_ns() };
+	row->state = ISOTOP_STATE_KNOWN;
+	row->time_ns = scan->opened_ns ? scan->opened_ns : isotop_now_ns();
 	if (owner)
 		set_owner(row, owner, isotop_scan_process(scan, process));
 	return row;
@@ -96,19 +97,17 @@ const char *isotop_scan_string(struct isotop_scan *scan, const char *text, size_
 	return arena_string(&scan->arena, text, length);
 }
 
-struct record *scan_record(const struct isotop_scan *scan, uint64_t source, size_t process)
+struct entry scan_entry(const struct isotop_scan *scan, uint64_t source, size_t process)
 {
 	const struct result *result = source ? scan->inputs[source_slot(source)] : NULL;
 	const struct isotop_identity *identity = isotop_scan_process(scan, process);
+	size_t index = ISOTOP_NO_PROCESS;
 
-	if (!result)
-		return NULL;
-	if (!identity)
-		return process == ISOTOP_NO_PROCESS ? result_record(result, process) : NULL;
-
-	size_t index = roster_find(result->roster, identity->pid, identity->start_ticks, process);
-
-	return index == ISOTOP_NO_PROCESS ? NULL : result_record(result, index);
+	if (result && identity)
+		index = roster_find(result->roster, identity->pid, identity->start_ticks, process);
+	else if (result && process == ISOTOP_NO_PROCESS)
+		index = roster_count(result->roster);
+	return index == ISOTOP_NO_PROCESS ? (struct entry){ 0 } : result->entries[index];
 }
 
 const void *isotop_scan_rows(const struct isotop_scan *scan, uint64_t source, size_t table,
@@ -132,13 +131,23 @@ const void *scan_part(const struct isotop_scan *scan, uint64_t source, size_t ta
 	return isotop_scan_rows(scan, source, table, process, &count);
 }
 
+const void *scan_extra(const struct isotop_scan *scan, uint64_t source, size_t process,
+		       size_t *size)
+{
+	const struct record *record = scan_record(scan, source, process);
+
+	*size = record ? record->extra.count : 0;
+	return *size ? (const char *)record + record->extra.offset : NULL;
+}
+
 bool isotop_scan_keep(struct isotop_scan *scan, size_t process)
 {
-	struct record *record = scan_record(scan, scan->source->bit, process);
+	struct entry before = scan_entry(scan, scan->source->bit, process);
+	struct draft *draft = find_draft(scan, process);
 
-	if (record)
-		find_draft(scan, process)->kept = record;
-	return record != NULL;
+	if (before.record && !draft->entry.record)
+		draft->entry = (struct entry){ record_ref(before.record), before.visited_ns };
+	return before.record != NULL;
 }
 
 void *scan_renew(struct isotop_scan *scan, size_t process)

@@ -7,9 +7,6 @@
 static const char *string_to_copy(const struct isotop_column *column, const void *row,
 				  const void *above)
 {
-	if (column->type != ISOTOP_TYPE_STRING)
-		return NULL;
-
 	const char *text = *(const char **)row_cell(row, column);
 
 	return *text && (!above || text != *(const char **)row_cell(above, column)) ? text : NULL;
@@ -23,7 +20,7 @@ static bool has_twin(const struct isotop_table *table, const void *row)
 	return table->extends && row_identity(row, table->layout->peer, &pid, &start_ticks);
 }
 
-/* Poison the draft's rows, and add up what they will take. Returns the bytes of their strings. */
+/* Add up what the draft's rows will take. Returns the bytes of their strings. */
 static size_t measure(const struct isotop_scan *scan, const struct draft *draft, size_t *row_bytes)
 {
 	const void *above[ISOTOP_MAX_TABLES] = { 0 };
@@ -32,11 +29,11 @@ static size_t measure(const struct isotop_scan *scan, const struct draft *draft,
 	for (struct draft_row *row = draft->first; row; row = row->next) {
 		const struct isotop_table *table = &scan->source->tables[row->table];
 
-		row_poison_unknown(table, row->bytes);
 		row_bytes[row->table] +=
 			(size_t)table->row_size * (has_twin(table, row->bytes) ? 2 : 1);
-		for (const struct isotop_column *column = table->columns; column->name; column++) {
-			const char *text = string_to_copy(column, row->bytes, above[row->table]);
+		for (const struct isotop_column *const *column = table->layout->strings; *column;
+		     column++) {
+			const char *text = string_to_copy(*column, row->bytes, above[row->table]);
 
 			string_bytes += text ? strlen(text) + 1 : 0;
 		}
@@ -51,10 +48,8 @@ static void pack_row(struct record *record, const struct isotop_table *table, co
 	size_t index = record->spans[table->layout->number].count++;
 	char *packed = memcpy(record_row(record, table, index), row, table->row_size);
 
-	for (const struct isotop_column *column = table->columns; column->name; column++) {
-		if (column->type != ISOTOP_TYPE_STRING)
-			continue;
-
+	for (size_t i = 0; table->layout->strings[i]; i++) {
+		const struct isotop_column *column = table->layout->strings[i];
 		const char **cell = row_cell(packed, column);
 
 		if (string_to_copy(column, row, above)) {
@@ -88,7 +83,6 @@ static void pack_rows(const struct isotop_scan *scan, const struct draft *draft,
 		pack_row(record, table, row->bytes, above[row->table], &strings);
 		above[row->table] = row->bytes;
 		record->oldest_ns = LEAST(record->oldest_ns, reading->time_ns);
-		record->visited_ns = GREATEST(record->visited_ns, reading->time_ns);
 		if (row->bytes == draft->part) {
 			record->unreadable =
 				row_has_state(table, row->bytes, ISOTOP_STATE_UNREADABLE);
@@ -97,7 +91,8 @@ static void pack_rows(const struct isotop_scan *scan, const struct draft *draft,
 	}
 }
 
-static struct record *pack(const struct isotop_scan *scan, size_t index)
+static struct record *pack(const struct isotop_scan *scan, size_t index, const void *extra,
+			   size_t extra_bytes)
 {
 	const struct draft *draft = &scan->drafts[index];
 	const struct isotop_identity *identity = isotop_scan_process(scan, index);
@@ -105,7 +100,8 @@ static struct record *pack(const struct isotop_scan *scan, size_t index)
 	size_t string_bytes = measure(scan, draft, row_bytes);
 	size_t head_bytes =
 		(sizeof(struct record) + scan->table_count * sizeof(struct span) + 7) / 8 * 8;
-	size_t size = head_bytes + string_bytes;
+	size_t offset = head_bytes + (extra_bytes + 7) / 8 * 8;
+	size_t size = offset + string_bytes;
 
 	for (size_t i = 0; i < scan->table_count; i++)
 		size += row_bytes[i];
@@ -118,16 +114,109 @@ static struct record *pack(const struct isotop_scan *scan, size_t index)
 		.references = 1,
 		.name_hash = identity ? identity->name_hash : 0,
 		.cpu_ns = draft->cpu_ns,
-		.visited_ns = scan->began_ns,
 		.oldest_ns = INT64_MAX,
+		.extra = { (uint32_t)head_bytes, (uint32_t)extra_bytes },
 	};
-
-	size_t offset = head_bytes;
-
+	if (extra_bytes)
+		memcpy((char *)record + head_bytes, extra, extra_bytes);
 	for (size_t i = 0; i < scan->table_count; offset += row_bytes[i++])
 		record->spans[i] = (struct span){ (uint32_t)offset, 0 };
 	pack_rows(scan, draft, record, (char *)record + offset);
 	return record;
+}
+
+static bool rows_are_equal(const struct isotop_table *table, const char *row, const char *other)
+{
+	const struct isotop_column *const *strings = table->layout->strings;
+	size_t dated = offsetof(struct isotop_reading, time_ns);
+	size_t offset = 0;
+
+	if (table->layout->source->flags & SOURCE_KEEPS_DATES) {
+		if (memcmp(row, other, dated) != 0)
+			return false;
+		offset = sizeof(struct isotop_reading);
+	}
+	for (size_t i = 0; strings[i]; i++) {
+		if (memcmp(row + offset, other + offset, strings[i]->offset - offset) != 0 ||
+		    strcmp(*(const char **)row_cell(row, strings[i]),
+			   *(const char **)row_cell(other, strings[i])) != 0)
+			return false;
+		offset = strings[i]->offset + sizeof(const char *);
+	}
+	return memcmp(row + offset, other + offset, table->row_size - offset) == 0;
+}
+
+/* Whether packing the draft would only give this record again. */
+static bool repeats(const struct isotop_scan *scan, size_t index, const struct record *record)
+{
+	size_t counts[ISOTOP_MAX_TABLES] = { 0 };
+
+	if (!record || record->extra.count || record->cpu_ns != scan->drafts[index].cpu_ns ||
+	    scan_is_new(scan, index))
+		return false;
+	for (const struct draft_row *row = scan->drafts[index].first; row; row = row->next) {
+		const struct isotop_table *table = &scan->source->tables[row->table];
+
+		if (counts[row->table] == record_count(record, table) ||
+		    !rows_are_equal(table, row->bytes,
+				    record_row(record, table, counts[row->table]++)))
+			return false;
+	}
+	for (size_t i = 0; i < scan->table_count; i++) {
+		if (counts[i] != record->spans[i].count)
+			return false;
+	}
+	return true;
+}
+
+/* Turn a draft's rows, if it has any, into its record. `before` is one that may serve, or NULL. */
+static int seal_draft(struct isotop_scan *scan, size_t index, struct record *before,
+		      const void *extra, size_t extra_bytes)
+{
+	struct draft *draft = &scan->drafts[index];
+	int64_t visited_ns = scan->began_ns;
+
+	if (!draft->first)
+		return 0;
+	for (struct draft_row *row = draft->first; row; row = row->next) {
+		row_poison_unknown(&scan->source->tables[row->table], row->bytes);
+		visited_ns = GREATEST(visited_ns, ((struct isotop_reading *)row->bytes)->time_ns);
+	}
+
+	struct record *record = repeats(scan, index, before) ?
+					record_ref(before) :
+					pack(scan, index, extra, extra_bytes);
+
+	record_unref(draft->entry.record);
+	*draft = (struct draft){ .entry = { record, visited_ns } };
+	return record ? 0 : -ENOMEM;
+}
+
+static void swap_arenas(struct isotop_scan *scan)
+{
+	struct arena arena = scan->arena;
+
+	if (arena.failed)
+		scan->error = -ENOMEM;
+	scan->arena = scan->spare;
+	scan->spare = arena;
+}
+
+void scan_open_process(struct isotop_scan *scan)
+{
+	scan->opened_ns = isotop_now_ns();
+	swap_arenas(scan);
+}
+
+void scan_close_process(struct isotop_scan *scan, size_t process, const void *extra, size_t size)
+{
+	struct record *before = size ? NULL : scan_record(scan, scan->source->bit, process);
+
+	if (seal_draft(scan, process, before, extra, size) < 0)
+		scan->error = -ENOMEM;
+	arena_clear(&scan->arena);
+	swap_arenas(scan);
+	scan->opened_ns = 0;
 }
 
 static void explain_unreadable(struct isotop_scan *scan, size_t count)
@@ -153,18 +242,17 @@ static struct result *pack_result(struct isotop_scan *scan)
 		return NULL;
 	result->oldest_ns = scan->began_ns;
 	for (size_t i = 0; i <= roster_count(scan->roster); i++) {
-		struct record *record =
-			scan->drafts[i].first ? pack(scan, i) : scan->drafts[i].kept;
-
-		if (scan->drafts[i].first && !record) {
+		if (seal_draft(scan, i, NULL, NULL, 0) < 0) {
 			result_unref(result);
 			return NULL;
 		}
+
+		struct record *record = scan->drafts[i].entry.record;
+
 		if (!record)
 			continue;
-		if (record == scan->drafts[i].kept)
-			reference_take(&record->references);
-		result->records[i] = record;
+		result->entries[i] = scan->drafts[i].entry;
+		scan->drafts[i].entry.record = NULL;
 		result->oldest_ns = LEAST(result->oldest_ns, record->oldest_ns);
 		unreadable += record->unreadable;
 		for (size_t table = 0; table < scan->table_count; table++)
@@ -177,6 +265,8 @@ static struct result *pack_result(struct isotop_scan *scan)
 		result->base_began_ns[i] = input ? input->began_ns : 0;
 	}
 	explain_unreadable(scan, unreadable);
+	result->annex = scan->annex;
+	scan->annex = (struct annex){ 0 };
 	return result;
 }
 
@@ -199,7 +289,8 @@ struct result *scan_seal(struct isotop_scan *scan, int error)
 	result->turn_owed = scan->turn_owed;
 	result->reason = scan->reason;
 	result->notes = scan->notes;
-	scan->reason = (struct buffer){ 0 };
+	result->fallback = scan->fallback;
+	scan->reason = scan->fallback = (struct buffer){ 0 };
 	scan->notes = VECTOR(struct note);
 	return result;
 }

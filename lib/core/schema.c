@@ -16,6 +16,12 @@ static void *copy_array(struct isotop_schema *schema, const void *items, size_t 
 	return copy && count ? memcpy(copy, items, count * size) : copy;
 }
 
+static int compare_offsets(const void *left, const void *right)
+{
+	return COMPARE((*(const struct isotop_column *const *)left)->offset,
+		       (*(const struct isotop_column *const *)right)->offset);
+}
+
 static int copy_columns(struct isotop_schema *schema, struct isotop_table *table,
 			struct isotop_layout *layout)
 {
@@ -25,8 +31,10 @@ static int copy_columns(struct isotop_schema *schema, struct isotop_table *table
 		count++;
 
 	struct isotop_column *columns = copy_array(schema, table->columns, count, sizeof(*columns));
+	size_t strings = 0;
 
-	if (!columns)
+	layout->strings = arena_alloc(&schema->arena, (count + 1) * sizeof(void *));
+	if (!columns || !layout->strings)
 		return -ENOMEM;
 	for (struct isotop_column *column = columns; column->name; column++) {
 		column->name = copy_text(schema, column->name);
@@ -38,7 +46,10 @@ static int copy_columns(struct isotop_schema *schema, struct isotop_table *table
 			layout->owner = column;
 		if (column->flags & ISOTOP_PEER)
 			layout->peer = column;
+		if (column->type == ISOTOP_TYPE_STRING)
+			layout->strings[strings++] = column;
 	}
+	qsort(layout->strings, strings, sizeof(void *), compare_offsets);
 	table->columns = columns;
 	return 0;
 }

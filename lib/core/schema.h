@@ -15,8 +15,9 @@ struct isotop_layout {
 	const struct isotop_table *base; /* What a part extends. */
 	const struct isotop_column *owner;
 	const struct isotop_column *peer;
-	struct vector listed;		 /* Pointers to its visible columns and its parts'. */
-	const void *blanks[STATE_COUNT]; /* A row of poison in each state. */
+	const struct isotop_column **strings; /* Those of that type by offset, up to a NULL. */
+	struct vector listed;		      /* Pointers to its visible columns and its parts'. */
+	const void *blanks[STATE_COUNT];      /* A row of poison in each state. */
 };
 
 struct isotop_schema {

@@ -234,7 +234,9 @@ static bool leave_behind(struct lane *lane)
 			  (long long)(background->deadline_ns / NS_PER_MS));
 	}
 	thread_finish(worker_dismiss(lane), 0);
-	background_log(background, ISOTOP_LOG_WARNING, source->name, "stalled", slot->stall);
+	if (slot->stall)
+		background_log(background, ISOTOP_LOG_WARNING, source->name, "stalled",
+			       &slot->stall->reason);
 	return pinned;
 }
 
@@ -307,12 +309,17 @@ bool worker_scan(struct lane *lane, const struct isotop_source *source, struct r
 		set_stall(slot, "cannot start its scan: %s", error_text(error ? error : -ENOMEM));
 	if (!scan)
 		return false;
+	scan->on = background->cycle_on;
 	scan->periodic = periodic;
 	if (!run_job(lane, source, scan))
 		return leave_behind(lane);
 	set_stall(slot, NULL);
 	if (!was_missing && is_missing(slot->latest) && !(source->flags & SOURCE_INTERNAL))
-		background_log(background, ISOTOP_LOG_INFO, source->name, "missing", slot->latest);
+		background_log(background, ISOTOP_LOG_INFO, source->name, "missing",
+			       &slot->latest->reason);
+	else if (slot->latest && slot->latest->fallback.length)
+		background_log(background, ISOTOP_LOG_INFO, source->name, "slower than it could be",
+			       &slot->latest->fallback);
 	return false;
 }
 

@@ -64,7 +64,7 @@ struct process_reader {
 
 /* The log callback is told why it fails. Close it either way. */
 int process_reader_open(struct process_reader *reader, const struct isotop_options *options,
-			const struct procfs *procfs, bool scoped);
+			const struct procfs *procfs, struct spare_programs *spares, bool scoped);
 void process_reader_close(struct process_reader *reader);
 
 /* Begin a sample. On the BPF path this makes the pass over all tasks. */

@@ -196,10 +196,13 @@ static int read_after_clock(struct process_reader *reader, struct process *proce
 
 int process_read(struct process_reader *reader, struct process *process)
 {
-	int fate = process->read_ns ? PROCESS_ALIVE : read_stat(reader, process);
+	bool is_first = !process->read_ns;
+	int fate = read_after_clock(reader, process, read_clock(reader, process->pid));
 
-	if (fate != PROCESS_ALIVE)
+	/* One that started before this sample has had its pid all through. Another may not have. */
+	if (fate != PROCESS_ALIVE || !is_first || !process->young)
 		return fate;
+	process->io_retry_ns = 0;
 	return read_after_clock(reader, process, read_clock(reader, process->pid));
 }
 

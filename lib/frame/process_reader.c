@@ -2,7 +2,7 @@
 #include "frame/process.h"
 #include "sys/clock.h"
 
-static int open_iterator(struct process_reader *reader, bool scoped)
+static int open_iterator(struct process_reader *reader, struct spare_programs *spares, bool scoped)
 {
 	const char *obstacle = NULL;
 
@@ -16,7 +16,7 @@ static int open_iterator(struct process_reader *reader, bool scoped)
 		buffer_add(&reader->reason, obstacle);
 		return -EOPNOTSUPP;
 	}
-	return tasks_open(&reader->tasks, reader->max_idle_ns, &reader->reason);
+	return tasks_open(&reader->tasks, reader->max_idle_ns, spares, &reader->reason);
 }
 
 static bool can_use_clock(struct process_reader *reader)
@@ -35,7 +35,7 @@ static bool can_use_clock(struct process_reader *reader)
 }
 
 int process_reader_open(struct process_reader *reader, const struct isotop_options *options,
-			const struct procfs *procfs, bool scoped)
+			const struct procfs *procfs, struct spare_programs *spares, bool scoped)
 {
 	const char *path = options_text(options, "frame_path");
 	bool insists = strcmp(path, "bpf") == 0;
@@ -48,7 +48,7 @@ int process_reader_open(struct process_reader *reader, const struct isotop_optio
 	};
 	reader->use_clock = strcmp(path, "procfs") != 0 && can_use_clock(reader);
 	if (insists || strcmp(path, "auto") == 0)
-		error = open_iterator(reader, scoped && !insists);
+		error = open_iterator(reader, scoped ? NULL : spares, scoped && !insists);
 	if (reader->reason.failed)
 		return -ENOMEM;
 	if (!error || !insists)

@@ -329,7 +329,7 @@ int process_table_describe(const struct process_table *table, const struct kerne
 }
 
 int process_table_new(const struct isotop_options *options, const struct procfs *procfs,
-		      struct process_table **out)
+		      struct spare_programs *spares, struct process_table **out)
 {
 	struct process_table *table = malloc(sizeof(*table));
 
@@ -349,7 +349,7 @@ int process_table_new(const struct isotop_options *options, const struct procfs 
 		free(table);
 		return error;
 	}
-	error = process_reader_open(&table->reader, options, procfs,
+	error = process_reader_open(&table->reader, options, procfs, spares,
 				    scope_is_narrowed(table->scope));
 	if (error) {
 		process_table_free(table);

@@ -6,12 +6,14 @@
 
 struct process_table;
 struct isotop_snapshot;
+struct spare_programs;
 
 extern const struct isotop_option process_table_options[];
 
-/* It borrows `procfs`. The log callback is told why it fails. */
+/* It borrows `procfs`, and fills `spares` if it loads BPF. The log callback is told why it fails.
+ */
 int process_table_new(const struct isotop_options *options, const struct procfs *procfs,
-		      struct process_table **out);
+		      struct spare_programs *spares, struct process_table **out);
 void process_table_free(struct process_table *table);
 
 /* The three steps of a sample. `kernel` must have been read after `began_ns`. */

@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "core/scan.h"
 
 enum descriptor_kind {
@@ -14,20 +16,24 @@ enum descriptor_kind {
 	DESCRIPTOR_OTHER, /* eventfd, epoll, a namespace and the like. */
 };
 
-/* A machine can have millions, so it is kept small. A number of 2^29 would take a table of 4 GiB.
- */
+/* A machine can have millions, so it is kept small. */
 struct descriptor {
-	struct isotop_reading reading;
-	int32_t fd : 30;
-	uint32_t kind : 2;
-	uint32_t inode;	  /* Of a socket or a pipe. */
-	const char *path; /* The text of the link if that may name a device, or else empty. */
+	int32_t fd;
+	uint32_t inode; /* Of a socket or a pipe. */
+	uint16_t kind;
+	uint16_t access; /* S_IRUSR and S_IWUSR, as it is open; 0 if the walk has not seen that. */
 };
 
-/* What else the walk saw of a descriptor that is no socket. It is kept for that cycle only. */
-struct descriptor_status {
+/* A descriptor whose path may name a device. */
+struct device_descriptor {
 	struct isotop_reading reading;
-	const char *link; /* For DESCRIPTOR_PATH; empty if it is too long. */
+	const char *path;
+	int32_t fd;
+};
+
+/* What else the walk saw of a DESCRIPTOR_PATH. It is kept for that cycle only. */
+struct descriptor_status {
+	const char *link; /* Empty if it is too long. */
 	int32_t fd;
 
 	/* The rest is zero unless BPF has read it, on a file system whose stat(2) says the same. */
@@ -36,16 +42,17 @@ struct descriptor_status {
 	uint64_t size_bytes;
 	uint32_t links;
 	uint16_t mode;
-	uint8_t readable : 1;
-	uint8_t writable : 1;
-	uint8_t never_locked : 1;
+	bool never_locked;
 };
 
 struct descriptors {
 	/* Pending before the walk has come to the process. Dependants copy this into their part. */
 	struct isotop_reading reading;
-	const struct descriptor *rows; /* In the order of their numbers. */
+	int64_t oldest_ns; /* Older than the reading if the list was read over several cycles. */
+	const struct descriptor *rows; /* In the order of their numbers, as are the next two. */
 	size_t count;
+	const struct device_descriptor *devices;
+	size_t device_count;
 	const struct descriptor_status *statuses;
 	size_t status_count;
 
@@ -56,8 +63,8 @@ struct descriptors {
 
 struct descriptors descriptors_of(const struct isotop_scan *scan, size_t process);
 
-/* NULL unless the walk has seen it in this cycle. */
-const struct descriptor_status *descriptors_status(const struct descriptors *list, int32_t fd);
+/* The `access` of a descriptor, from its name in an open folder "fd". */
+int descriptor_read_access(int links, const char *name, uint16_t *access);
 
 /* Open the folder of a process that shows its descriptors, such as "fd", "fdinfo" or "ns". */
 int descriptors_open_folder(const struct isotop_scan *scan, size_t process, const char *name);

@@ -136,8 +136,7 @@ static int note_carried(struct survey *survey)
 
 static int examine(struct inspection *inspection, const struct descriptor *descriptor)
 {
-	const struct descriptor_status *seen =
-		descriptors_status(&inspection->list, descriptor->fd);
+	const struct descriptor_status *seen = inspection->seen;
 	struct survey *survey = inspection->data;
 	int32_t fd = descriptor->fd;
 	struct statx status;

@@ -36,7 +36,7 @@ static int open_links(struct inspection *inspection)
 
 int inspection_stat(struct inspection *inspection, int32_t fd, struct statx *status)
 {
-	const struct descriptor_status *seen = descriptors_status(&inspection->list, fd);
+	const struct descriptor_status *seen = inspection->seen;
 
 	if (seen && seen->mode) {
 		status->stx_mode = seen->mode;
@@ -57,22 +57,11 @@ int inspection_stat(struct inspection *inspection, int32_t fd, struct statx *sta
 	return result < 0 ? last_error() : 0;
 }
 
-/* The link's own permissions say it, for a third of the cost of fdinfo. */
-int inspection_access(struct inspection *inspection, int32_t fd, unsigned *access)
+int inspection_access(struct inspection *inspection, int32_t fd, uint16_t *access)
 {
-	const struct descriptor_status *seen = descriptors_status(&inspection->list, fd);
-	struct stat status;
-
-	if (seen && seen->mode) {
-		*access = (seen->readable ? S_IRUSR : 0) | (seen->writable ? S_IWUSR : 0);
-		return 0;
-	}
 	if (open_links(inspection) < 0)
 		return inspection->links;
-	if (fstatat(inspection->links, fd_name(fd).text, &status, AT_SYMLINK_NOFOLLOW) < 0)
-		return last_error();
-	*access = status.st_mode & (S_IRUSR | S_IWUSR);
-	return 0;
+	return descriptor_read_access(inspection->links, fd_name(fd).text, access);
 }
 
 int inspection_info(struct inspection *inspection, int32_t fd, struct buffer *text)
@@ -87,10 +76,14 @@ int inspection_info(struct inspection *inspection, int32_t fd, struct buffer *te
 enum isotop_state inspection_path(struct inspection *inspection, int32_t fd, bool deleted,
 				  const char **path)
 {
-	const struct descriptor_status *seen = descriptors_status(&inspection->list, fd);
+	const struct descriptor_status *seen = inspection->seen;
 	struct buffer *link = &inspection->link;
 	size_t mark = strlen(DELETED_MARK);
 
+	if (seen && *seen->link && !deleted) {
+		*path = seen->link;
+		return ISOTOP_STATE_KNOWN;
+	}
 	buffer_clear(link);
 	if (seen)
 		buffer_add(link, seen->link);
@@ -158,9 +151,18 @@ static const struct progress *progress_before(const struct inspection *inspectio
 			 process);
 }
 
-static int conclude(struct inspection *inspection, const struct descriptors *list,
-		    struct progress progress)
+/* Take a process in hand, up to conclude(). */
+static void begin(struct inspection *inspection, size_t process, const struct descriptors *list)
 {
+	inspection->process = process;
+	inspection->list = *list;
+	if (inspection->inspector->finish)
+		scan_open_process(inspection->scan);
+}
+
+static int conclude(struct inspection *inspection, struct progress progress)
+{
+	const struct descriptors *list = &inspection->list;
 	const struct progress *before = progress_before(inspection, inspection->process);
 	struct findings *findings = &inspection->findings[inspection->process];
 
@@ -172,15 +174,23 @@ static int conclude(struct inspection *inspection, const struct descriptors *lis
 	findings->reading.resuming |= progress.next_fd && (!before || before->reading.resuming);
 	progress.reading = findings->reading;
 	progress.reading.time_ns = isotop_now_ns();
-	return scan_add_copy(inspection->scan, INSPECTED_PROGRESS, inspection->process, &progress) ?
-		       0 :
-		       -ENOMEM;
+	if (!scan_add_copy(inspection->scan, INSPECTED_PROGRESS, inspection->process, &progress))
+		return -ENOMEM;
+	if (!inspection->inspector->finish)
+		return 0;
+
+	int error = inspection->inspector->finish(inspection);
+
+	scan_close_process(inspection->scan, inspection->process, NULL, 0);
+	inspection->rows.count = findings->count = 0;
+	return error;
 }
 
 /* Returns how many it examined, and leaves `next_fd` at the first that it did not. */
-static int64_t examine_some(struct inspection *inspection, const struct descriptors *list,
-			    int64_t left, struct progress *progress)
+static int64_t examine_some(struct inspection *inspection, int64_t left, struct progress *progress)
 {
+	const struct descriptors *list = &inspection->list;
+	size_t status = 0;
 	int32_t start_fd = progress->next_fd;
 	int64_t spent = 0;
 
@@ -196,6 +206,11 @@ static int64_t examine_some(struct inspection *inspection, const struct descript
 			break;
 		}
 		spent++;
+		while (status < list->status_count && list->statuses[status].fd < descriptor->fd)
+			status++;
+		inspection->seen = NULL;
+		if (status < list->status_count && list->statuses[status].fd == descriptor->fd)
+			inspection->seen = &list->statuses[status];
 
 		int error = inspection->inspector->examine(inspection, descriptor);
 
@@ -214,19 +229,19 @@ static int64_t visit(struct isotop_scan *scan, size_t process, int64_t left, voi
 	struct progress progress = { .listed_ns = list.reading.time_ns,
 				     .stamp = inspection->stamp };
 
-	inspection->process = process;
+	begin(inspection, process, &list);
 	if (!isotop_scan_enter(scan, process)) {
-		list.reading = (struct isotop_reading){ .state = ISOTOP_STATE_UNREADABLE,
-							.time_ns = isotop_now_ns() };
-		return conclude(inspection, &list, (struct progress){ 0 });
+		inspection->list.reading =
+			(struct isotop_reading){ .state = ISOTOP_STATE_UNREADABLE,
+						 .time_ns = isotop_now_ns() };
+		return conclude(inspection, (struct progress){ 0 });
 	}
 	if (before && before->next_fd)
 		progress = *before;
-	inspection->list = list;
 	inspection->links = inspection->infos = NOT_OPENED;
 
 	int error = carry_over(inspection, 0, progress.next_fd, true);
-	int64_t spent = error ? error : examine_some(inspection, &list, left, &progress);
+	int64_t spent = error ? error : examine_some(inspection, left, &progress);
 
 	close_fd(&inspection->links);
 	close_fd(&inspection->infos);
@@ -242,7 +257,7 @@ static int64_t visit(struct isotop_scan *scan, size_t process, int64_t left, voi
 				    isotop_scan_process(scan, process)->pid);
 	}
 	if (!error)
-		error = conclude(inspection, &list, progress);
+		error = conclude(inspection, progress);
 	return error ? error : spent;
 }
 
@@ -282,11 +297,12 @@ static int settle(struct inspection *inspection, size_t process)
 	const struct progress *before = progress_before(inspection, process);
 	struct descriptors list = descriptors_of(inspection->scan, process);
 
-	inspection->process = process;
 	if (list.reading.state == ISOTOP_STATE_PENDING)
 		return 0;
-	if (list.reading.state != ISOTOP_STATE_KNOWN)
-		return conclude(inspection, &list, (struct progress){ 0 });
+	if (list.reading.state != ISOTOP_STATE_KNOWN) {
+		begin(inspection, process, &list);
+		return conclude(inspection, (struct progress){ 0 });
+	}
 	if (!before || before->reading.resuming || before->listed_ns != list.reading.time_ns ||
 	    before->stamp != inspection->stamp)
 		return 0;
@@ -299,10 +315,11 @@ static int settle(struct inspection *inspection, size_t process)
 	if (inspector->idle_option || before->next_fd ||
 	    (inspector->is_due && inspector->is_due(inspection->scan, process)))
 		return 0;
+	begin(inspection, process, &list);
 
 	int error = carry_over(inspection, 0, INT32_MAX, true);
 
-	return error ? error : conclude(inspection, &list, *before);
+	return error ? error : conclude(inspection, *before);
 }
 
 int inspection_run(struct inspection *inspection)
@@ -323,7 +340,7 @@ int inspection_run(struct inspection *inspection)
 		error = spend(inspection, inspector->idle_option, wants_idle);
 	if (!error)
 		error = spend(inspection, inspector->option, wants_changed);
-	for (size_t i = 0; !error && i < count; i++) {
+	for (size_t i = 0; !error && !inspector->finish && i < count; i++) {
 		inspection->process = i;
 		if (awaits_visit(inspection, i))
 			error = carry_over(inspection, 0, INT32_MAX, false);

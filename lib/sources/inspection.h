@@ -4,8 +4,6 @@
  */
 #pragma once
 
-#include <sys/stat.h>
-
 #include "sources/descriptors.h"
 #include "util/vector.h"
 
@@ -51,6 +49,11 @@ struct inspector {
 	int (*examine)(struct inspection *inspection, const struct descriptor *descriptor);
 	/* Optional. Whether to look again at a process whose list and stamp have not changed. */
 	bool (*is_due)(struct isotop_scan *scan, size_t process);
+	/*
+	 * Optional. Add the part of the process in hand, whose findings are open. Its rows are then
+	 * packed at once, and so cannot be reached after inspection_run().
+	 */
+	int (*finish)(struct inspection *inspection);
 };
 
 /* What is known of one process after inspection_run(). */
@@ -73,6 +76,7 @@ struct inspection {
 
 	size_t process; /* The one being examined. */
 	struct descriptors list;
+	const struct descriptor_status *seen; /* Of the descriptor in hand, or NULL. */
 	int links; /* Its folders `fd` and `fdinfo`, once they are needed. */
 	int infos;
 	struct buffer link;
@@ -98,7 +102,7 @@ void *inspection_add(struct inspection *inspection, int32_t fd);
 int inspection_stat(struct inspection *inspection, int32_t fd, struct statx *status);
 
 /* Whether the descriptor is open for reading (S_IRUSR) and for writing (S_IWUSR). */
-int inspection_access(struct inspection *inspection, int32_t fd, unsigned *access);
+int inspection_access(struct inspection *inspection, int32_t fd, uint16_t *access);
 
 /* Replace the buffer's text with its fdinfo. */
 int inspection_info(struct inspection *inspection, int32_t fd, struct buffer *text);

@@ -3,8 +3,6 @@
 
 #include <sys/resource.h>
 
-#include <isotop/open_files.h>
-
 #include "core/snapshot.h"
 #include "sources/inspection.h"
 #include "util/text.h"
@@ -75,9 +73,9 @@ static void count_distinct(struct inspection *inspection, size_t process,
 }
 
 /* The system call costs a twentieth of the file, but may be refused for another user's process. */
-static int read_limit(const struct procfs *procfs, int32_t pid, struct buffer *limits,
-		      struct isotop_open_files *part)
+static int read_limit(const struct procfs *procfs, int32_t pid, struct isotop_open_files *part)
 {
+	CLEANUP(buffer_free) struct buffer limits = { 0 };
 	struct rlimit limit;
 
 	if (procfs->own_namespace && prlimit(pid, RLIMIT_NOFILE, NULL, &limit) == 0) {
@@ -86,15 +84,16 @@ static int read_limit(const struct procfs *procfs, int32_t pid, struct buffer *l
 		return 0;
 	}
 
-	int error = procfs_read(procfs, pid, "limits", limits);
+	int error = procfs_read(procfs, pid, "limits", &limits);
 
 	part->fd_limit_state =
-		error ? error_state(error) : parse_limit(limits->text, &part->fd_limit);
+		error ? error_state(error) : parse_limit(limits.text, &part->fd_limit);
 	return error_is_exhaustion(error) ? error : 0;
 }
 
-static int add_part(struct inspection *inspection, size_t process, struct buffer *limits)
+static int add_part(struct inspection *inspection)
 {
+	size_t process = inspection->process;
 	struct isotop_scan *scan = inspection->scan;
 	const struct findings *findings = &inspection->findings[process];
 	const struct isotop_open_files *before =
@@ -106,14 +105,14 @@ static int add_part(struct inspection *inspection, size_t process, struct buffer
 	part->reading = findings->reading;
 	if (part->reading.state != ISOTOP_STATE_KNOWN)
 		return 0;
-	part->fd_count = (uint32_t)descriptors_of(scan, process).count;
+	part->fd_count = (uint32_t)inspection->list.count;
 	count_distinct(inspection, process, part);
 	if (before && !findings->relisted) {
 		part->fd_limit = before->fd_limit;
 		part->fd_limit_state = before->fd_limit_state;
 		return 0;
 	}
-	return read_limit(scan_procfs(scan), isotop_scan_process(scan, process)->pid, limits, part);
+	return read_limit(scan_procfs(scan), isotop_scan_process(scan, process)->pid, part);
 }
 
 static int scan_open_files(struct isotop_scan *scan, void *state)
@@ -127,35 +126,23 @@ static int scan_open_files(struct isotop_scan *scan, void *state)
 		.fd_offset = offsetof(struct isotop_file, fd),
 		.selects = has_path,
 		.examine = examine,
+		.finish = add_part,
 	};
 	CLEANUP(inspection_free) struct inspection inspection = { scan, &inspector };
-	CLEANUP(buffer_free) struct buffer limits = { 0 };
-	int error = inspection_run(&inspection);
 
-	for (size_t i = 0;
-	     !error && i < isotop_scan_process_count(scan) && !isotop_scan_cancelled(scan); i++) {
-		if (inspection.findings[i].open)
-			error = add_part(&inspection, i, &limits);
-	}
-	return error;
+	return inspection_run(&inspection);
 }
 
-static int compare_fd(const void *fd, const void *file)
-{
-	return COMPARE(*(const int32_t *)fd, ((const struct isotop_file *)file)->fd);
-}
-
-bool open_files_include(const struct isotop_scan *scan, size_t process,
-			const struct descriptors *list, int32_t fd)
+const struct isotop_file *open_files_of(const struct isotop_scan *scan, size_t process,
+					const struct descriptors *list, size_t *count)
 {
 	const struct progress *progress =
 		scan_part(scan, ISOTOP_SOURCE_OPEN_FILES, INSPECTED_PROGRESS, process);
-	size_t count;
-	const struct isotop_file *files =
-		isotop_scan_rows(scan, ISOTOP_SOURCE_OPEN_FILES, FILES, process, &count);
 
-	return files && progress && progress->listed_ns == list->reading.time_ns &&
-	       !progress->next_fd && bsearch(&fd, files, count, sizeof(*files), compare_fd);
+	*count = 0;
+	if (!progress || progress->listed_ns != list->reading.time_ns || progress->next_fd)
+		return NULL;
+	return isotop_scan_rows(scan, ISOTOP_SOURCE_OPEN_FILES, FILES, process, count);
 }
 
 const struct isotop_open_files *isotop_snapshot_open_files(const struct isotop_snapshot *snapshot,
@@ -224,7 +211,7 @@ const struct isotop_source open_files_source = {
 	.description = "Open regular files, deleted ones included, and descriptor counts",
 	.bit = ISOTOP_SOURCE_OPEN_FILES,
 	.needs = SOURCE_DESCRIPTORS,
-	.flags = ISOTOP_ON_BY_DEFAULT,
+	.flags = ISOTOP_ON_BY_DEFAULT | SOURCE_KEEPS_DATES,
 	.tables = tables,
 	.options = options,
 	.scan = scan_open_files,

@@ -1,8 +1,11 @@
-/* What other sources can learn from `open_files`, where that is on. */
+/* What `open_files` has found, for other sources that examine descriptors. */
 #pragma once
+
+#include <isotop/open_files.h>
 
 #include "sources/descriptors.h"
 
-/* Whether it has found a regular file at this descriptor of this very list. */
-bool open_files_include(const struct isotop_scan *scan, size_t process,
-			const struct descriptors *list, int32_t fd);
+/* The regular files in this very list, by descriptor. None unless the source has been through it.
+ */
+const struct isotop_file *open_files_of(const struct isotop_scan *scan, size_t process,
+					const struct descriptors *list, size_t *count);

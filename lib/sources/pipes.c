@@ -18,6 +18,7 @@ struct end {
 };
 
 struct holder {
+	uint64_t inode; /* A copy, as sorting is much faster with it at hand. */
 	const struct end *end;
 	size_t process;
 };
@@ -29,6 +30,9 @@ struct pairing {
 	struct vector writers;
 	size_t most_holders;
 	size_t rows_left;
+	size_t files_process; /* Whose regular files these are. */
+	const struct isotop_file *files;
+	size_t file_count;
 };
 
 static bool may_be_pipe(const struct descriptor *descriptor, void *data)
@@ -36,24 +40,38 @@ static bool may_be_pipe(const struct descriptor *descriptor, void *data)
 	return descriptor->kind == DESCRIPTOR_PIPE || descriptor->kind == DESCRIPTOR_PATH;
 }
 
-/* A list from an earlier cycle can be older than the descriptor, so the inode is asked for again.
- */
+static int compare_fd(const void *fd, const void *file)
+{
+	return COMPARE(*(const int32_t *)fd, ((const struct isotop_file *)file)->fd);
+}
+
+static bool is_regular_file(struct pairing *pairing, int32_t fd)
+{
+	const struct inspection *inspection = &pairing->inspection;
+
+	if (pairing->files_process != inspection->process)
+		pairing->files = open_files_of(inspection->scan, inspection->process,
+					       &inspection->list, &pairing->file_count);
+	pairing->files_process = inspection->process;
+	return pairing->files && bsearch(&fd, pairing->files, pairing->file_count,
+					 sizeof(*pairing->files), compare_fd);
+}
+
+/* What the walk saw of a pipe serves if it is whole. Or else both halves are read now, to match. */
 static int examine(struct inspection *inspection, const struct descriptor *descriptor)
 {
-	const struct descriptors *list = &inspection->list;
+	const struct descriptor_status *seen = inspection->seen;
 	bool is_pipe = descriptor->kind == DESCRIPTOR_PIPE;
 
-	if (!is_pipe &&
-	    open_files_include(inspection->scan, inspection->process, list, descriptor->fd))
+	if (seen && seen->mode ? !S_ISFIFO(seen->mode) :
+				 !is_pipe && is_regular_file(inspection->data, descriptor->fd))
 		return 0;
 
 	struct statx status = { .stx_mode = S_IFIFO, .stx_ino = descriptor->inode };
-	unsigned access = 0;
-	int error = is_pipe && descriptors_status(list, descriptor->fd) ?
-			    0 :
-			    inspection_stat(inspection, descriptor->fd, &status);
+	uint16_t access = is_pipe || (seen && seen->mode) ? descriptor->access : 0;
+	int error = is_pipe && access ? 0 : inspection_stat(inspection, descriptor->fd, &status);
 
-	if (!error && S_ISFIFO(status.stx_mode))
+	if (!error && !access && S_ISFIFO(status.stx_mode))
 		error = inspection_access(inspection, descriptor->fd, &access);
 	if (error || !access)
 		return error;
@@ -62,6 +80,8 @@ static int examine(struct inspection *inspection, const struct descriptor *descr
 
 	if (!end)
 		return -ENOMEM;
+	if (is_pipe && descriptor->access)
+		end->reading.time_ns = inspection->list.oldest_ns;
 	end->inode = status.stx_ino;
 	end->device = is_pipe ? 0 : device_number(status.stx_dev_major, status.stx_dev_minor);
 	end->access = access;
@@ -74,7 +94,7 @@ static int examine(struct inspection *inspection, const struct descriptor *descr
 
 static int compare_pipes(const struct holder *a, const struct holder *b)
 {
-	int order = COMPARE(a->end->inode, b->end->inode);
+	int order = COMPARE(a->inode, b->inode);
 
 	return order ? order : COMPARE(a->end->device, b->end->device);
 }
@@ -102,7 +122,8 @@ static int add_parts(struct pairing *pairing)
 		if (findings->open && !scan_add_copy(inspection->scan, PARTS, i, &part))
 			return -ENOMEM;
 		for (size_t j = 0; j < findings->count; j++) {
-			const struct holder holder = { inspection_row(inspection, i, j), i };
+			const struct end *end = inspection_row(inspection, i, j);
+			const struct holder holder = { end->inode, end, i };
 
 			if (vector_append(&pairing->holders, &holder) < 0)
 				return -ENOMEM;
@@ -210,7 +231,8 @@ static int scan_pipes(struct isotop_scan *scan, void *state)
 	};
 	CLEANUP(pairing_free)
 	struct pairing pairing = {
-		.inspection = { scan, &inspector },
+		.inspection = { scan, &inspector, &pairing },
+		.files_process = ISOTOP_NO_PROCESS,
 		.holders = VECTOR(struct holder),
 		.readers = VECTOR(struct holder),
 		.writers = VECTOR(struct holder),

@@ -90,6 +90,42 @@ static size_t depth_of(struct cgroup_name path)
 	return depth;
 }
 
+/* A line for each path, which begins with a byte that has its hierarchies' bits. */
+void cgroup_pack(const struct cgroup_membership *membership, struct buffer *packed)
+{
+	const struct cgroup_name *paths = membership->paths;
+	unsigned done = 0;
+
+	_Static_assert(CGROUP_HIERARCHIES <= 8, "one bit each");
+	buffer_clear(packed);
+	for (size_t i = 0; i < CGROUP_HIERARCHIES; i++) {
+		unsigned char same = 0;
+
+		if (!paths[i].length || (done & 1U << i))
+			continue;
+		for (size_t j = i; j < CGROUP_HIERARCHIES; j++) {
+			if (paths[j].length == paths[i].length &&
+			    memcmp(paths[j].text, paths[i].text, paths[i].length) == 0)
+				same |= 1U << j;
+		}
+		done |= same;
+		buffer_append(packed, (const char *)&same, 1);
+		buffer_append(packed, paths[i].text, paths[i].length);
+		buffer_add(packed, "\n");
+	}
+}
+
+unsigned cgroup_unpack(const char **packed, struct cgroup_name *path)
+{
+	unsigned hierarchies = (unsigned char)**packed;
+
+	if (hierarchies) {
+		*path = (struct cgroup_name){ *packed + 1, strcspn(*packed + 1, "\n") };
+		*packed = path->text + path->length + 1;
+	}
+	return hierarchies;
+}
+
 struct cgroup_name cgroup_main_path(const struct cgroup_membership *membership)
 {
 	struct cgroup_name deepest = nothing;

@@ -1,7 +1,7 @@
 /* The cgroups of a process, and what their paths say about it. Nothing here does I/O. */
 #pragma once
 
-#include "util/base.h"
+#include "util/buffer.h"
 
 /* The v2 hierarchy, and those of v1 that account for something or name units. */
 enum cgroup_hierarchy {
@@ -30,6 +30,12 @@ unsigned cgroup_parse_controllers(const char *list, size_t length);
 
 /* Parse /proc/PID/cgroup. False if a line makes no sense. */
 bool cgroup_parse_membership(const char *text, struct cgroup_membership *membership);
+
+/* Replace the buffer's text with a short form to keep: each distinct path once. */
+void cgroup_pack(const struct cgroup_membership *membership, struct buffer *packed);
+
+/* Take the next path from such a text. Returns a bit for each hierarchy that has it, or 0. */
+unsigned cgroup_unpack(const char **packed, struct cgroup_name *path);
 
 /* The one path to show for a process: the deepest, and among equals the first. */
 struct cgroup_name cgroup_main_path(const struct cgroup_membership *membership);

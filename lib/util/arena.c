@@ -66,6 +66,18 @@ const char *arena_format(struct arena *arena, const char *format, ...)
 	return text;
 }
 
+void arena_clear(struct arena *arena)
+{
+	struct arena_block *newest = arena->blocks;
+
+	if (!newest)
+		return;
+	arena_free(&(struct arena){ .blocks = newest->previous });
+	newest->previous = NULL;
+	arena->next = newest->bytes;
+	arena->room = newest->size;
+}
+
 void arena_free(struct arena *arena)
 {
 	while (arena->blocks) {

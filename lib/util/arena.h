@@ -22,4 +22,7 @@ const char *arena_copy(struct arena *arena, const char *text);
 /* Without memory: "". */
 const char *arena_format(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* Forget what it holds, but keep the newest block for what comes next. */
+void arena_clear(struct arena *arena);
+
 void arena_free(struct arena *arena);

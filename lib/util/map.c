@@ -1,19 +1,24 @@
 #include "util/map.h"
 
-/* Open addressing with linear probing. A hash of 0 marks a free slot. */
+/*
+ * Open addressing with linear probing. A slot is a hash, a key and a value, each padded. A hash of
+ * 0 marks a free one.
+ */
 struct slot {
-	uint64_t hash;
-	char key[]; /* Padded to 8 bytes, and followed by the value. */
+	uint32_t hash;
 };
 
-static size_t padded(size_t size)
+static size_t padded(const struct map *map, size_t size)
 {
-	return (size + 7) & ~(size_t)7;
+	size_t spare = (map->key_size | map->value_size) < 8 ? 3 : 7;
+
+	return (size + spare) & ~spare;
 }
 
 static size_t slot_size(const struct map *map)
 {
-	return sizeof(struct slot) + padded(map->key_size) + padded(map->value_size);
+	return padded(map, sizeof(struct slot)) + padded(map, map->key_size) +
+	       padded(map, map->value_size);
 }
 
 static struct slot *slot_at(const struct map *map, size_t index)
@@ -21,9 +26,14 @@ static struct slot *slot_at(const struct map *map, size_t index)
 	return (struct slot *)(map->slots + (index & (map->capacity - 1)) * slot_size(map));
 }
 
+static void *slot_key(const struct map *map, struct slot *slot)
+{
+	return (char *)slot + padded(map, sizeof(*slot));
+}
+
 static void *slot_value(const struct map *map, struct slot *slot)
 {
-	return slot->key + padded(map->key_size);
+	return (char *)slot_key(map, slot) + padded(map, map->key_size);
 }
 
 static uint64_t mix(uint64_t hash, uint64_t word)
@@ -47,18 +57,19 @@ uint64_t hash_bytes(const void *bytes, size_t size)
 	return mix(hash, word);
 }
 
-static uint64_t key_hash(const struct map *map, const void *key)
+static uint32_t key_hash(const struct map *map, const void *key)
 {
-	return hash_bytes(key, map->key_size) | UINT64_C(1) << 63;
+	return (uint32_t)hash_bytes(key, map->key_size) | UINT32_C(1) << 31;
 }
 
 /* The index of the key, or of the free slot where it would go. */
-static size_t probe(const struct map *map, const void *key, uint64_t hash)
+static size_t probe(const struct map *map, const void *key, uint32_t hash)
 {
 	for (size_t index = hash;; index++) {
-		const struct slot *slot = slot_at(map, index);
+		struct slot *slot = slot_at(map, index);
 
-		if (!slot->hash || (slot->hash == hash && !memcmp(slot->key, key, map->key_size)))
+		if (!slot->hash ||
+		    (slot->hash == hash && !memcmp(slot_key(map, slot), key, map->key_size)))
 			return index;
 	}
 }
@@ -72,11 +83,11 @@ static int grow(struct map *map)
 	if (!grown.slots)
 		return -ENOMEM;
 	for (size_t i = 0; i < map->capacity; i++) {
-		const struct slot *slot = slot_at(map, i);
+		struct slot *slot = slot_at(map, i);
 
 		if (slot->hash)
-			memcpy(slot_at(&grown, probe(&grown, slot->key, slot->hash)), slot,
-			       slot_size(map));
+			memcpy(slot_at(&grown, probe(&grown, slot_key(map, slot), slot->hash)),
+			       slot, slot_size(map));
 	}
 	free(map->slots);
 	*map = grown;
@@ -98,12 +109,12 @@ void *map_insert(struct map *map, const void *key)
 	if (map->count * 4 >= map->capacity * 3 && grow(map) < 0)
 		return NULL;
 
-	uint64_t hash = key_hash(map, key);
+	uint32_t hash = key_hash(map, key);
 	struct slot *slot = slot_at(map, probe(map, key, hash));
 
 	if (!slot->hash) {
 		slot->hash = hash;
-		memcpy(slot->key, key, map->key_size);
+		memcpy(slot_key(map, slot), key, map->key_size);
 		map->count++;
 	}
 	return slot_value(map, slot);
@@ -136,7 +147,7 @@ void *map_next(const struct map *map, size_t *position, const void **key)
 		if (!slot->hash)
 			continue;
 		if (key)
-			*key = slot->key;
+			*key = slot_key(map, slot);
 		return slot_value(map, slot);
 	}
 	return NULL;

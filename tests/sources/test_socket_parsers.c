@@ -91,15 +91,15 @@ static void each_field_of_tcp_info_is_checked_for_length(void **state)
 	for (uint32_t i = 0; i < COUNT_OF(sizes); i++)
 		put_socket(&datagram, i + 1, 80, sizes[i]);
 	assert_int_equal(parse(&datagram, &inventory), 1);
-	assert_state(socket_at(&inventory, 0)->tcp.rtt_state, "unsupported");
-	assert_state(socket_at(&inventory, 1)->tcp.rtt_state, "known");
-	assert_int_equal(socket_at(&inventory, 1)->tcp.rtt_us, 250);
-	assert_state(socket_at(&inventory, 1)->tcp.bytes_state, "unsupported");
+	assert_state(socket_at(&inventory, 0)->ip->tcp.rtt_state, "unsupported");
+	assert_state(socket_at(&inventory, 1)->ip->tcp.rtt_state, "known");
+	assert_int_equal(socket_at(&inventory, 1)->ip->tcp.rtt_us, 250);
+	assert_state(socket_at(&inventory, 1)->ip->tcp.bytes_state, "unsupported");
 	for (size_t i = 2; i < COUNT_OF(sizes); i++) {
-		assert_state(socket_at(&inventory, i)->tcp.bytes_state, "known");
-		assert_int_equal(socket_at(&inventory, i)->tcp.sent_bytes, 11);
-		assert_int_equal(socket_at(&inventory, i)->tcp.received_bytes, 22);
-		assert_int_equal(socket_at(&inventory, i)->tcp.cookie, 0x200000001);
+		assert_state(socket_at(&inventory, i)->ip->tcp.bytes_state, "known");
+		assert_int_equal(socket_at(&inventory, i)->ip->tcp.sent_bytes, 11);
+		assert_int_equal(socket_at(&inventory, i)->ip->tcp.received_bytes, 22);
+		assert_int_equal(socket_at(&inventory, i)->ip->tcp.cookie, 0x200000001);
 	}
 }
 
@@ -148,8 +148,8 @@ static void malformed_line_costs_only_itself(void **state)
 
 	const struct socket *socket = socket_at(&inventory, 0);
 
-	assert_string_equal(address_format(&socket->tuple.remote.address).text, "10.2.2.10");
-	assert_int_equal(socket->tuple.remote.port, 65535);
+	assert_string_equal(address_format(&socket->ip->tuple.remote.address).text, "10.2.2.10");
+	assert_int_equal(socket->ip->tuple.remote.port, 65535);
 	assert_int_equal(socket->outgoing, 16);
 	assert_int_equal(socket->incoming, 32);
 	assert_int_equal(socket->inode, 9);

@@ -1,4 +1,5 @@
 /* Writes a record for each descriptor of a task. It asks no file system, so it cannot hang. */
+#include "pids.h"
 #include "records.h"
 #include "stamp.h"
 
@@ -9,6 +10,32 @@
 /* Too large for the stack. Each loaded copy of the program has one reader at a time. */
 static char link_text[PATH_MAX + 8];
 
+/*
+ * What the records of one task have in common, as of the first of them. Not static: clang would
+ * split it, and describe the pieces in a way that the kernel refuses.
+ */
+struct {
+	uint64_t session;
+	uint64_t limit;
+	int32_t global_pid;
+	int32_t pid;
+	uint32_t netns;
+} owner;
+
+static __always_inline void learn_owner(struct task_struct *task, uint64_t session)
+{
+	if (owner.session == session && owner.global_pid == task->pid)
+		return;
+
+	struct view view = view_of_reader();
+
+	owner.session = session;
+	owner.limit = descriptor_limit(task);
+	owner.global_pid = task->pid;
+	owner.pid = number_in(&view, task->thread_pid);
+	owner.netns = task->nsproxy->net_ns->ns.inum;
+}
+
 SEC("iter/task_file")
 int isotop_files(struct bpf_iter__task_file *context)
 {
@@ -18,12 +45,17 @@ int isotop_files(struct bpf_iter__task_file *context)
 	/* Before Linux 6.1, which ignores the choice of a task, this keeps it from loading. */
 	if (!bpf_core_enum_value(enum bpf_iter_task_type, BPF_TASK_ITER_TID) || !file || !task)
 		return 0;
+	/* A pass over all tasks also comes to each thread that has a table of its own. */
+	if (task->pid != task->tgid)
+		return 0;
+	learn_owner(task, context->meta->session_id);
 
 	struct inode *inode = file->f_inode;
 	struct file_record record = {
+		.pid = owner.pid,
 		.fd = (int32_t)context->fd,
-		.stamp = descriptor_stamp(descriptor_limit(task), context->fd, file),
-		.netns = task->nsproxy->net_ns->ns.inum,
+		.stamp = descriptor_stamp(owner.limit, context->fd, file),
+		.netns = owner.netns,
 		.access = file->f_mode & (FMODE_READ | FMODE_WRITE),
 		.inode = inode->i_ino,
 		.size_bytes = inode->i_size,

@@ -191,6 +191,7 @@ struct file {
 
 struct bpf_iter_meta {
 	struct seq_file *seq;
+	uint64_t session_id;
 };
 
 struct bpf_iter__task {

@@ -84,27 +84,19 @@ struct process_record {
 /* One descriptor. The text of its link follows, padded to 8 bytes, but not for sockets and pipes.
  */
 struct file_record {
+	int32_t pid;
 	int32_t fd;
 	uint16_t access; /* FMODE_READ and FMODE_WRITE. */
 	uint16_t ever_locked;
+	uint32_t netns; /* Of its process. */
 	uint64_t inode;
 	uint64_t size_bytes;
-	uint64_t stamp;	      /* Its share of its process's STAMP_DESCRIPTORS. */
-	uint64_t netns;	      /* Of its process. */
+	uint64_t stamp;	      /* Its share of its process's file stamp. */
 	uint32_t file_system; /* As in <linux/magic.h>. */
 	uint32_t device;      /* The major number, and 20 bits of minor. */
 	uint32_t links;
 	uint16_t mode;
 	uint16_t link_size; /* With its NUL; 0 if it is too long. */
-};
-
-enum stamp_kind {
-	STAMP_DESCRIPTORS, /* Its descriptors, their limit, and what file_stamp() covers of each. */
-	STAMP_SURROUNDINGS, /* Its cgroups, and the same of its program's file. */
-};
-
-struct stamp_settings {
-	uint64_t kind;
 };
 
 struct stamp_record {

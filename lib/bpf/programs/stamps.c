@@ -8,13 +8,12 @@
 #define LARGEST_TABLE 16384
 #define MOST_HIERARCHIES 32
 
-const volatile struct stamp_settings settings = { 0 };
-
 /*
  * Since Linux 6.2. It lets a program follow any pointer with plain loads, whose cache misses
- * overlap: five times as fast here as bpf_probe_read_kernel().
+ * overlap: five times as fast here as bpf_probe_read_kernel(). Weak, so that the other programs
+ * load without it.
  */
-extern void *bpf_rdonly_cast(const void *pointer, uint32_t type) __ksym;
+extern void *bpf_rdonly_cast(const void *pointer, uint32_t type) __ksym __weak;
 
 #define AS(type, pointer) ((type *)bpf_rdonly_cast(pointer, bpf_core_type_id_kernel(type)))
 
@@ -24,16 +23,21 @@ struct table {
 	uint64_t stamp;
 };
 
+/* Not static, so that the verifier goes through it once, and not for each place in a batch. */
+__noinline uint64_t stamp_place(uint64_t limit, uint32_t fd, uintptr_t file)
+{
+	return descriptor_stamp(limit, fd, AS(struct file, (void *)file));
+}
+
 static long stamp_batch(uint32_t batch, struct table *table)
 {
-	struct file *files[BATCH];
+	uintptr_t files[BATCH];
 	uint32_t first = batch * BATCH;
 
 	bpf_probe_read_kernel(files, sizeof(files), table->files + first);
 	for (uint32_t i = 0; i < BATCH; i++) {
 		if (files[i])
-			table->stamp += descriptor_stamp(table->limit, first + i,
-							 AS(struct file, files[i]));
+			table->stamp += stamp_place(table->limit, first + i, files[i]);
 	}
 	return 0;
 }
@@ -65,19 +69,33 @@ static __always_inline uint64_t stamp_surroundings(struct task_struct *task)
 	return hash;
 }
 
+static __always_inline void write_stamp(struct seq_file *out, struct task_struct *task,
+					uint64_t stamp)
+{
+	struct view view = view_of_reader();
+	struct stamp_record record = { .pid = number_in(&view, task->thread_pid), .stamp = stamp };
+
+	bpf_seq_write(out, &record, sizeof(record));
+}
+
+/* Covers its descriptors, their limit, and what file_stamp() covers of each. */
 SEC("iter/task")
-int isotop_stamps(struct bpf_iter__task *context)
+int isotop_file_stamps(struct bpf_iter__task *context)
 {
 	struct task_struct *task = context->task;
 
-	if (!task || task->pid != task->tgid)
-		return 0;
+	if (task && task->pid == task->tgid)
+		write_stamp(context->meta->seq, task, stamp_descriptors(task));
+	return 0;
+}
 
-	struct view view = view_of_reader();
-	struct stamp_record record = { .pid = number_in(&view, task->thread_pid) };
+/* Covers its cgroups, and what file_stamp() covers of its program's file. */
+SEC("iter/task")
+int isotop_surrounding_stamps(struct bpf_iter__task *context)
+{
+	struct task_struct *task = context->task;
 
-	record.stamp = settings.kind == STAMP_DESCRIPTORS ? stamp_descriptors(task) :
-							    stamp_surroundings(task);
-	bpf_seq_write(context->meta->seq, &record, sizeof(record));
+	if (task && task->pid == task->tgid)
+		write_stamp(context->meta->seq, task, stamp_surroundings(task));
 	return 0;
 }

@@ -21,8 +21,7 @@ enum { MM_FILEPAGES, MM_ANONPAGES, MM_SHMEMPAGES = 3 };
 		(used)->write_calls += (from)->ioac.syscw;         \
 	} while (0)
 
-/* What the last full record of a process said. Two pids that share a place just evict each other.
- */
+/* What the last full record of a process said. Two pids that share a place evict each other. */
 struct memory {
 	uint64_t own_run_ns;
 	uint64_t run_ns;
@@ -35,7 +34,16 @@ struct memory {
 
 #define MEMORY_PLACES 32768
 
-static struct memory memories[MEMORY_PLACES];
+#define MAP_TYPE_ARRAY 2
+
+/* A map of its own, which a load of only the other programs does without. */
+struct {
+	__uint(type, MAP_TYPE_ARRAY);
+	__uint(max_entries, MEMORY_PLACES);
+	__type(key, uint32_t);
+	__type(value, struct memory);
+} memories SEC(".maps");
+
 const volatile struct task_settings settings = { 0 };
 
 static __always_inline int64_t timespec_ns(const struct timespec64 *time)
@@ -154,7 +162,12 @@ int isotop_tasks(struct bpf_iter__task *context)
 		return 0;
 
 	int64_t now_ns = (int64_t)bpf_ktime_get_ns() + OFFSET_NS(reader, monotonic);
-	struct memory *memory = &memories[(uint32_t)task->pid % MEMORY_PLACES];
+	uint32_t place = (uint32_t)task->pid % MEMORY_PLACES;
+	struct memory *memory = bpf_map_lookup_elem(&memories, &place);
+
+	if (!memory)
+		return 0;
+
 	struct idle_record idle = { memory->pid, RECORD_IDLE, now_ns, memory->run_ns };
 
 	if (memory->global_pid == task->pid && memory->own_run_ns == task->se.sum_exec_runtime &&

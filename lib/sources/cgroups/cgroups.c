@@ -30,6 +30,7 @@ struct survey {
 	struct cgroup_mounts mounts;
 	struct vector wishes;
 	struct buffer text;
+	struct buffer packed;
 	const struct cgroup *before; /* The rows of the last cycle. */
 	size_t before_count;
 	size_t out_of_view;
@@ -40,6 +41,7 @@ static void survey_free(struct survey *survey)
 	cgroup_mounts_free(&survey->mounts);
 	vector_free(&survey->wishes);
 	buffer_free(&survey->text);
+	buffer_free(&survey->packed);
 }
 
 static int compare_names(struct cgroup_name a, struct cgroup_name b)
@@ -60,20 +62,13 @@ static int compare_path(const void *path, const void *row)
 }
 
 /* On v1 a process can be in a different cgroup for each controller. */
-static int wish_for_cgroups_in(struct survey *survey, const char *membership)
+static int wish_for_cgroups_in(struct survey *survey, const char *packed)
 {
-	struct cgroup_membership in;
-	size_t first = survey->wishes.count;
+	struct wish wish = { .for_process = true };
 
-	if (!cgroup_parse_membership(membership, &in))
-		return -EBADMSG;
-	for (size_t i = 0; i < CGROUP_HIERARCHIES; i++) {
-		const struct wish wish = { in.paths[i], true };
-		bool skip = !wish.path.length || !(survey->mounts.hierarchies & 1U << i);
-
-		for (size_t j = first; !skip && j < survey->wishes.count; j++)
-			skip = compare_wishes(&wish, vector_at(&survey->wishes, j)) == 0;
-		if (!skip && vector_append(&survey->wishes, &wish) < 0)
+	for (unsigned hierarchies; (hierarchies = cgroup_unpack(&packed, &wish.path));) {
+		if ((hierarchies & survey->mounts.hierarchies) &&
+		    vector_append(&survey->wishes, &wish) < 0)
 			return -ENOMEM;
 	}
 	return 0;
@@ -101,12 +96,18 @@ static int wish_for_process(struct survey *survey, size_t process, int64_t fresh
 	const char *membership = commands_membership(scan, process, fresh_since_ns);
 
 	if (!membership) {
+		struct cgroup_membership in;
 		int error = read_membership(scan_procfs(scan),
 					    isotop_scan_process(scan, process)->pid, &survey->text);
 
 		if (error)
 			return error;
-		membership = isotop_scan_string(scan, survey->text.text, survey->text.length);
+		if (!cgroup_parse_membership(survey->text.text, &in))
+			return -EBADMSG;
+		cgroup_pack(&in, &survey->packed);
+		if (survey->packed.failed)
+			return -ENOMEM;
+		membership = isotop_scan_string(scan, survey->packed.text, survey->packed.length);
 	}
 	return wish_for_cgroups_in(survey, membership);
 }

@@ -1,7 +1,6 @@
 /* The source `commands`: command line, executable, user and cgroup. */
 #include "sources/commands/commands.h"
 
-#include "bpf/iterator.h"
 #include "bpf/stamps.h"
 #include "core/snapshot.h"
 #include "sources/commands/users.h"
@@ -22,7 +21,7 @@ struct commands {
 
 struct command {
 	struct isotop_command shown;
-	const char *membership; /* The text of /proc/PID/cgroup. */
+	const char *membership; /* From cgroup_pack(), or empty. */
 	uint64_t stamp;		/* Of its surroundings before they were read, or 0. */
 	uint32_t uid;
 	bool has_uid;
@@ -35,6 +34,7 @@ struct files {
 	struct buffer line;
 	struct buffer exe;
 	struct buffer cgroup;
+	struct buffer packed;
 	struct buffer stamps; /* Not in the state, which a scan that is left behind shares. */
 	int line_error;
 	int exe_error;
@@ -49,6 +49,7 @@ static void files_free(struct files *files)
 	buffer_free(&files->line);
 	buffer_free(&files->exe);
 	buffer_free(&files->cgroup);
+	buffer_free(&files->packed);
 	buffer_free(&files->stamps);
 }
 
@@ -60,8 +61,7 @@ static uint8_t set_name(struct isotop_scan *scan, struct cgroup_name name, const
 	return ISOTOP_STATE_KNOWN;
 }
 
-static void describe_cgroup(struct isotop_scan *scan, const struct files *files,
-			    struct command *command)
+static void describe_cgroup(struct isotop_scan *scan, struct files *files, struct command *command)
 {
 	struct isotop_command *part = &command->shown;
 	struct cgroup_membership in;
@@ -75,7 +75,10 @@ static void describe_cgroup(struct isotop_scan *scan, const struct files *files,
 		command->membership = "";
 		return;
 	}
-	command->membership = isotop_scan_string(scan, files->cgroup.text, files->cgroup.length);
+	cgroup_pack(&in, &files->packed);
+	command->membership = files->packed.failed ? "" :
+						     isotop_scan_string(scan, files->packed.text,
+									files->packed.length);
 	part->cgroup_state = set_name(scan, cgroup_main_path(&in), &part->cgroup);
 	part->unit_state = set_name(scan, cgroup_unit(&in), &part->unit);
 	part->user_unit_state = set_name(scan, cgroup_user_unit(&in), &part->user_unit);
@@ -179,9 +182,7 @@ static struct command *read_idle(struct isotop_scan *scan, size_t process,
 	if (!command)
 		return NULL;
 	describe_exe(scan, files, &command->shown);
-	if (files->cgroup_error || !*command->membership ||
-	    strcmp(buffer_text(&files->cgroup), command->membership) != 0)
-		describe_cgroup(scan, files, command);
+	describe_cgroup(scan, files, command);
 	return command;
 }
 
@@ -246,14 +247,17 @@ static int scan_commands(struct isotop_scan *scan, void *state)
 	size_t refusals = 0;
 
 	/* That pass visits every process, in scope or not. */
-	if (scan_is_periodic(scan) && !scan_is_scoped(scan) && iterator_is_allowed(scan))
-		stamps_read(&commands->stamps, STAMP_SURROUNDINGS, &files.stamps);
+	if (scan_is_periodic(scan) && !scan_is_scoped(scan))
+		stamps_read(&commands->stamps, scan, PROGRAM_SURROUNDING_STAMPS, &files.stamps);
 	for (size_t i = 0; i < isotop_scan_process_count(scan) && !isotop_scan_cancelled(scan);
 	     i++) {
+		scan_open_process(scan);
+
 		const struct command *command = visit(scan, i, commands, &files);
 
 		refusals += command && command->shown.reading.state == ISOTOP_STATE_KNOWN &&
 			    command->shown.exe_state == ISOTOP_STATE_UNREADABLE;
+		scan_close_process(scan, i, NULL, 0);
 	}
 	if (refusals)
 		explain_refusals(scan, refusals);
@@ -285,8 +289,7 @@ const char *commands_membership(const struct isotop_scan *scan, size_t process, 
 {
 	const struct command *command = scan_part(scan, ISOTOP_SOURCE_COMMANDS, PARTS, process);
 
-	return command && command->shown.cgroup_state == ISOTOP_STATE_KNOWN &&
-			       command->shown.reading.time_ns >= since_ns ?
+	return command && *command->membership && command->shown.reading.time_ns >= since_ns ?
 		       command->membership :
 		       NULL;
 }
@@ -376,7 +379,7 @@ const struct isotop_source commands_source = {
 	.name = "commands",
 	.description = "Command line, program, user, cgroup, unit and container",
 	.bit = ISOTOP_SOURCE_COMMANDS,
-	.flags = ISOTOP_ON_BY_DEFAULT | SOURCE_EAGER,
+	.flags = ISOTOP_ON_BY_DEFAULT | SOURCE_EAGER | SOURCE_RUNS(PROGRAM_SURROUNDING_STAMPS),
 	.tables = tables,
 	.options = options,
 	.setup = setup,

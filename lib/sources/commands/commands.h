@@ -5,7 +5,7 @@
 
 #include "core/scan.h"
 
-/* The newest text of /proc/PID/cgroup, if `commands` is on and has read it since then; or NULL. */
+/* Its cgroups from cgroup_pack(), if `commands` is on and has read them since then; or NULL. */
 const char *commands_membership(const struct isotop_scan *scan, size_t process, int64_t since_ns);
 
 /* The arguments are the first `length` bytes, with a NUL between one and the next. */

@@ -175,15 +175,15 @@ int drm_read_process(struct isotop_scan *scan, size_t process, struct gpu_use *u
 	CLEANUP(map_free) struct map seen = MAP(uint64_t[2], bool);
 	struct descriptors list = descriptors_of(scan, process);
 
-	for (size_t i = 0; i < list.count && !isotop_scan_cancelled(scan); i++) {
-		const char *node = list.rows[i].path;
+	for (size_t i = 0; i < list.device_count && !isotop_scan_cancelled(scan); i++) {
+		const char *node = list.devices[i].path;
 		struct drm_client client = { 0 };
 
 		if (!text_skip(&node, "/dev/dri/") || strchr(node, '/'))
 			continue;
 
 		int error = isotop_scan_enter(scan, process) ?
-				    read_client(scan, process, list.rows[i].fd, node, &client) :
+				    read_client(scan, process, list.devices[i].fd, node, &client) :
 				    -EBUSY;
 
 		isotop_scan_leave(scan);

@@ -16,8 +16,8 @@ bool nvidia_is_client(const struct isotop_scan *scan, size_t process)
 {
 	struct descriptors list = descriptors_of(scan, process);
 
-	for (size_t i = 0; i < list.count; i++) {
-		const char *path = list.rows[i].path;
+	for (size_t i = 0; i < list.device_count; i++) {
+		const char *path = list.devices[i].path;
 
 		/* The second is the way to the GPU under WSL. */
 		if (text_skip(&path, "/dev/nvidia") || text_skip(&path, "/dev/dxg"))

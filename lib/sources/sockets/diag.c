@@ -48,15 +48,15 @@ static struct tcp_counters parse_counters(const struct nlmsghdr *message,
 	};
 }
 
-static void parse_inet(const struct nlmsghdr *message, struct socket *socket)
+static void parse_inet(const struct nlmsghdr *message, struct socket *socket, struct ip_details *ip)
 {
 	const struct inet_diag_msg *header = mnl_nlmsg_get_payload(message);
-	bool is_tcp = socket->tuple.protocol == PROTOCOL_TCP;
+	bool is_tcp = socket->protocol == PROTOCOL_TCP;
 
-	socket->tuple.local.address = address_from(header->idiag_family, header->id.idiag_src);
-	socket->tuple.local.port = ntohs(header->id.idiag_sport);
-	socket->tuple.remote.address = address_from(header->idiag_family, header->id.idiag_dst);
-	socket->tuple.remote.port = ntohs(header->id.idiag_dport);
+	ip->tuple.local.address = address_from(header->idiag_family, header->id.idiag_src);
+	ip->tuple.local.port = ntohs(header->id.idiag_sport);
+	ip->tuple.remote.address = address_from(header->idiag_family, header->id.idiag_dst);
+	ip->tuple.remote.port = ntohs(header->id.idiag_dport);
 	socket->inode = header->idiag_inode;
 	socket->type = is_tcp ? SOCK_STREAM : SOCK_DGRAM;
 	socket->state = header->idiag_state;
@@ -64,7 +64,7 @@ static void parse_inet(const struct nlmsghdr *message, struct socket *socket)
 	socket->outgoing = header->idiag_wqueue;
 	socket->has_queues = true;
 	if (is_tcp)
-		socket->tcp = parse_counters(message, header);
+		ip->tcp = parse_counters(message, header);
 }
 
 static void parse_unix(struct inventory *inventory, const struct nlmsghdr *message,
@@ -90,7 +90,8 @@ static void parse_unix(struct inventory *inventory, const struct nlmsghdr *messa
 
 int diag_parse(struct inventory *inventory, enum protocol protocol, const struct nlmsghdr *message)
 {
-	struct socket socket = { .tuple.protocol = protocol, .from_diag = true };
+	struct ip_details ip = { 0 };
+	struct socket socket = { .ip = &ip, .protocol = protocol, .from_diag = true };
 	bool is_unix = protocol == PROTOCOL_UNIX;
 
 	if (mnl_nlmsg_get_payload_len(message) <
@@ -99,7 +100,7 @@ int diag_parse(struct inventory *inventory, enum protocol protocol, const struct
 	if (is_unix)
 		parse_unix(inventory, message, &socket);
 	else
-		parse_inet(message, &socket);
+		parse_inet(message, &socket, &ip);
 	return inventory_add(inventory, &socket);
 }
 

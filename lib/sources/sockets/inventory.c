@@ -4,8 +4,9 @@ struct inventory inventory_new(struct isotop_scan *scan)
 {
 	return (struct inventory){
 		.scan = scan,
+		.no_holder_state = ISOTOP_STATE_NONE,
 		.networks = VECTOR(struct network),
-		.sockets = VECTOR(struct socket),
+		.sockets = VECTOR(struct socket *),
 		.holders = VECTOR(struct holder),
 		.by_inode = MAP(uint32_t, uint32_t),
 		.inodeless = MAP(struct tuple, bool),
@@ -17,9 +18,10 @@ void inventory_free(struct inventory *inventory)
 	vector_free(&inventory->networks);
 	vector_free(&inventory->sockets);
 	vector_free(&inventory->holders);
+	free(inventory->listed_ns);
 	map_free(&inventory->by_inode);
 	map_free(&inventory->inodeless);
-	arena_free(&inventory->names);
+	arena_free(&inventory->arena);
 }
 
 /* 1 if the socket has been added before, 0 if not, or -ENOMEM. */
@@ -36,23 +38,44 @@ static int note_seen(struct inventory *inventory, const struct socket *socket)
 		*index = (uint32_t)inventory->sockets.count;
 		return 0;
 	}
-	if (map_find(&inventory->inodeless, &socket->tuple))
+	if (map_find(&inventory->inodeless, &socket->ip->tuple))
 		return 1;
-	return map_insert(&inventory->inodeless, &socket->tuple) ? 0 : -ENOMEM;
+	return map_insert(&inventory->inodeless, &socket->ip->tuple) ? 0 : -ENOMEM;
+}
+
+static const struct ip_details *keep_details(struct inventory *inventory,
+					     const struct socket *socket)
+{
+	struct ip_details *ip = arena_alloc(&inventory->arena, sizeof(*ip));
+
+	if (!ip)
+		return NULL;
+	*ip = *socket->ip;
+	ip->tuple.protocol = socket->protocol;
+	ip->tuple.network = socket->network;
+	return ip;
 }
 
 int inventory_add(struct inventory *inventory, const struct socket *socket)
 {
-	struct socket added = *socket;
+	static const struct ip_details no_details;
 
 	/* One that waits for accept(2). Only /proc/net lists it, and with nothing to know it by. */
-	if (!socket->inode && socket->tuple.protocol == PROTOCOL_UNIX)
+	if (!socket->inode && socket->protocol == PROTOCOL_UNIX)
 		return 0;
-	added.tuple.network = (uint32_t)inventory->networks.count - 1;
-	added.peer = NO_INDEX;
-	added.holders = NO_INDEX;
 
-	int seen = inventory->names.failed ? -ENOMEM : note_seen(inventory, &added);
+	struct socket *added = arena_alloc(&inventory->arena, sizeof(*added));
+
+	if (!added)
+		return -ENOMEM;
+	*added = *socket;
+	added->network = (uint32_t)inventory->networks.count - 1;
+	added->ip =
+		socket->protocol == PROTOCOL_UNIX ? &no_details : keep_details(inventory, added);
+	added->peer = NO_INDEX;
+	added->holders = NO_INDEX;
+
+	int seen = !added->ip || inventory->arena.failed ? -ENOMEM : note_seen(inventory, added);
 
 	return seen ? LEAST(seen, 0) : vector_append(&inventory->sockets, &added);
 }
@@ -63,7 +86,7 @@ const char *inventory_name(struct inventory *inventory, const char *bytes, size_
 	if (length && bytes[0])
 		length = strnlen(bytes, length);
 
-	char *name = length ? arena_alloc(&inventory->names, length + 1) : NULL;
+	char *name = length ? arena_alloc(&inventory->arena, length + 1) : NULL;
 
 	for (size_t i = 0; name && i < length; i++)
 		name[i] = (char)(bytes[i] ? bytes[i] : '@');
@@ -108,17 +131,27 @@ static int add_holder(struct inventory *inventory, size_t process,
 	if (oldest && isotop_scan_process(inventory->scan, oldest->process)->start_ticks <=
 			      isotop_scan_process(inventory->scan, process)->start_ticks)
 		place = &oldest->next;
-	*holder = (struct holder){ descriptor, index, (uint32_t)process, *place };
+	*holder = (struct holder){ descriptor->fd, index, (uint32_t)process, *place };
 	*place = (uint32_t)inventory->holders.count - 1;
 	return 0;
 }
 
 int inventory_find_holders(struct inventory *inventory)
 {
-	for (size_t process = 0; process < isotop_scan_process_count(inventory->scan); process++) {
+	size_t count = isotop_scan_process_count(inventory->scan);
+
+	inventory->listed_ns = calloc(count + 1, sizeof(*inventory->listed_ns));
+	if (!inventory->listed_ns)
+		return -ENOMEM;
+	for (size_t process = 0; process < count; process++) {
 		struct descriptors held = descriptors_of(inventory->scan, process);
 
-		inventory->holders_hidden |= held.reading.state == ISOTOP_STATE_UNREADABLE;
+		inventory->listed_ns[process] = held.oldest_ns;
+		if (held.reading.state == ISOTOP_STATE_PENDING || held.reading.resuming)
+			inventory->no_holder_state = ISOTOP_STATE_PENDING;
+		else if (held.reading.state == ISOTOP_STATE_UNREADABLE &&
+			 inventory->no_holder_state == ISOTOP_STATE_NONE)
+			inventory->no_holder_state = ISOTOP_STATE_UNREADABLE;
 		for (size_t i = 0; i < held.count; i++) {
 			if (held.rows[i].kind == DESCRIPTOR_SOCKET &&
 			    add_holder(inventory, process, &held.rows[i]) < 0)

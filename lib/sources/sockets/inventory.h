@@ -52,26 +52,33 @@ struct tuple {
 	uint32_t network; /* The index of its namespace. */
 };
 
-struct socket {
+/* What only TCP and UDP sockets have. */
+struct ip_details {
 	struct tuple tuple;
-	uint32_t inode;	     /* 0 while no descriptor can refer to it. */
-	uint32_t peer_inode; /* Unix only. */
-	uint32_t incoming;   /* Bytes, or for a listener the connections that wait. */
-	uint32_t outgoing;   /* Bytes, or for a listener the most that may wait. */
-	uint32_t peer;	     /* The index of the other end, where it is known. */
-	uint32_t holders;    /* The first of a list that starts with the oldest process. */
-	uint8_t type;	     /* SOCK_STREAM and so on. */
-	uint8_t state;
-	bool has_queues;
-	bool from_diag;
-	bool is_remote;
-	const char *name; /* Unix only; NULL if it has none. */
 	struct tcp_counters tcp;
+};
+
+struct socket {
+	const struct ip_details *ip; /* For a Unix socket in the inventory, all zero. */
+	const char *name;	     /* Unix only; NULL if it has none. */
+	uint32_t inode;		     /* 0 while no descriptor can refer to it. */
+	uint32_t peer_inode;	     /* Unix only. */
+	uint32_t incoming;	     /* Bytes, or for a listener the connections that wait. */
+	uint32_t outgoing;	     /* Bytes, or for a listener the most that may wait. */
+	uint32_t peer;		     /* The index of the other end, where it is known. */
+	uint32_t holders;	     /* The first of a list that starts with the oldest process. */
+	uint32_t network;	     /* The index of its namespace. */
+	uint8_t protocol;
+	uint8_t type; /* SOCK_STREAM and so on. */
+	uint8_t state;
+	bool has_queues : 1;
+	bool from_diag : 1;
+	bool is_remote : 1;
 };
 
 /* A process that has a descriptor of a socket. */
 struct holder {
-	const struct descriptor *descriptor;
+	int32_t fd;
 	uint32_t socket;
 	uint32_t process;
 	uint32_t next;
@@ -88,12 +95,13 @@ struct network {
 struct inventory {
 	struct isotop_scan *scan; /* The parsers do without one. */
 	struct vector networks;
-	struct vector sockets;
+	struct vector sockets; /* Pointers: one large block would not fit the holes in the heap. */
+	int64_t *listed_ns;    /* By process: how old our knowledge of its descriptors is. */
 	struct vector holders; /* In the order of the processes. */
 	struct map by_inode;   /* The index of a socket. */
 	struct map inodeless;  /* The tuples of the other sockets. */
-	struct arena names;
-	bool holders_hidden; /* The descriptors of some process cannot be read. */
+	struct arena arena;    /* For the sockets, their names and their details. */
+	uint8_t no_holder_state; /* None, unless some descriptors are not known. */
 };
 
 struct inventory inventory_new(struct isotop_scan *scan);
@@ -115,7 +123,7 @@ int inventory_pair(struct inventory *inventory);
 
 static inline struct socket *socket_at(const struct inventory *inventory, size_t index)
 {
-	return index == NO_INDEX ? NULL : vector_at(&inventory->sockets, index);
+	return index == NO_INDEX ? NULL : *(struct socket **)vector_at(&inventory->sockets, index);
 }
 
 static inline struct holder *holder_at(const struct inventory *inventory, size_t index)
@@ -126,5 +134,5 @@ static inline struct holder *holder_at(const struct inventory *inventory, size_t
 static inline struct network *network_of(const struct inventory *inventory,
 					 const struct socket *socket)
 {
-	return vector_at(&inventory->networks, socket->tuple.network);
+	return vector_at(&inventory->networks, socket->network);
 }

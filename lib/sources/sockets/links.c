@@ -49,18 +49,18 @@ static int join(struct linker *linker, const struct socket *socket, const struct
 	if (pair.low == pair.high)
 		return 0;
 
-	struct link *link = find_link(
-		linker, pair,
-		LEAST(near->descriptor->reading.time_ns, far->descriptor->reading.time_ns));
+	const int64_t *listed_ns = linker->inventory->listed_ns;
+	struct link *link =
+		find_link(linker, pair, LEAST(listed_ns[pair.low], listed_ns[pair.high]));
 
 	if (!link)
 		return -ENOMEM;
 	if (link->last_socket == socket)
 		return 0;
 	link->last_socket = socket;
-	link->row->tcp_connections += socket->tuple.protocol == PROTOCOL_TCP;
-	link->row->udp_connections += socket->tuple.protocol == PROTOCOL_UDP;
-	link->row->unix_connections += socket->tuple.protocol == PROTOCOL_UNIX;
+	link->row->tcp_connections += socket->protocol == PROTOCOL_TCP;
+	link->row->udp_connections += socket->protocol == PROTOCOL_UDP;
+	link->row->unix_connections += socket->protocol == PROTOCOL_UNIX;
 	if (*charged)
 		return 0;
 	*charged = true;

@@ -71,7 +71,7 @@ static int file_tuples(const struct inventory *inventory, struct map *matches)
 	int error = 0;
 
 	for (size_t i = 0; !error && i < inventory->sockets.count; i++) {
-		const struct tuple *tuple = &socket_at(inventory, i)->tuple;
+		const struct tuple *tuple = &socket_at(inventory, i)->ip->tuple;
 
 		if (tuple->remote.port)
 			error = add_match(matches, *tuple, i);
@@ -88,25 +88,25 @@ static int pair_within(const struct inventory *inventory, struct map *matches, s
 
 	if (socket->peer_inode)
 		socket->peer = inventory_find(inventory, socket->peer_inode);
-	if (!socket->tuple.remote.port)
+	if (!socket->ip->tuple.remote.port)
 		return 0;
 
-	struct match match = find_match(matches, mirrored(socket->tuple));
+	struct match match = find_match(matches, mirrored(socket->ip->tuple));
 
-	if (!match.count && socket->tuple.protocol == PROTOCOL_UDP)
-		match = find_udp_server(matches, &socket->tuple);
+	if (!match.count && socket->protocol == PROTOCOL_UDP)
+		match = find_udp_server(matches, &socket->ip->tuple);
 	/* With SO_REUSEPORT there can be several, and nothing says which one is served. */
 	if (match.count == 1)
 		socket->peer = match.socket;
-	socket->is_remote = !match.count && !stays_inside(&socket->tuple);
-	return socket->is_remote ? add_match(matches, anywhere(socket->tuple), index) : 0;
+	socket->is_remote = !match.count && !stays_inside(&socket->ip->tuple);
+	return socket->is_remote ? add_match(matches, anywhere(socket->ip->tuple), index) : 0;
 }
 
 static void pair_across(const struct map *matches, struct socket *socket)
 {
-	struct match others = find_match(matches, anywhere(mirrored(socket->tuple)));
+	struct match others = find_match(matches, anywhere(mirrored(socket->ip->tuple)));
 
-	if (others.count == 1 && find_match(matches, anywhere(socket->tuple)).count == 1)
+	if (others.count == 1 && find_match(matches, anywhere(socket->ip->tuple)).count == 1)
 		socket->peer = others.socket;
 	socket->is_remote = others.count == 0;
 }

@@ -32,16 +32,16 @@ static bool parse_endpoint(const char **cursor, int family, struct endpoint *end
 }
 
 /* slot: local remote state send:receive timer retransmits uid timeout inode */
-static bool parse_inet_line(const char *line, const struct listing *listing, struct socket *socket)
+static bool parse_inet_line(const char *line, const struct listing *listing, struct socket *socket,
+			    struct ip_details *ip)
 {
 	uint64_t state;
 	uint64_t outgoing;
 	uint64_t incoming;
 	uint64_t inode;
 
-	if (!text_word(&line, NULL) ||
-	    !parse_endpoint(&line, listing->family, &socket->tuple.local) ||
-	    !parse_endpoint(&line, listing->family, &socket->tuple.remote) ||
+	if (!text_word(&line, NULL) || !parse_endpoint(&line, listing->family, &ip->tuple.local) ||
+	    !parse_endpoint(&line, listing->family, &ip->tuple.remote) ||
 	    !text_hex(&line, &state) || !text_hex(&line, &outgoing) || !text_skip(&line, ":") ||
 	    !text_hex(&line, &incoming))
 		return false;
@@ -99,10 +99,11 @@ int proc_net_parse(struct inventory *inventory, const struct listing *listing, c
 	int error = *text ? 0 : -EBADMSG;
 
 	for (const char *line = text; (line = text_next_line(line));) {
-		struct socket socket = { .tuple.protocol = listing->protocol };
+		struct ip_details ip = { 0 };
+		struct socket socket = { .ip = &ip, .protocol = listing->protocol };
 		bool parsed = listing->protocol == PROTOCOL_UNIX ?
 				      parse_unix_lines(inventory, &line, &socket) :
-				      parse_inet_line(line, listing, &socket);
+				      parse_inet_line(line, listing, &socket, &ip);
 
 		if (!parsed)
 			error = -EBADMSG;

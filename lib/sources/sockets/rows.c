@@ -17,14 +17,14 @@ static const char *state_name(const struct socket *socket)
 		"listen",    "closing",	    "syn_recv",
 	};
 
-	if (socket->state == SOCKET_CLOSE && socket->tuple.protocol != PROTOCOL_TCP)
+	if (socket->state == SOCKET_CLOSE && socket->protocol != PROTOCOL_TCP)
 		return "unconnected";
 	return names[socket->state < COUNT_OF(names) ? socket->state : 0];
 }
 
 bool socket_is_connected(const struct socket *socket)
 {
-	return socket->inode && socket->tuple.remote.port && socket->state != SOCKET_SYN_SENT &&
+	return socket->inode && socket->ip->tuple.remote.port && socket->state != SOCKET_SYN_SENT &&
 	       socket->state != SOCKET_CLOSE;
 }
 
@@ -50,8 +50,8 @@ static const char *name_string(struct isotop_scan *scan, const struct socket *so
 static void fill_addresses(const struct inventory *inventory, const struct socket *socket,
 			   struct isotop_socket *row)
 {
-	const struct tuple *tuple = &socket->tuple;
-	bool is_unix = tuple->protocol == PROTOCOL_UNIX;
+	const struct tuple *tuple = &socket->ip->tuple;
+	bool is_unix = socket->protocol == PROTOCOL_UNIX;
 
 	if (is_unix) {
 		row->local_address = name_string(inventory->scan, socket);
@@ -105,7 +105,7 @@ static struct isotop_socket *add_socket(const struct inventory *inventory,
 	row->inode_state = known_if(socket->inode);
 	row->netns = network->netns;
 	row->netns_state = network->netns ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_UNREADABLE;
-	row->protocol = protocol_names[socket->tuple.protocol];
+	row->protocol = protocol_names[socket->protocol];
 	row->type = type_name(socket);
 	row->state = state_name(socket);
 	fill_addresses(inventory, socket, row);
@@ -133,7 +133,7 @@ static int add_remote(struct isotop_scan *scan, const struct isotop_socket *sock
 int rows_add_flow(const struct inventory *inventory, const struct socket *socket, size_t process,
 		  enum flow_kind kind, uint32_t row)
 {
-	if (socket->tuple.protocol != PROTOCOL_TCP)
+	if (socket->protocol != PROTOCOL_TCP)
 		return 0;
 
 	const struct network *network = network_of(inventory, socket);
@@ -141,7 +141,7 @@ int rows_add_flow(const struct inventory *inventory, const struct socket *socket
 
 	if (!flow)
 		return -ENOMEM;
-	*flow = (struct flow){ flow->reading, socket->tcp, network->netns, kind, row };
+	*flow = (struct flow){ flow->reading, socket->ip->tcp, network->netns, kind, row };
 	flow->reading.time_ns = network->time_ns;
 	if (!socket->from_diag) {
 		flow->tcp.rtt_state = network->diag_state;
@@ -163,10 +163,10 @@ static int add_rows(const struct inventory *inventory, const struct socket *sock
 	counts->socket_count++;
 	if (holder) {
 		/* A row is as old as what we know of its owner. */
-		row->reading.time_ns = holder->descriptor->reading.time_ns;
-		row->fd = holder->descriptor->fd;
-	} else if (socket->inode && inventory->holders_hidden) {
-		row->owner_state = ISOTOP_STATE_UNREADABLE;
+		row->reading.time_ns = inventory->listed_ns[process];
+		row->fd = holder->fd;
+	} else if (socket->inode) {
+		row->owner_state = inventory->no_holder_state;
 	}
 	if (!socket_is_connected(socket))
 		return 0;
@@ -186,13 +186,23 @@ int rows_add_sockets(const struct inventory *inventory)
 	struct isotop_process_sockets unowned = { 0 };
 	int error = 0;
 
-	for (size_t i = 0; !error && i < inventory->holders.count; i++) {
-		const struct holder *holder = holder_at(inventory, i);
+	for (size_t process = 0, next = 0; !error && process < isotop_scan_process_count(scan);
+	     process++) {
+		struct isotop_process_sockets *part =
+			isotop_scan_add(scan, SOCKETS_PROCESSES, process);
 
 		if (isotop_scan_cancelled(scan))
 			return -ECANCELED;
-		error = add_rows(inventory, socket_at(inventory, holder->socket), holder,
-				 isotop_scan_add(scan, SOCKETS_PROCESSES, holder->process));
+		scan_open_process(scan);
+		for (; !error && next < inventory->holders.count &&
+		       holder_at(inventory, next)->process == process;
+		     next++) {
+			const struct holder *holder = holder_at(inventory, next);
+
+			error = add_rows(inventory, socket_at(inventory, holder->socket), holder,
+					 part);
+		}
+		scan_close_process(scan, process, NULL, 0);
 	}
 	if (scan_is_scoped(scan))
 		return error;

@@ -13,8 +13,8 @@ static int scan_sockets(struct isotop_scan *scan, void *state)
 	if (!error)
 		error = inventory_pair(&inventory);
 	if (!error)
-		error = rows_add_sockets(&inventory);
-	return error ? error : rows_add_links(&inventory);
+		error = rows_add_links(&inventory);
+	return error ? error : rows_add_sockets(&inventory);
 }
 
 size_t isotop_snapshot_socket_count(const struct isotop_snapshot *snapshot)
