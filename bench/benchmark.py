@@ -4,6 +4,7 @@ import argparse
 import os
 import subprocess
 import sys
+from collections import defaultdict
 from pathlib import Path
 from typing import Callable
 
@@ -20,6 +21,12 @@ def steady(bench: Bench, path: str, size: int, interval_ms: int = 100) -> Conten
                           f"frame_path={path}"], processes=size, sockets=8 * size, files=16 * size)
 
 
+def floor(bench: Bench, path: str, size: int) -> Contender:
+    """The bare system calls of a frame path other than bpf."""
+    return timed_program([bench.program("floor"), "files" if path == "procfs" else "clocks", "100",
+                          str(10 * bench.cycles)], processes=size)
+
+
 def against_libproc2(bench: Bench, kind: str, interval_ms: int, title: str,
                      goals: bool = False) -> dict[str, list[Figures]]:
     heading(f"{title}: {bench.processes} processes", "isotop", "libproc2")
@@ -28,8 +35,13 @@ def against_libproc2(bench: Bench, kind: str, interval_ms: int, title: str,
     contenders["libproc2"] = timed_program(
         [bench.program("sample_libproc2"), str(interval_ms), str(samples)],
         processes=bench.processes)
+    floors = [path for path in bench.paths if goals and path != "bpf"]
+    contenders |= {f"floor {path}": floor(bench, path, bench.processes) for path in floors}
     with bench.crowd(kind, bench.processes):
         results = bench.race(contenders)
+    for path in floors:
+        bench.report(f"floor of {path}", column(results[f"floor {path}"], "sample_ms"),
+                     column(results["libproc2"], "sample_ms"))
     for what, name, wanted in (("mean sample", "sample_ms", SAMPLE_GOALS),
                                ("all threads' CPU", "cpu_ms", CPU_GOALS)):
         for path in bench.paths:
@@ -94,6 +106,8 @@ def measure_first(bench: Bench) -> None:
     contenders = {
         path: timed_program([bench.program("sample"), "first", f"frame_path={path}", *settings],
                             sockets=8 * size, files=16 * size, pipes=4 * size) for path in paths}
+    contenders["floor"] = timed_program([bench.program("floor"), "descriptors"],
+                                        descriptors=DESCRIPTORS_EACH * size)
     contenders["lsof -nP"] = timed_tool(["lsof", "-nP"], 32 * size)
     contenders["ss -xapn"] = timed_tool(["ss", "-xapn"], 8 * size)
     with bench.crowd("quiet", size):
@@ -104,6 +118,9 @@ def measure_first(bench: Bench) -> None:
             bench.report(f"{'BPF' if path == 'bpf' else 'no BPF'}, {peer}",
                          column(results[path], "pass_ms"), column(results[peer], "pass_ms"),
                          at_least=goal)
+    for peer in ("ss -xapn", "lsof -nP"):
+        bench.report(f"floor without BPF, {peer}", column(results["floor"], "pass_ms"),
+                     column(results[peer], "pass_ms"))
 
 
 def measure_scale(bench: Bench) -> None:
@@ -111,10 +128,16 @@ def measure_scale(bench: Bench) -> None:
     sizes = [bench.processes * 2 // 5, bench.processes * 4]
     heading("Scale", *map(str, sizes))
     paths = [path for path in bench.paths if path != "procfs"]
-    results = []
-    for size in sizes:
-        with bench.crowd("quiet", size):
-            results.append(bench.race({path: steady(bench, path, size) for path in paths}))
+    results: list[dict[str, list[Figures]]] = [defaultdict(list), defaultdict(list)]
+    # Each round has both crowds in turn, so that a machine that slows down slows both.
+    for _ in range(bench.rounds):
+        for size, figures in zip(sizes, results):
+            with bench.crowd("quiet", size):
+                figures["floor"].append(floor(bench, "cpuclock", size)())
+                for path in paths:
+                    figures[path].append(steady(bench, path, size)())
+    bench.report("floor of cpuclock", column(results[0]["floor"], "sample_ms"),
+                 column(results[1]["floor"], "sample_ms"))
     for what, name, unit in (("mean sample", "sample_ms", "ms"),
                              ("all threads' CPU", "cpu_ms", "ms"),
                              ("held between cycles", "held_mib", "MiB"),

@@ -1,4 +1,5 @@
 executable('crowd', 'crowd.c')
 executable('events', 'events.c', dependencies: isotop_dep)
+executable('floor', 'floor.c')
 executable('sample', 'sample.c', dependencies: isotop_dep)
 executable('sample_libproc2', 'sample_libproc2.c', dependencies: dependency('libproc2'))

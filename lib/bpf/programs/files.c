@@ -32,8 +32,8 @@ static __always_inline void learn_owner(struct task_struct *task, uint64_t sessi
 	owner.session = session;
 	owner.limit = descriptor_limit(task);
 	owner.global_pid = task->pid;
-	owner.pid = number_in(&view, task->thread_pid);
-	owner.netns = task->nsproxy->net_ns->ns.inum;
+	owner.pid = number_in(&view, BPF_CORE_READ(task, thread_pid));
+	owner.netns = BPF_CORE_READ(task, nsproxy, net_ns, ns.inum);
 }
 
 SEC("iter/task_file")
@@ -64,6 +64,7 @@ int isotop_files(struct bpf_iter__task_file *context)
 		.links = inode->i_nlink,
 		.mode = inode->i_mode,
 	};
+	struct seq_file *out = context->meta->seq;
 	long size = 0; /* With the NUL. */
 
 	if (record.file_system != SOCKFS_MAGIC && inode->i_flctx)
@@ -71,11 +72,11 @@ int isotop_files(struct bpf_iter__task_file *context)
 	if (record.file_system != SOCKFS_MAGIC && record.file_system != PIPEFS_MAGIC)
 		size = bpf_d_path(&file->f_path, link_text, PATH_MAX);
 	if (size <= 0 || size > PATH_MAX) {
-		bpf_seq_write(context->meta->seq, &record, sizeof(record));
+		bpf_seq_write(out, &record, sizeof(record));
 		return 0;
 	}
 	record.link_size = size;
-	bpf_seq_write(context->meta->seq, &record, sizeof(record));
-	bpf_seq_write(context->meta->seq, link_text, (size + 7) & ~7);
+	bpf_seq_write(out, &record, sizeof(record));
+	bpf_seq_write(out, link_text, (size + 7) & ~7);
 	return 0;
 }

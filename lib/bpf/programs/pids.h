@@ -1,4 +1,7 @@
-/* Pids as the reader's namespace numbers them. */
+/*
+ * Pids as the reader's namespace numbers them. Each plain load of a pointer from a task has the
+ * verifier search all the kernel's types, so those that are seldom needed use BPF_CORE_READ().
+ */
 #pragma once
 
 #include "kernel.h"
@@ -24,15 +27,16 @@ static __always_inline struct number number_at(struct pid *pid, unsigned level)
 
 static __always_inline struct view view_of_reader(void)
 {
-	struct pid *pid = bpf_get_current_task_btf()->thread_pid;
+	struct pid *pid = BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), thread_pid);
+	unsigned level = BPF_CORE_READ(pid, level);
 
-	return (struct view){ pid->level, number_at(pid, pid->level).namespace };
+	return (struct view){ level, number_at(pid, level).namespace };
 }
 
 /* 0 for a pid that is out of view. */
 static __always_inline int32_t number_in(const struct view *view, struct pid *pid)
 {
-	if (!pid || pid->level < view->level)
+	if (!pid || BPF_CORE_READ(pid, level) < view->level)
 		return 0;
 
 	struct number number = number_at(pid, view->level);

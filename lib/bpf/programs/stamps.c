@@ -73,7 +73,8 @@ static __always_inline void write_stamp(struct seq_file *out, struct task_struct
 					uint64_t stamp)
 {
 	struct view view = view_of_reader();
-	struct stamp_record record = { .pid = number_in(&view, task->thread_pid), .stamp = stamp };
+	struct stamp_record record = { .pid = number_in(&view, BPF_CORE_READ(task, thread_pid)),
+				       .stamp = stamp };
 
 	bpf_seq_write(out, &record, sizeof(record));
 }
@@ -85,7 +86,8 @@ int isotop_file_stamps(struct bpf_iter__task *context)
 	struct task_struct *task = context->task;
 
 	if (task && task->pid == task->tgid)
-		write_stamp(context->meta->seq, task, stamp_descriptors(task));
+		write_stamp(context->meta->seq, task,
+			    stamp_descriptors(AS(struct task_struct, task)));
 	return 0;
 }
 
@@ -96,6 +98,7 @@ int isotop_surrounding_stamps(struct bpf_iter__task *context)
 	struct task_struct *task = context->task;
 
 	if (task && task->pid == task->tgid)
-		write_stamp(context->meta->seq, task, stamp_surroundings(task));
+		write_stamp(context->meta->seq, task,
+			    stamp_surroundings(AS(struct task_struct, task)));
 	return 0;
 }

@@ -99,7 +99,7 @@ static __always_inline void describe_process(struct task_struct *task, const str
 	record->static_priority = task->static_prio;
 	record->policy = task->policy;
 	record->cpu = task->thread_info.cpu;
-	record->uid = task->real_cred->euid.val;
+	record->uid = BPF_CORE_READ(task, real_cred, euid.val);
 	/* A kernel thread may have borrowed a process's memory. */
 	if (mm && !(record->flags & PF_KTHREAD)) {
 		record->virtual_pages = mm->total_vm;
@@ -109,7 +109,7 @@ static __always_inline void describe_process(struct task_struct *task, const str
 		record->terminal_major = terminal->driver->major;
 		record->terminal_minor = terminal->driver->minor_start + terminal->index;
 	}
-	record->ppid = number_in(view, task->real_parent->group_leader->thread_pid);
+	record->ppid = number_in(view, BPF_CORE_READ(task, real_parent, group_leader, thread_pid));
 	record->process_group = number_in(view, signal->pids[PIDTYPE_PGID]);
 	record->session = number_in(view, signal->pids[PIDTYPE_SID]);
 	bpf_probe_read_kernel(record->name, sizeof(record->name), task->comm);
@@ -124,7 +124,8 @@ static __always_inline void write_in_full(struct seq_file *out, struct task_stru
 	struct idle_record *head = &record.main.head;
 	uint64_t own_run_ns = task->se.sum_exec_runtime;
 
-	*head = (struct idle_record){ number_in(&view, task->group_leader->thread_pid),
+	*head = (struct idle_record){ number_in(&view,
+						BPF_CORE_READ(task, group_leader, thread_pid)),
 				      RECORD_THREAD, now_ns, own_run_ns };
 	record.main.ended_run_ns = task->signal->sum_sched_runtime;
 	ADD_COUNTERS(&record.main.used, task);
