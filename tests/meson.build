@@ -84,3 +84,9 @@ foreach name : [
   program = executable(name.underscorify(), name + '.c', dependencies: test_dep)
   test(name.split('/test_')[1], program, suite: suite, timeout: 300)
 endforeach
+
+test('equal_clocks',
+  executable('frame_test_equal_clocks', 'frame/test_equal_clocks.c', dependencies: test_dep, link_args: '-Wl,--wrap=clock_process_cpu'),
+  suite: 'frame',
+  timeout: 300,
+)

@@ -1,4 +1,7 @@
 /* The BPF walk and its stamps. The tests of the walk's dependants run on it too. */
+#include <poll.h>
+#include <pthread.h>
+#include <sched.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -7,6 +10,7 @@
 
 #include "support/holding.h"
 #include "support/opens.h"
+#include "sys/clock.h"
 
 #define MANY 900
 
@@ -75,6 +79,75 @@ static void both_walks_give_the_same_rows(void **state)
 	compare_table(links, bpf, "pipes", 1);
 	compare_table(links, bpf, "sockets", 2);
 	assert_int_equal(isotop_snapshot_open_files(bpf, 0)->fd_count, MANY + 10);
+}
+
+static void *open_in_own_table(void *child)
+{
+	struct child *self = child;
+
+	require(unshare(CLONE_FILES) == 0);
+	open_as(4, self->argument, O_RDWR);
+	child_pause(self);
+	return NULL;
+}
+
+static void hold_one_and_another_in_a_thread(struct child *self)
+{
+	pthread_t thread;
+
+	hold_one(self);
+	require(pthread_create(&thread, NULL, open_in_own_table, self) == 0);
+	pthread_join(thread, NULL);
+}
+
+static void hold_nothing(struct child *self)
+{
+	close_everything();
+}
+
+/* Only the first cycle with no scope makes that pass. It goes by pids, and the budget by age. */
+static void one_pass_over_all_tasks_gives_each_its_own(void **state)
+{
+	static const struct {
+		pid_t pid;
+		child_body body;
+		uint32_t files;
+	} crowd[] = {
+		{ 1003, hold_every_kind, MANY + 2 },
+		{ 1000, hold_one_and_another_in_a_thread, 1 },
+		{ 1002, hold_nothing, 0 },
+		{ 1010, hold_every_kind, MANY + 2 },
+		{ 1011, hold_one, 1 },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(crowd); i++) {
+		child_start_as(crowd[i].pid, crowd[i].body,
+			       (void *)scratch_path("%d", crowd[i].pid));
+		clock_finish_tick();
+	}
+
+	struct isotop_collector *collector = ONLY("open_files", "frame_path=bpf");
+	struct pollfd cycle_ended = { .fd = isotop_collector_fd(collector), .events = POLLIN };
+
+	sample(collector);
+	assert_int_equal(poll(&cycle_ended, 1, PATIENCE_MS), 1);
+
+	struct isotop_snapshot *snapshot = sample(collector);
+
+	for (size_t i = 0; i < COUNT_OF(crowd); i++) {
+		const struct isotop_file *file;
+		uint32_t count = 0;
+
+		for (size_t j = 0; (file = isotop_snapshot_file(snapshot, j)); j++) {
+			if (file->pid != crowd[i].pid)
+				continue;
+			count++;
+			if (file->fd >= 20 || crowd[i].files == 1)
+				assert_string_equal(strrchr(file->path, '/'),
+						    test_format("/%d", file->pid));
+		}
+		assert_int_equal(count, crowd[i].files);
+	}
 }
 
 static const struct isotop_file *file_of(const struct isotop_snapshot *snapshot, pid_t pid)
@@ -146,12 +219,34 @@ static void every_change_to_a_sleepers_file_shows_in_the_next_cycle(void **state
 			 file_of(snapshot, child->pid)->reading.time_ns);
 }
 
+static void count_fallbacks(void *count, enum isotop_log_level level, const char *message)
+{
+	*(atomic_int *)count += strstr(message, "the BPF program does not load") != NULL;
+}
+
+static void log_says_once_if_stamps_do_not_load(void **state)
+{
+	static atomic_int count;
+	struct isotop_options *options =
+		OPTIONS("without=all", "demand=commands", "frame_path=bpf");
+
+	isotop_options_set_log(options, count_fallbacks, &count);
+
+	struct isotop_collector *collector = collector_from(options);
+
+	refreshed(collector);
+	refreshed(collector);
+	assert_int_equal(count, !stamps_are_possible());
+}
+
 int main(int count, char **arguments)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(both_walks_give_the_same_rows),
+		TEST(one_pass_over_all_tasks_gives_each_its_own),
 		TEST(file_is_described_without_proc),
 		TEST(every_change_to_a_sleepers_file_shows_in_the_next_cycle),
+		TEST(log_says_once_if_stamps_do_not_load),
 	};
 
 	sandbox_enter(arguments);

@@ -147,6 +147,22 @@ static void keep_children_from_running(struct child *self)
 	wait_until(reuse_with_both_clocks_at_zero(collector));
 }
 
+static void pid_reused_during_its_first_read_inherits_nothing(void **state)
+{
+	struct isotop_collector *collector = COLLECTOR("without=all", "frame_path=procfs");
+
+	victim = child_start(work_a_little, NULL);
+
+	pid_t pid = victim->pid;
+
+	opens_hook(replace_victim_before_stat);
+
+	const struct isotop_process *process = process_of(sample(collector), pid);
+
+	assert_string_equal(process->name, "newcomer");
+	assert_int_equal(process->syscall_write_bytes, 0);
+}
+
 static void pid_reused_by_a_child_that_never_ran_is_a_new_process(void **state)
 {
 	skip_unless_root("to run in real time");
@@ -321,6 +337,7 @@ int main(int count, char **arguments)
 		TEST(paths_agree_on_every_column_of_a_quiet_process),
 		TEST(idle_process_costs_no_open),
 		TEST(pid_reused_between_the_clock_and_stat_inherits_nothing),
+		TEST(pid_reused_during_its_first_read_inherits_nothing),
 		TEST(pid_reused_by_a_child_that_never_ran_is_a_new_process),
 		TEST(pressure_that_is_switched_off_is_missing),
 		TEST(running_out_is_no_exit),

@@ -1,4 +1,6 @@
 /* The descriptor walk, as `open_files` shows it: fd_count and its reading are the walk's. */
+#include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "support/holding.h"
@@ -150,6 +152,37 @@ static void zombie_has_none_and_is_not_pending(void **state)
 	assert_int_equal(list_of(settled(collector), child)->fd_count, 0);
 }
 
+static void hold_a_socket_last(struct child *self)
+{
+	struct stat status;
+
+	close_everything();
+	for (int fd = 0; fd < 100; fd++)
+		open_as(fd, "/dev/null", O_RDONLY);
+	require(fstat(socket(AF_UNIX, SOCK_STREAM, 0), &status) == 0);
+	self->values[0] = (int64_t)status.st_ino;
+}
+
+static const struct isotop_socket *socket_of(const struct isotop_snapshot *snapshot, int64_t inode)
+{
+	const struct isotop_socket *row;
+
+	for (size_t i = 0;
+	     (row = isotop_snapshot_socket(snapshot, i)) && row->inode != (uint64_t)inode; i++)
+		continue;
+	require(row);
+	return row;
+}
+
+static void owner_that_the_walk_has_yet_to_reach_is_pending(void **state)
+{
+	struct child *child = child_start(hold_a_socket_last, NULL);
+	struct isotop_collector *collector = ONLY("sockets", "descriptors.budget=30");
+
+	assert_state(socket_of(refreshed(collector), child->values[0])->owner_state, "pending");
+	assert_int_equal(socket_of(settled(collector), child->values[0])->pid, child->pid);
+}
+
 int main(int count, char **arguments)
 {
 	const struct CMUnitTest tests[] = {
@@ -158,6 +191,7 @@ int main(int count, char **arguments)
 		TEST(list_is_reused_until_the_process_runs),
 		TEST(descriptors_outlive_the_main_thread),
 		TEST(zombie_has_none_and_is_not_pending),
+		TEST(owner_that_the_walk_has_yet_to_reach_is_pending),
 	};
 
 	sandbox_enter(arguments);
