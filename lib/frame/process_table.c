@@ -185,7 +185,7 @@ static int list_if_needed(struct process_table *table, const struct kernel_stat 
 
 	if (!error)
 		error = adopt_listing(table);
-	if (!process_reader_iterates(&table->reader))
+	if (table->reader.use_clock && !process_reader_iterates(&table->reader))
 		doubt_reused_pids(table);
 	table->listed_forks = error ? 0 : kernel->forks;
 	table->listed_ns = table->began_ns;

@@ -1,6 +1,7 @@
 #include "frame/scope.h"
 
 #include <dirent.h>
+#include <sys/stat.h>
 
 #include "frame/lineage.h"
 #include "util/text.h"
@@ -150,6 +151,13 @@ int scope_list(struct scope *scope, struct vector *pids)
 
 uint64_t scope_inode(const struct scope *scope, int32_t pid)
 {
+	struct stat status;
+
+	if (scope->narrowed)
+		return fstatat(scope->procfs->fd, proc_path(pid, "").text, &status, 0) == 0 ?
+			       status.st_ino :
+			       0;
+
 	const struct folder *folder = vector_search(&scope->folders, &pid, compare_pids);
 
 	return folder ? folder->inode : 0;

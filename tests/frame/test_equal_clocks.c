@@ -28,6 +28,8 @@ static void check_successor_is_seen(const char *scope)
 
 	const struct isotop_process *first = process_of(settled(collector), pid);
 
+	/* The fork of another is no reason to read it again. */
+	child_start(NULL, NULL);
 	assert_int_equal(process_of(sample(collector), pid)->reading.time_ns,
 			 first->reading.time_ns);
 	child_stop(child);
