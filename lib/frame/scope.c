@@ -20,7 +20,7 @@ struct scope {
 	bool narrowed;
 	struct lineage *given; /* scope.pids */
 	struct lineage *trees;
-	int cgroup_fd;
+	const char *cgroup; /* Its path, or empty. */
 	struct vector cgroup_pids;
 	struct buffer scratch;
 };
@@ -124,6 +124,35 @@ static int list_cgroup(struct scope *scope, int at, const char *name, int depth)
 	return error_is_exhaustion(error) ? error : 0;
 }
 
+static int open_if_cgroup(int at, const char *path)
+{
+	int fd = file_open_directory(at, path);
+
+	if (fd < 0 || faccessat(fd, "cgroup.procs", F_OK, 0) == 0)
+		return fd;
+	close(fd);
+	return -ENOENT;
+}
+
+/* As a folder; or as a path in the v2 hierarchy, or else in one of the v1 hierarchies. */
+static int open_cgroup(struct scope *scope)
+{
+	static const char *const hierarchies[] = {
+		"", "unified", "systemd", "pids", "memory", "cpu"
+	};
+	const char *path = scope->cgroup;
+	int fd = *path == '/' ? open_if_cgroup(AT_FDCWD, path) : -ENOENT;
+
+	for (size_t i = 0; fd < 0 && !error_is_exhaustion(fd) && i < COUNT_OF(hierarchies); i++) {
+		buffer_clear(&scope->scratch);
+		buffer_format(&scope->scratch, "fs/cgroup/%s/%s", hierarchies[i], path);
+		fd = scope->scratch.failed ?
+			     -ENOMEM :
+			     open_if_cgroup(scope->procfs->sys_fd, scope->scratch.text);
+	}
+	return fd;
+}
+
 static int list_narrowed(struct scope *scope, struct vector *pids)
 {
 	int error = scope->given ? lineage_list(scope->given, pids) : 0;
@@ -131,8 +160,12 @@ static int list_narrowed(struct scope *scope, struct vector *pids)
 	if (!error && scope->trees)
 		error = lineage_list(scope->trees, pids);
 	scope->cgroup_pids.count = 0;
-	if (!error && scope->cgroup_fd >= 0)
-		error = list_cgroup(scope, scope->cgroup_fd, ".", 0);
+	if (!error && *scope->cgroup) {
+		/* By its path each time: a service that restarts gets a new cgroup. */
+		CLEANUP(close_fd) int fd = open_cgroup(scope);
+
+		error = fd >= 0 ? list_cgroup(scope, fd, ".", 0) : error_is_exhaustion(fd) ? fd : 0;
+	}
 	sort_and_drop_repeats(&scope->cgroup_pids);
 	for (size_t i = 0; !error && i < scope->cgroup_pids.count; i++)
 		error = vector_append(pids, vector_at(&scope->cgroup_pids, i));
@@ -177,40 +210,12 @@ bool scope_is_narrowed(const struct scope *scope)
 
 bool scope_changes_without_forks(const struct scope *scope)
 {
-	return scope->cgroup_fd >= 0;
-}
-
-static int open_if_cgroup(int at, const char *path)
-{
-	int fd = file_open_directory(at, path);
-
-	if (fd < 0 || faccessat(fd, "cgroup.procs", F_OK, 0) == 0)
-		return fd;
-	close(fd);
-	return -ENOENT;
-}
-
-/* As a folder; or as a path in the v2 hierarchy, or else in one of the v1 hierarchies. */
-static int open_cgroup(struct scope *scope, const char *path)
-{
-	static const char *const hierarchies[] = {
-		"", "unified", "systemd", "pids", "memory", "cpu"
-	};
-	int fd = *path == '/' ? open_if_cgroup(AT_FDCWD, path) : -ENOENT;
-
-	for (size_t i = 0; fd < 0 && !error_is_exhaustion(fd) && i < COUNT_OF(hierarchies); i++) {
-		buffer_clear(&scope->scratch);
-		buffer_format(&scope->scratch, "fs/cgroup/%s/%s", hierarchies[i], path);
-		fd = scope->scratch.failed ?
-			     -ENOMEM :
-			     open_if_cgroup(scope->procfs->sys_fd, scope->scratch.text);
-	}
-	return fd;
+	return *scope->cgroup;
 }
 
 static int set_cgroup(struct scope *scope, const struct isotop_options *options)
 {
-	const char *path = options_text(options, "scope.cgroup");
+	const char *path = scope->cgroup;
 
 	if (!*path)
 		return 0;
@@ -221,9 +226,11 @@ static int set_cgroup(struct scope *scope, const struct isotop_options *options)
 			path);
 		return -EINVAL;
 	}
-	scope->cgroup_fd = open_cgroup(scope, path);
-	if (scope->cgroup_fd >= 0 || error_is_exhaustion(scope->cgroup_fd))
-		return LEAST(scope->cgroup_fd, 0);
+
+	CLEANUP(close_fd) int fd = open_cgroup(scope);
+
+	if (fd >= 0 || error_is_exhaustion(fd))
+		return LEAST(fd, 0);
 	options_log(options, ISOTOP_LOG_ERROR, "scope.cgroup: '%s' is not a cgroup", path);
 	return -ENOENT;
 }
@@ -244,7 +251,7 @@ int scope_new(const struct isotop_options *options, const struct procfs *procfs,
 		return -ENOMEM;
 	*scope = (struct scope){ .procfs = procfs,
 				 .folders = VECTOR(struct folder),
-				 .cgroup_fd = -1,
+				 .cgroup = options_text(options, "scope.cgroup"),
 				 .cgroup_pids = VECTOR(int32_t) };
 
 	int error = set_roots(scope, options_text(options, "scope.pids"), false, &scope->given);
@@ -257,7 +264,7 @@ int scope_new(const struct isotop_options *options, const struct procfs *procfs,
 		scope_free(scope);
 		return error;
 	}
-	scope->narrowed = scope->given || scope->trees || scope->cgroup_fd >= 0;
+	scope->narrowed = scope->given || scope->trees || *scope->cgroup;
 	*out = scope;
 	return 0;
 }
@@ -266,7 +273,6 @@ void scope_free(struct scope *scope)
 {
 	lineage_free(scope->given);
 	lineage_free(scope->trees);
-	close_fd(&scope->cgroup_fd);
 	vector_free(&scope->folders);
 	vector_free(&scope->cgroup_pids);
 	buffer_free(&scope->scratch);

@@ -125,6 +125,12 @@ static void cgroup_scope_follows_migration_and_takes_in_those_below(void **state
 
 	assert_int_equal(isotop_snapshot_process_count(snapshot), 1);
 	assert_true(has_process(snapshot, second->pid));
+
+	/* As when a service restarts. */
+	assert_ok(rename(scratch_path("fs/cgroup/jobs"), scratch_path("gone")));
+	assert_int_equal(isotop_snapshot_process_count(sample(collector)), 0);
+	scratch_write("fs/cgroup/jobs/cgroup.procs", "%d\n", first->pid);
+	assert_true(has_process(sample(collector), first->pid));
 }
 
 static void real_cgroup_is_a_scope(void **state)
