@@ -16,6 +16,7 @@ import signal
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 import traceback
 import warnings
@@ -88,8 +89,8 @@ def assert_same(what, size, mib):
     assert abs(size - int(mib) * MIB) < MIB
 
 
-def collector():
-    return isotop.Collector({"gpu_memory"}, without="all")
+def collector(**options):
+    return isotop.Collector({"gpu_memory"}, without="all", **options)
 
 
 def refreshed(sampler):
@@ -155,6 +156,9 @@ def check_gpus(dump):
         compare()
         with holder(5000):
             compare()
+    # With no sysfs, the address comes from NVML.
+    with tempfile.TemporaryDirectory() as empty, collector(sys_root=empty) as sampler:
+        compare()
 
 
 def check_command_line(dump):

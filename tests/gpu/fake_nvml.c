@@ -66,6 +66,14 @@ int nvmlDeviceGetHandleByPciBusId_v2(const char *address, struct fake_gpu **gpu)
 	return NOT_FOUND;
 }
 
+/* 16 bytes of text; domain, bus, device and two ids; 32 bytes of text. */
+int nvmlDeviceGetPciInfo_v3(struct fake_gpu *gpu, unsigned info[17])
+{
+	memset(info, 0, 17 * sizeof(*info));
+	info[5] = (unsigned)(gpu - fake_nvml.gpus) + 1;
+	return SUCCESS;
+}
+
 int nvmlDeviceGetName(struct fake_gpu *gpu, char *name, unsigned size)
 {
 	snprintf(name, size, "Test GPU %d", (int)(gpu - fake_nvml.gpus));

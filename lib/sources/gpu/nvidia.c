@@ -1,5 +1,7 @@
 #include "sources/gpu/nvidia.h"
 
+#include <stdio.h>
+
 #include "sources/descriptors.h"
 #include "sys/pid_namespace.h"
 #include "util/text.h"
@@ -64,7 +66,16 @@ static int read_device(const struct survey *survey, struct nvml_device *device,
 	const struct nvml *nvml = survey->nvml;
 	char name[NVML_NAME_SIZE] = "";
 	struct nvml_memory memory;
+	struct nvml_pci pci;
+	char address[32];
 
+	/* Where sysfs does not show them, nothing else tells two of a kind apart. */
+	if (!*gpu->pci_address && nvml->pci && nvml->pci(device, &pci) == 0) {
+		snprintf(address, sizeof(address), "%04x:%02x:%02x.0", pci.domain, pci.bus,
+			 pci.device);
+		gpu->pci_address = isotop_scan_string(survey->scan, address, strlen(address));
+		gpu->pci_address_state = ISOTOP_STATE_KNOWN;
+	}
 	if (nvml->name && nvml->name(device, name, sizeof(name)) == 0) {
 		gpu->name = isotop_scan_string(survey->scan, name, strnlen(name, sizeof(name)));
 		gpu->name_state = ISOTOP_STATE_KNOWN;

@@ -1,7 +1,8 @@
 #include "sources/gpu/nvml.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
+
+#include "sys/library.h"
 
 #define NOT_SUPPORTED 3
 #define INSUFFICIENT_SIZE 7
@@ -26,14 +27,6 @@ static const struct {
 	{ "", sizeof(struct nvml_process) },
 };
 
-static bool find(void *library, const char *name, void *function)
-{
-	void *symbol = dlsym(library, name);
-
-	memcpy(function, &symbol, sizeof(symbol));
-	return symbol != NULL;
-}
-
 static bool find_list(void *library, const char *kind, struct nvml_list *list)
 {
 	char name[64];
@@ -41,7 +34,7 @@ static bool find_list(void *library, const char *kind, struct nvml_list *list)
 	for (size_t i = 0; !list->read && i < COUNT_OF(versions); i++) {
 		snprintf(name, sizeof(name), "nvmlDeviceGet%sRunningProcesses%s", kind,
 			 versions[i].suffix);
-		find(library, name, &list->read);
+		library_find(library, name, &list->read);
 		list->record_size = versions[i].record_size;
 	}
 	return list->read != NULL;
@@ -52,16 +45,17 @@ static bool start(struct nvml *nvml, const char *name, struct buffer *reason)
 	void *library = nvml->library;
 	int (*init)(void);
 
-	find(library, "nvmlDeviceGetHandleByPciBusId_v2", &nvml->device_by_address);
-	find(library, "nvmlDeviceGetName", &nvml->name);
-	find(library, "nvmlDeviceGetMemoryInfo", &nvml->memory);
-	find(library, "nvmlDeviceGetMemoryInfo_v2", &nvml->memory_v2);
-	find(library, "nvmlErrorString", &nvml->error_text);
+	library_find(library, "nvmlDeviceGetHandleByPciBusId_v2", &nvml->device_by_address);
+	library_find(library, "nvmlDeviceGetPciInfo_v3", &nvml->pci);
+	library_find(library, "nvmlDeviceGetName", &nvml->name);
+	library_find(library, "nvmlDeviceGetMemoryInfo", &nvml->memory);
+	library_find(library, "nvmlDeviceGetMemoryInfo_v2", &nvml->memory_v2);
+	library_find(library, "nvmlErrorString", &nvml->error_text);
 	find_list(library, "Graphics", &nvml->lists[1]);
-	if (!find(library, "nvmlInit_v2", &init) ||
-	    !find(library, "nvmlShutdown", &nvml->shutdown) ||
-	    !find(library, "nvmlDeviceGetCount_v2", &nvml->device_count) ||
-	    !find(library, "nvmlDeviceGetHandleByIndex_v2", &nvml->device_by_index) ||
+	if (!library_find(library, "nvmlInit_v2", &init) ||
+	    !library_find(library, "nvmlShutdown", &nvml->shutdown) ||
+	    !library_find(library, "nvmlDeviceGetCount_v2", &nvml->device_count) ||
+	    !library_find(library, "nvmlDeviceGetHandleByIndex_v2", &nvml->device_by_index) ||
 	    !find_list(library, "Compute", &nvml->lists[0])) {
 		buffer_format(reason, "%s lacks the functions of NVML", name);
 		return false;

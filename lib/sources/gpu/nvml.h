@@ -24,6 +24,15 @@ struct nvml_memory_v2 {
 	uint64_t used;
 };
 
+struct nvml_pci {
+	char short_text[16];
+	uint32_t domain;
+	uint32_t bus;
+	uint32_t device;
+	uint32_t ids[2];
+	char text[32];
+};
+
 /* The first version of a record about a process. Later ones start alike, and are longer. */
 struct nvml_process {
 	uint32_t pid;
@@ -41,8 +50,9 @@ struct nvml {
 	int (*shutdown)(void);
 	int (*device_count)(unsigned *count);
 	int (*device_by_index)(unsigned index, struct nvml_device **device);
-	/* These five can be NULL. */
+	/* These six can be NULL. */
 	int (*device_by_address)(const char *pci_address, struct nvml_device **device);
+	int (*pci)(struct nvml_device *device, struct nvml_pci *pci);
 	int (*name)(struct nvml_device *device, char *name, unsigned size);
 	int (*memory)(struct nvml_device *device, struct nvml_memory *memory);
 	int (*memory_v2)(struct nvml_device *device, struct nvml_memory_v2 *memory);
