@@ -2,6 +2,7 @@
 
 #include "bpf/iterator.h"
 #include "bpf/programs/records.h"
+#include "sys/file.h"
 
 void stamps_read(struct stamps *stamps, struct isotop_scan *scan, enum program kind,
 		 struct buffer *records)
@@ -10,7 +11,7 @@ void stamps_read(struct stamps *stamps, struct isotop_scan *scan, enum program k
 		CLEANUP(close_fd) int program = iterator_load(scan, kind);
 
 		stamps->link = program < 0 ? program : iterator_attach(program, 0);
-		stamps->tried = true;
+		stamps->tried = !error_is_exhaustion(stamps->link);
 	}
 	if (stamps->link < 0 || iterator_read_all(stamps->link, records) < 0)
 		buffer_clear(records);

@@ -6,6 +6,8 @@
 #include "sources/descriptor_reader.h"
 #include "util/stagger.h"
 
+#define NOT_LOADED INT32_MIN
+
 struct list {
 	struct isotop_reading reading;
 	int64_t began_ns; /* When this pass over the table began. It can take several cycles. */
@@ -152,6 +154,8 @@ static int scan_descriptors(struct isotop_scan *scan, void *state)
 
 	if (!pass.news)
 		return -ENOMEM;
+	if (pass.walk->program == NOT_LOADED || error_is_exhaustion(pass.walk->program))
+		pass.walk->program = iterator_load(scan, PROGRAM_FILES);
 	/* That pass visits every process, in scope or not. */
 	if (pass.walk->has_stamps && !scan_is_scoped(scan))
 		stamps_read(&pass.walk->stamps, scan, PROGRAM_FILE_STAMPS, &pass.stamps);
@@ -178,7 +182,7 @@ static int setup(struct isotop_scan *scan, void **state)
 
 	if (!walk)
 		return -ENOMEM;
-	walk->program = iterator_load(scan, PROGRAM_FILES);
+	walk->program = NOT_LOADED;
 	*state = walk;
 	return 0;
 }
