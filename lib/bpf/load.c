@@ -2,11 +2,11 @@
 #include "bpf/load.h"
 
 #include <bpf/libbpf.h>
-#include <dlfcn.h>
 
 #include "bpf/iterator.h"
 #include "bpf/programs/records.h"
 #include "sys/file.h"
+#include "sys/library.h"
 #include "sys/privilege.h"
 
 #define LIBBPF "libbpf.so.1"
@@ -38,7 +38,7 @@ static const char *const names[PROGRAM_COUNT] = {
 /* clang-format on */
 
 #define MEMBER(name) __typeof__(name) *(name);
-#define FIND(name) complete &= (*(void **)&libbpf->name = dlsym(library, #name)) != NULL;
+#define FIND(name) complete &= library_find(library, #name, &libbpf->name);
 
 struct libbpf {
 	EACH(MEMBER)
@@ -176,8 +176,7 @@ int program_load(enum program program, int64_t max_idle_ns, struct spare_program
 	void *library = hosts ? hosts : dlopen(LIBBPF, RTLD_NOW | RTLD_NODELETE);
 
 	if (library && find_functions(library, &libbpf)) {
-		/* libbpf has one printer for the whole process. A host that uses it gets its own
-		 * back. */
+		/* libbpf has one printer for the whole process. A host gets its own back. */
 		libbpf_print_fn_t printer = libbpf.libbpf_set_print(NULL);
 
 		result = load_with_spares(&libbpf, program, max_idle_ns, spares);

@@ -13,7 +13,7 @@ int tasks_open(struct tasks *tasks, int64_t max_idle_ns, struct spare_programs *
 	CLEANUP(close_fd) int program = program_load(PROGRAM_TASKS, max_idle_ns, spares, reason);
 
 	*tasks = (struct tasks){ .link = program < 0 ? program : iterator_attach(program, 0),
-				 .list = VECTOR(struct task) };
+				 .list = VECTOR(struct task_entry) };
 	if (program >= 0 && tasks->link < 0)
 		buffer_format(reason, "the BPF program cannot be attached: %s",
 			      error_text(tasks->link));
@@ -31,12 +31,12 @@ void tasks_close(struct tasks *tasks)
 /* A task begins with its pid, so this also compares two tasks. */
 static int compare_pid(const void *pid, const void *task)
 {
-	return COMPARE(*(const int32_t *)pid, ((const struct task *)task)->pid);
+	return COMPARE(*(const int32_t *)pid, ((const struct task_entry *)task)->pid);
 }
 
-const struct task *tasks_find(const struct tasks *tasks, int32_t pid, size_t guess)
+const struct task_entry *tasks_find(const struct tasks *tasks, int32_t pid, size_t guess)
 {
-	const struct task *all = tasks->list.items;
+	const struct task_entry *all = tasks->list.items;
 
 	if (guess < tasks->list.count && all[guess].pid == pid)
 		return &all[guess];
@@ -45,7 +45,7 @@ const struct task *tasks_find(const struct tasks *tasks, int32_t pid, size_t gue
 
 int tasks_list(const struct tasks *tasks, struct vector *pids)
 {
-	const struct task *all = tasks->list.items;
+	const struct task_entry *all = tasks->list.items;
 
 	if (vector_reserve(pids, tasks->list.count) < 0)
 		return -ENOMEM;
@@ -72,7 +72,7 @@ static struct idle_record *next_record(const struct buffer *records, size_t *off
 	return head;
 }
 
-static void add_thread(struct task *task, const struct thread_record *thread)
+static void add_thread(struct task_entry *task, const struct thread_record *thread)
 {
 	struct thread_record *main = (struct thread_record *)task->head;
 
@@ -107,7 +107,8 @@ int tasks_parse(struct tasks *tasks)
 		/* A task that was reaped under our eyes has no pid. */
 		if (head->kind == RECORD_THREAD || head->pid <= 0)
 			continue;
-		if (vector_append(&tasks->list, &(struct task){ head->pid, 1, false, head }) < 0)
+		if (vector_append(&tasks->list, &(struct task_entry){ head->pid, 1, false, head }) <
+		    0)
 			return -ENOMEM;
 		ascending &= last_pid < head->pid;
 		last_pid = head->pid;
@@ -117,9 +118,10 @@ int tasks_parse(struct tasks *tasks)
 		vector_sort(&tasks->list, compare_pid);
 	/* Ids wrap, so a thread can come before its process. */
 	for (size_t offset = 0; any_threads && (head = next_record(&tasks->records, &offset));) {
-		struct task *task = head->kind == RECORD_THREAD ?
-					    vector_search(&tasks->list, &head->pid, compare_pid) :
-					    NULL;
+		struct task_entry *task =
+			head->kind == RECORD_THREAD ?
+				vector_search(&tasks->list, &head->pid, compare_pid) :
+				NULL;
 
 		if (task)
 			add_thread(task, (const struct thread_record *)head);
@@ -145,7 +147,7 @@ static char state_letter(uint32_t state)
 	return "RSDTtXZP"[reported ? 32 - __builtin_clz(reported) : 0];
 }
 
-const struct process_record *task_details(const struct task *task)
+const struct process_record *task_details(const struct task_entry *task)
 {
 	const struct process_record *record = (const struct process_record *)task->head;
 

@@ -8,7 +8,7 @@
 #include "util/vector.h"
 
 /* One process. It is valid until the next pass. */
-struct task {
+struct task_entry {
 	int32_t pid;
 	uint32_t threads_seen;
 	bool torn;			/* A thread of it began or ended during the pass. */
@@ -18,7 +18,7 @@ struct task {
 struct tasks {
 	int link;
 	struct buffer records;
-	struct vector list; /* Of struct task, in the order of their pids. */
+	struct vector list; /* Of struct task_entry, in the order of their pids. */
 };
 
 /* On failure the cause is added to `reason`. Close it either way. */
@@ -36,16 +36,16 @@ int tasks_parse(struct tasks *tasks);
 int tasks_list(const struct tasks *tasks, struct vector *pids);
 
 /* It takes constant time if `guess` is the right index. NULL if the pass did not see that pid. */
-const struct task *tasks_find(const struct tasks *tasks, int32_t pid, size_t guess);
+const struct task_entry *tasks_find(const struct tasks *tasks, int32_t pid, size_t guess);
 
 /* Whether it has not run since its CPU clock showed this, and is not due to be read anyway. */
-static inline bool task_idles_at(const struct task *task, uint64_t clock_ns)
+static inline bool task_idles_at(const struct task_entry *task, uint64_t clock_ns)
 {
 	return task->head->kind == RECORD_IDLE && task->head->run_ns == clock_ns;
 }
 
 /* NULL for an idle process, and for the odd ones that only their files describe well. */
-const struct process_record *task_details(const struct task *task);
+const struct process_record *task_details(const struct task_entry *task);
 
 /* What `stat` would say. `before` is its last reading of the same process, or all zero. */
 void task_to_stat(const struct process_record *record, const struct proc_stat *before,

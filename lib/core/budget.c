@@ -62,7 +62,7 @@ static int list_turns(struct isotop_scan *scan, const struct budget *budget, str
 static int take_turns(struct isotop_scan *scan, const struct budget *budget, struct vector *turns,
 		      int64_t reserve, int64_t *left)
 {
-	for (size_t i = 0; i<turns->count && * left> reserve; i++) {
+	for (size_t i = 0; reserve < *left && i < turns->count; i++) {
 		struct turn *turn = vector_at(turns, i);
 
 		if (turn->taken)
@@ -88,8 +88,7 @@ int budget_spend(struct isotop_scan *scan, const struct budget *budget)
 	size_t unreached = 0;
 	int error = list_turns(scan, budget, &turns);
 
-	/* One urgent process can take the whole budget. The others then have the next to
-	 * themselves. */
+	/* One urgent process can take the whole budget. The next is then for the others. */
 	if (!error && !(last && last->turn_owed)) {
 		vector_sort(&turns, most_urgent_first);
 		error = take_turns(scan, budget, &turns, budget->amount / 2, &left);

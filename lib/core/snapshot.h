@@ -57,8 +57,7 @@ struct isotop_snapshot *snapshot_new(struct isotop_schema *schema,
 int snapshot_attach(struct isotop_snapshot *snapshot, const struct isotop_source *source,
 		    struct result *result, const struct result *stall, bool demanded);
 
-/* For typed accessors: isotop_snapshot_row_count() and _row() by a source's bit and table number.
- */
+/* For typed accessors: isotop_snapshot_row_count() and _row() by source and table number. */
 size_t snapshot_count(const struct isotop_snapshot *snapshot, uint64_t source, size_t table);
 const void *snapshot_row(const struct isotop_snapshot *snapshot, uint64_t source, size_t table,
 			 size_t index);

@@ -64,8 +64,7 @@ static int add_root(struct lineage *lineage, int32_t pid)
 	return found > 0 ? remember(&lineage->relatives, pid, &root) : found;
 }
 
-/* Enter each process in `now`. Those that are not known to be members or outsiders go in `fresh`.
- */
+/* Enter each process in `now`. Those not yet known as members or outsiders go in `fresh`. */
 static int survey(struct lineage *lineage, struct map *now, struct vector *fresh)
 {
 	CLEANUP(directory_close) struct directory root;

@@ -88,7 +88,8 @@ enum process_fate {
  * Bring an entry up to date, and read its files only where that may be needed. `task` is what the
  * BPF pass says of it, or NULL.
  */
-int process_update(struct process_reader *reader, struct process *process, const struct task *task);
+int process_update(struct process_reader *reader, struct process *process,
+		   const struct task_entry *task);
 
 /* Read its files, whether it has run or not. An entry that has only a pid gets its identity. */
 int process_read(struct process_reader *reader, struct process *process);

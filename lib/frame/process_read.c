@@ -255,7 +255,8 @@ static int update_by_clock(struct process_reader *reader, struct process *proces
 				     read_stat(reader, process);
 }
 
-int process_update(struct process_reader *reader, struct process *process, const struct task *task)
+int process_update(struct process_reader *reader, struct process *process,
+		   const struct task_entry *task)
 {
 	if (task && process->clock_ns && task_idles_at(task, process->clock_ns)) {
 		process->checked_ns = task->head->time_ns;

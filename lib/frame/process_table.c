@@ -80,7 +80,8 @@ static int meet_fate(struct process_table *table, struct process *process, bool 
 	return 0;
 }
 
-static int update(struct process_table *table, struct process *process, const struct task *task)
+static int update(struct process_table *table, struct process *process,
+		  const struct task_entry *task)
 {
 	bool was_zombie = process->stat.state == 'Z';
 
@@ -240,8 +241,7 @@ static int discount_reaped_io(struct process_table *table)
 		if (!heir || !heir->checked_ns)
 			continue;
 
-		/* It may have been read just before it reaped. If it has gone, the next sample sees
-		 * it. */
+		/* It may have been read just before it reaped. An exit can wait a sample. */
 		int fate = heir->checked_ns < swept_ns ? process_read(&table->reader, heir) :
 							 PROCESS_ALIVE;
 

@@ -72,18 +72,9 @@ static void describe_pressure(struct isotop_scan *scan, struct system *system,
 	struct pressure memory = read_pressure(scan, system, "pressure/memory", "memory_pressure");
 	struct pressure io = read_pressure(scan, system, "pressure/io", "io_pressure");
 
-	row->cpu_pressure_some_percent = cpu.some_percent;
-	row->cpu_pressure_some_state = cpu.some_state;
-	row->cpu_pressure_full_percent = cpu.full_percent;
-	row->cpu_pressure_full_state = cpu.full_state;
-	row->memory_pressure_some_percent = memory.some_percent;
-	row->memory_pressure_some_state = memory.some_state;
-	row->memory_pressure_full_percent = memory.full_percent;
-	row->memory_pressure_full_state = memory.full_state;
-	row->io_pressure_some_percent = io.some_percent;
-	row->io_pressure_some_state = io.some_state;
-	row->io_pressure_full_percent = io.full_percent;
-	row->io_pressure_full_state = io.full_state;
+	SET_PRESSURE(row, cpu, cpu);
+	SET_PRESSURE(row, memory, memory);
+	SET_PRESSURE(row, io, io);
 }
 
 static bool lacks_syscall_io(const struct isotop_snapshot *snapshot)

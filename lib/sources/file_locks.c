@@ -68,8 +68,7 @@ static int read_table(struct survey *survey)
 		    !map_insert(&survey->inodes, &lock.inode))
 			return -ENOMEM;
 
-		/* A process that sleeps gains a lock when one that shares its open file takes it.
-		 */
+		/* A sleeper gains a lock when one that shares its open file takes it. */
 		struct lock_key key = key_of(&lock, ISOTOP_NO_PROCESS);
 
 		if (!lock.waiting && !is_posix(&lock))

@@ -4,7 +4,6 @@
 
 #include "core/budget.h"
 
-#define DELETED_MARK " (deleted)"
 #define NOT_OPENED INT32_MIN
 
 const struct isotop_column progress_columns[] = { { 0 } };
@@ -78,7 +77,6 @@ enum isotop_state inspection_path(struct inspection *inspection, int32_t fd, boo
 {
 	const struct descriptor_status *seen = inspection->seen;
 	struct buffer *link = &inspection->link;
-	size_t mark = strlen(DELETED_MARK);
 
 	if (seen && *seen->link && !deleted) {
 		*path = seen->link;
@@ -91,12 +89,8 @@ enum isotop_state inspection_path(struct inspection *inspection, int32_t fd, boo
 		file_read_link(inspection->links, fd_name(fd).text, link);
 	if (link->length == 0)
 		return ISOTOP_STATE_UNREADABLE;
-
-	bool marked = deleted && link->length > mark &&
-		      strcmp(link->text + link->length - mark, DELETED_MARK) == 0;
-
 	*path = isotop_scan_string(inspection->scan, link->text,
-				   link->length - (marked ? mark : 0));
+				   deleted ? link_unmarked_length(link) : link->length);
 	return ISOTOP_STATE_KNOWN;
 }
 

@@ -1,9 +1,9 @@
 #include "streams/follower.h"
 
 #include <dirent.h>
-#include <dlfcn.h>
 
 #include "streams/journal_line.h"
+#include "sys/library.h"
 
 #define LIBRARY "libsystemd.so.0"
 #define SD_JOURNAL_LOCAL_ONLY 1
@@ -43,15 +43,7 @@ struct follower {
 	uint64_t resume_us; /* After a try that failed: all that is newer is still owed. */
 };
 
-static bool find_call(void *library, const char *name, void *call)
-{
-	void *address = dlsym(library, name);
-
-	memcpy(call, &address, sizeof(address));
-	return address != NULL;
-}
-
-#define FIND(name) find_call(library, "sd_journal_" #name, &sd->name)
+#define FIND(name) library_find(library, "sd_journal_" #name, &sd->name)
 
 static bool find_calls(void *library, struct calls *sd)
 {

@@ -72,14 +72,11 @@ int cgroup_mounts_parse(struct cgroup_mounts *mounts, const char *text)
 int cgroup_mounts_read(struct cgroup_mounts *mounts, const struct procfs *procfs)
 {
 	CLEANUP(buffer_free) struct buffer text = { 0 };
-	int error = file_read(procfs->fd, procfs->real ? "thread-self/mountinfo" : "self/mountinfo",
-			      &text);
+	int error = procfs_read_mounts(procfs, &text);
 
-	/* The proc of another pid namespace has no self, and a copy in a folder may have none. */
-	if (error == -ENOENT && procfs->real)
-		error = file_read(AT_FDCWD, "/proc/thread-self/mountinfo", &text);
-	else if (error == -ENOENT &&
-		 faccessat(procfs->sys_fd, "fs/cgroup/cgroup.controllers", F_OK, 0) == 0)
+	/* A copy in a folder may have no mount table. */
+	if (error == -ENOENT && !procfs->real &&
+	    faccessat(procfs->sys_fd, "fs/cgroup/cgroup.controllers", F_OK, 0) == 0)
 		return cgroup_mounts_parse(mounts, "1 1 0:0 / /sys/fs/cgroup - cgroup2 none rw");
 	return error ? error : cgroup_mounts_parse(mounts, text.text);
 }

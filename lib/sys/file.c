@@ -96,6 +96,15 @@ int file_read_link(int at, const char *path, struct buffer *buffer)
 	return 0;
 }
 
+size_t link_unmarked_length(const struct buffer *link)
+{
+	static const char mark[] = " (deleted)";
+	size_t size = strlen(mark);
+	bool marked = link->length > size && strcmp(link->text + link->length - size, mark) == 0;
+
+	return link->length - (marked ? size : 0);
+}
+
 int directory_open(struct directory *directory, int at, const char *path)
 {
 	return directory_adopt(directory, file_open_directory(at, path));

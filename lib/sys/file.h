@@ -25,6 +25,9 @@ int file_read_number(int at, const char *path, int64_t *out);
 /* Replace the buffer's text with the target of a link. */
 int file_read_link(int at, const char *path, struct buffer *buffer);
 
+/* The length of such a text without the mark that the kernel puts after a deleted file's path. */
+size_t link_unmarked_length(const struct buffer *link);
+
 /* A listing that allocates nothing. Begin with directory_open() and end with directory_close(). */
 struct directory {
 	int fd;

@@ -10,7 +10,7 @@
 #include "sys/privilege.h"
 #include "util/text.h"
 
-/* These run for every file of every process, where snprintf would show in a profile. */
+/* This runs for every file of every process, where snprintf would show in a profile. */
 static char *put_number(char *out, uint32_t number)
 {
 	char digits[10];
@@ -25,29 +25,13 @@ static char *put_number(char *out, uint32_t number)
 	return out;
 }
 
-static char *put_path(struct proc_path *path, int32_t pid, const char *name)
-{
-	char *out = put_number(path->text, (uint32_t)pid);
-
-	*out++ = '/';
-	return mempcpy(out, name, strnlen(name, sizeof(path->text) - 24));
-}
-
 struct proc_path proc_path(int32_t pid, const char *name)
 {
 	struct proc_path path;
-
-	*put_path(&path, pid, name) = '\0';
-	return path;
-}
-
-struct proc_path proc_path_numbered(int32_t pid, const char *name, int32_t number)
-{
-	struct proc_path path;
-	char *out = put_path(&path, pid, name);
+	char *out = put_number(path.text, (uint32_t)pid);
 
 	*out++ = '/';
-	*put_number(out, (uint32_t)number) = '\0';
+	*(char *)mempcpy(out, name, strnlen(name, sizeof(path.text) - 12)) = '\0';
 	return path;
 }
 
@@ -70,8 +54,7 @@ static const char *check_root(const char *path, const char *const *signs, const 
 
 const char *procfs_check_root(const char *path)
 {
-	/* Any one will do: `subset=pid` hides the first two, and another namespace's has no self.
-	 */
+	/* Any will do: `subset=pid` hides the first two, and another namespace's has no self. */
 	static const char *const signs[] = { "meminfo", "uptime", "self/stat", "1/stat", NULL };
 
 	return check_root(path, signs, "is not a proc root: it has no meminfo, uptime or self");
@@ -165,16 +148,24 @@ static bool mount_hides_from_us(const char *line)
 	return getegid() != gid && !group_member((gid_t)gid);
 }
 
+int procfs_read_mounts(const struct procfs *procfs, struct buffer *text)
+{
+	int error = file_read(procfs->fd, procfs->real ? "thread-self/mountinfo" : "self/mountinfo",
+			      text);
+
+	return error == -ENOENT && procfs->real ?
+		       file_read(AT_FDCWD, "/proc/thread-self/mountinfo", text) :
+		       error;
+}
+
 bool procfs_is_restricted(const struct procfs *procfs)
 {
 	CLEANUP(buffer_free) struct buffer mounts = { 0 };
 	struct stat root;
 	char device[32];
 
-	if (!procfs->real || fstat(procfs->fd, &root) < 0)
-		return false;
-	if (file_read(procfs->fd, "thread-self/mountinfo", &mounts) < 0 &&
-	    file_read(AT_FDCWD, "/proc/thread-self/mountinfo", &mounts) < 0)
+	if (!procfs->real || fstat(procfs->fd, &root) < 0 ||
+	    procfs_read_mounts(procfs, &mounts) < 0)
 		return false;
 	snprintf(device, sizeof(device), "%u:%u ", major(root.st_dev), minor(root.st_dev));
 	for (const char *line = mounts.text; line; line = text_next_line(line)) {

@@ -12,13 +12,12 @@ struct procfs {
 	uint64_t page_bytes;
 };
 
-/* "PID/name", or with two numbers "PID/name/NUMBER". Lives to the end of the full expression. */
+/* "PID/name". Lives to the end of the full expression. */
 struct proc_path {
 	char text[80];
 };
 
 struct proc_path proc_path(int32_t pid, const char *name);
-struct proc_path proc_path_numbered(int32_t pid, const char *name, int32_t number);
 
 /* As the `check` of an option. */
 const char *procfs_check_root(const char *path);
@@ -35,6 +34,9 @@ int procfs_read(const struct procfs *procfs, int32_t pid, const char *name, stru
  * thread has ended, /proc/PID shows no memory, command or descriptors, and these folders do.
  */
 int procfs_open_other_thread(const struct procfs *procfs, int32_t pid);
+
+/* Our own mount table, which the proc root of another pid namespace does not show. */
+int procfs_read_mounts(const struct procfs *procfs, struct buffer *text);
 
 /* Whether the mount's `hidepid` keeps other users' processes from us. */
 bool procfs_is_restricted(const struct procfs *procfs);

@@ -4,8 +4,6 @@
 
 #include "util/text.h"
 
-#define DELETED_MARK " (deleted)"
-
 static bool has_ended(const char *status)
 {
 	const char *state = text_find_key(status, "State");
@@ -86,14 +84,12 @@ static bool is_really_named(int folder, const char *link, const char *path)
 
 int task_read_path(int folder, const char *link, struct buffer *path, bool *deleted)
 {
-	size_t mark = strlen(DELETED_MARK);
 	int error = file_read_link(folder, link, path);
 
-	*deleted = !error && path->length > mark &&
-		   strcmp(path->text + path->length - mark, DELETED_MARK) == 0 &&
+	*deleted = !error && link_unmarked_length(path) < path->length &&
 		   !is_really_named(folder, link, path->text);
 	if (*deleted) {
-		path->length -= mark;
+		path->length = link_unmarked_length(path);
 		path->text[path->length] = '\0';
 	}
 	return error;

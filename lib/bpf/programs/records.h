@@ -81,8 +81,7 @@ struct process_record {
 	char name[16];
 };
 
-/* One descriptor. The text of its link follows, padded to 8 bytes, but not for sockets and pipes.
- */
+/* One descriptor. But for sockets and pipes, the text of its link follows, padded to 8 bytes. */
 struct file_record {
 	int32_t pid;
 	int32_t fd;

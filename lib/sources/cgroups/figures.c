@@ -211,12 +211,6 @@ static struct pressure read_pressure(struct reader *reader, const char *name)
 		       pressure_parse(buffer_text(&reader->text));
 }
 
-#define SET_PRESSURE(row, resource, pressure)                               \
-	((row)->resource##_pressure_some_percent = (pressure).some_percent, \
-	 (row)->resource##_pressure_some_state = (pressure).some_state,     \
-	 (row)->resource##_pressure_full_percent = (pressure).full_percent, \
-	 (row)->resource##_pressure_full_state = (pressure).full_state)
-
 static void read_pressures(struct reader *reader, struct isotop_cgroup *row)
 {
 	struct pressure cpu = read_pressure(reader, "cpu.pressure");

@@ -22,7 +22,8 @@ static const char *state_name(const struct socket *socket)
 	return names[socket->state < COUNT_OF(names) ? socket->state : 0];
 }
 
-bool socket_is_connected(const struct socket *socket)
+/* Whether it has a descriptor, and data can pass through it or has. */
+static bool socket_is_connected(const struct socket *socket)
 {
 	return socket->inode && socket->ip->tuple.remote.port && socket->state != SOCKET_SYN_SENT &&
 	       socket->state != SOCKET_CLOSE;

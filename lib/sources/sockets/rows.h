@@ -12,6 +12,3 @@ int rows_add_links(const struct inventory *inventory);
 /* Does nothing but for TCP. */
 int rows_add_flow(const struct inventory *inventory, const struct socket *socket, size_t process,
 		  enum flow_kind kind, uint32_t row);
-
-/* Whether it has a descriptor, and data can pass through it or has. */
-bool socket_is_connected(const struct socket *socket);
