@@ -1,5 +1,6 @@
 /*
- * The system calls that a measure needs, with nothing parsed or kept: what no sampler can beat.
+ * The system calls that a measure needs, with nothing parsed, and no descriptor held between
+ * samples, as a library that leaves its host's descriptors alone must do.
  *
  * floor files INTERVAL_MS SAMPLES: the owner, `io` and `stat` of every process.
  * floor clocks INTERVAL_MS SAMPLES: every CPU clock, and the same of the processes that have run.

@@ -17,6 +17,15 @@ struct spare_programs {
 	atomic_int fds[PROGRAM_COUNT];
 };
 
+/* Close all but those with a bit in `kept`. */
+static inline void spare_programs_close(struct spare_programs *spares, unsigned kept)
+{
+	for (enum program program = 0; program < PROGRAM_COUNT; program++) {
+		if (!(kept & 1U << program))
+			close_fd(&(int){ atomic_exchange(&spares->fds[program], -1) });
+	}
+}
+
 /*
  * Returns the descriptor of the loaded program, or a negative errno after adding the cause to
  * `reason`. `max_idle_ns` is for the task program. Most of the time and memory that a load takes

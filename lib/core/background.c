@@ -14,8 +14,7 @@ void background_unref(struct isotop_background *background)
 	isotop_extras_unref(background->mailbox);
 	roster_unref(background->roster);
 	close_fd(&background->event_fd);
-	for (enum program program = 0; program < PROGRAM_COUNT; program++)
-		close_fd(&(int){ background->spare_programs.fds[program] });
+	spare_programs_close(&background->spare_programs, 0);
 	procfs_close(&background->context.procfs);
 	isotop_options_free(background->context.options);
 	fork_guard_free(&background->guard);

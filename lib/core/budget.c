@@ -44,10 +44,12 @@ static int list_turns(struct isotop_scan *scan, const struct budget *budget, str
 		struct entry last = scan_entry(scan, scan->source->bit, i);
 		int64_t lived_ns =
 			(int64_t)(now_ticks - LEAST(identity->start_ticks, now_ticks)) * tick_ns;
+		/* The first scan goes by pid, which is how the kernel can list them all in one go.
+		 */
+		int64_t born_ns = scan_is_first(scan) ? 0 : scan->began_ns - lived_ns;
 		const struct turn turn = {
 			.process = i,
-			.waiting_since_ns =
-				last.record ? last.visited_ns : scan->began_ns - lived_ns,
+			.waiting_since_ns = last.record ? last.visited_ns : born_ns,
 			.cpu_percent = identity->cpu_percent > 0 ? identity->cpu_percent : 0,
 			.unfinished = !last.record || last.record->resuming,
 		};

@@ -21,15 +21,6 @@ static bool is_inherited(const struct isotop_collector *collector)
 	return fork_guard_tripped(&collector->background->guard);
 }
 
-static unsigned programs_run_by(const struct isotop_schema *schema, uint64_t sources)
-{
-	uint64_t flags = 0;
-
-	for (; sources; sources &= sources - 1)
-		flags |= schema->slots[source_slot(sources)]->flags;
-	return (unsigned)(flags / SOURCE_RUNS(0));
-}
-
 int isotop_collector_new(const struct isotop_options *options, struct isotop_collector **out)
 {
 	struct isotop_collector *collector = calloc(1, sizeof(*collector));
@@ -48,7 +39,7 @@ int isotop_collector_new(const struct isotop_options *options, struct isotop_col
 	const struct context *context = &collector->background->context;
 
 	context->spare_programs->wanted =
-		programs_run_by(context->schema, collector->background->mailbox->on);
+		demand_programs(context->schema, collector->background->mailbox->on);
 	error = process_table_new(context->options, &context->procfs, context->spare_programs,
 				  &collector->processes);
 	if (error) {

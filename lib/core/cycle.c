@@ -123,6 +123,7 @@ static void run_cycle(struct lane *lane)
 	uint64_t cycle = ++background->cycles_begun;
 
 	background->cycle_on = on;
+	spare_programs_close(context->spare_programs, demand_programs(context->schema, on));
 	wake_eager_lane(background);
 	run_sources(lane, on, true);
 	/* An annex serves one cycle. A scan that is left behind keeps those of its inputs. */

@@ -81,3 +81,12 @@ uint64_t demand_resolve(const struct isotop_schema *schema, struct switches swit
 	}
 	return on;
 }
+
+unsigned demand_programs(const struct isotop_schema *schema, uint64_t sources)
+{
+	uint64_t flags = 0;
+
+	for (; sources; sources &= sources - 1)
+		flags |= schema->slots[source_slot(sources)]->flags;
+	return (unsigned)(flags / SOURCE_RUNS(0));
+}

@@ -28,3 +28,6 @@ uint64_t demand_resolve(const struct isotop_schema *schema, struct switches swit
 
 /* The given sources with all that they need, internal ones too. */
 uint64_t demand_with_needs(const struct isotop_schema *schema, uint64_t sources);
+
+/* The BPF programs that these sources run, a bit for each. */
+unsigned demand_programs(const struct isotop_schema *schema, uint64_t sources);

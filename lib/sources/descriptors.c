@@ -24,6 +24,7 @@ struct news {
 	const struct descriptor_status *statuses;
 	uint32_t status_count;
 	bool unchanged;
+	bool gone;
 };
 
 struct walk {
@@ -117,6 +118,7 @@ static int64_t visit(struct isotop_scan *scan, size_t process, int64_t left, voi
 	}
 	pass->walk->has_stamps |= read.stamp != 0;
 	keep_statuses(pass, process);
+	pass->news[process].gone = !list && error_is_exit(error);
 	scan_close_process(scan, process, reader->rows.items,
 			   reader->rows.count * sizeof(struct descriptor));
 	return read.count;
@@ -204,6 +206,7 @@ struct descriptors descriptors_of(const struct isotop_scan *scan, size_t process
 
 	if (list)
 		found.reading = list->reading;
+	found.gone = news && news[process].gone;
 	if (found.reading.state != ISOTOP_STATE_KNOWN)
 		return found;
 	found.oldest_ns = list->oldest_ns;

@@ -48,6 +48,7 @@ struct descriptor_status {
 struct descriptors {
 	/* Pending before the walk has come to the process. Dependants copy this into their part. */
 	struct isotop_reading reading;
+	bool gone;	   /* It is pending because it has exited. */
 	int64_t oldest_ns; /* Older than the reading if the list was read over several cycles. */
 	const struct descriptor *rows; /* In the order of their numbers, as are the next two. */
 	size_t count;

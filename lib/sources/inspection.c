@@ -228,7 +228,9 @@ static int64_t visit(struct isotop_scan *scan, size_t process, int64_t left, voi
 		inspection->list.reading =
 			(struct isotop_reading){ .state = ISOTOP_STATE_UNREADABLE,
 						 .time_ns = isotop_now_ns() };
-		return conclude(inspection, (struct progress){ 0 });
+		/* With a date that no list has, so that it is tried again. */
+		return conclude(inspection,
+				(struct progress){ .listed_ns = inspection->list.reading.time_ns });
 	}
 	if (before && before->next_fd)
 		progress = *before;
@@ -295,7 +297,7 @@ static int settle(struct inspection *inspection, size_t process)
 		return 0;
 	if (list.reading.state != ISOTOP_STATE_KNOWN) {
 		begin(inspection, process, &list);
-		return conclude(inspection, (struct progress){ 0 });
+		return conclude(inspection, (struct progress){ .listed_ns = list.reading.time_ns });
 	}
 	if (!before || before->reading.resuming || before->listed_ns != list.reading.time_ns ||
 	    before->stamp != inspection->stamp)

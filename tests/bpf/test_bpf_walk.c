@@ -1,5 +1,4 @@
 /* The BPF walk and its stamps. The tests of the walk's dependants run on it too. */
-#include <poll.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/eventfd.h>
@@ -10,7 +9,6 @@
 
 #include "support/holding.h"
 #include "support/opens.h"
-#include "sys/clock.h"
 
 #define MANY 900
 
@@ -105,34 +103,41 @@ static void hold_nothing(struct child *self)
 	close_everything();
 }
 
-/* Only the first cycle with no scope makes that pass. It goes by pids, and the budget by age. */
+static void hold_every_kind_and_spin(struct child *self)
+{
+	hold_every_kind(self);
+	child_pause(self);
+	child_spin(0.1);
+}
+
+/* Only the first walk with no scope makes that pass. A busy process is read out of its turn. */
 static void one_pass_over_all_tasks_gives_each_its_own(void **state)
 {
 	static const struct {
 		pid_t pid;
 		child_body body;
-		uint32_t files;
+		uint32_t files; /* Less /proc/uptime, which only its link describes. */
 	} crowd[] = {
-		{ 1003, hold_every_kind, MANY + 2 },
+		{ 1003, hold_every_kind, MANY + 1 },
 		{ 1000, hold_one_and_another_in_a_thread, 1 },
 		{ 1002, hold_nothing, 0 },
-		{ 1010, hold_every_kind, MANY + 2 },
+		{ 1010, hold_every_kind_and_spin, MANY + 1 },
 		{ 1011, hold_one, 1 },
 	};
+	struct child *children[COUNT_OF(crowd)];
 
-	for (size_t i = 0; i < COUNT_OF(crowd); i++) {
-		child_start_as(crowd[i].pid, crowd[i].body,
-			       (void *)scratch_path("%d", crowd[i].pid));
-		clock_finish_tick();
-	}
+	for (size_t i = 0; i < COUNT_OF(crowd); i++)
+		children[i] = child_start_as(crowd[i].pid, crowd[i].body,
+					     (void *)scratch_path("%d", crowd[i].pid));
 
-	struct isotop_collector *collector = ONLY("open_files", "frame_path=bpf");
-	struct pollfd cycle_ended = { .fd = isotop_collector_fd(collector), .events = POLLIN };
+	struct isotop_collector *collector = COLLECTOR("without=all", "frame_path=bpf");
 
-	sample(collector);
-	assert_int_equal(poll(&cycle_ended, 1, PATIENCE_MS), 1);
+	settled(collector);
+	child_step(children[3]);
+	opens_hook(refuse_descriptor_folders);
+	assert_ok(isotop_collector_set_demand(collector, ISOTOP_SOURCE_OPEN_FILES));
 
-	struct isotop_snapshot *snapshot = sample(collector);
+	struct isotop_snapshot *snapshot = refreshed(collector);
 
 	for (size_t i = 0; i < COUNT_OF(crowd); i++) {
 		const struct isotop_file *file;
@@ -239,6 +244,33 @@ static void log_says_once_if_stamps_do_not_load(void **state)
 	assert_int_equal(count, !stamps_are_possible());
 }
 
+static size_t count_programs(void)
+{
+	size_t count = 0;
+
+	for (int fd = 0; fd < 256; fd++) {
+		char link[64] = "";
+
+		count +=
+			readlink(test_format("/proc/self/fd/%d", fd), link, sizeof(link) - 1) > 0 &&
+			strstr(link, "bpf-prog");
+	}
+	return count;
+}
+
+static void programs_are_loaded_ahead_only_for_sources_that_are_on(void **state)
+{
+	COLLECTOR("without=all", "frame_path=bpf");
+	assert_int_equal(count_programs(), 0);
+
+	struct isotop_collector *collector = ONLY("open_files", "frame_path=bpf");
+
+	assert_int_equal(count_programs(), 1 + stamps_are_possible());
+	assert_ok(isotop_collector_set_demand(collector, 0));
+	refreshed(collector);
+	assert_int_equal(count_programs(), 0);
+}
+
 int main(int count, char **arguments)
 {
 	const struct CMUnitTest tests[] = {
@@ -247,6 +279,7 @@ int main(int count, char **arguments)
 		TEST(file_is_described_without_proc),
 		TEST(every_change_to_a_sleepers_file_shows_in_the_next_cycle),
 		TEST(log_says_once_if_stamps_do_not_load),
+		TEST(programs_are_loaded_ahead_only_for_sources_that_are_on),
 	};
 
 	sandbox_enter(arguments);

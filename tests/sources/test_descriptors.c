@@ -183,6 +183,49 @@ static void owner_that_the_walk_has_yet_to_reach_is_pending(void **state)
 	assert_int_equal(socket_of(settled(collector), child->values[0])->pid, child->pid);
 }
 
+static void process_that_has_gone_makes_no_owner_pending(void **state)
+{
+	int64_t inode = child_start(hold_a_socket_last, NULL)->values[0];
+	const struct isotop_identity gone = { .pid = 30000 };
+	struct isotop_background *background;
+	struct isotop_snapshot *snapshot;
+	struct isotop_extras *extras;
+
+	assert_ok(isotop_background_new(
+		OPTIONS(frame_path_setting(), "without=all", "demand=sockets"), &background));
+	assert_ok(isotop_background_publish(background, &gone, 1, isotop_now_ns()));
+	assert_ok(isotop_background_refresh(background, PATIENCE_MS));
+	assert_ok(isotop_background_extras(background, &extras));
+	assert_ok(isotop_merge(extras, NULL, 0, isotop_now_ns(), &snapshot));
+	assert_state(socket_of(snapshot, inode)->owner_state, "none");
+	isotop_snapshot_unref(snapshot);
+	isotop_extras_unref(extras);
+	assert_ok(isotop_background_free(background));
+}
+
+static void hold_many_then_one_below(struct child *self)
+{
+	close_everything();
+	for (int fd = 1; fd <= 100; fd++)
+		open_as(fd, "/dev/null", O_RDONLY);
+	close(0);
+	child_pause(self);
+	open_as(0, "/dev/null", O_RDONLY);
+}
+
+static void list_that_changed_behind_the_cut_is_read_again(void **state)
+{
+	struct child *child = child_start(hold_many_then_one_below, NULL);
+	struct isotop_collector *collector =
+		ONLY("open_files", "descriptors.budget=20", "descriptors.max_idle_age_ms=86400000",
+		     test_format("scope.pids=%d", child->pid));
+
+	assert_true(list_of(refreshed(collector), child)->reading.resuming);
+	child_step(child);
+	child_freeze(child);
+	wait_until(list_of(refreshed(collector), child)->fd_count == 101);
+}
+
 int main(int count, char **arguments)
 {
 	const struct CMUnitTest tests[] = {
@@ -192,6 +235,8 @@ int main(int count, char **arguments)
 		TEST(descriptors_outlive_the_main_thread),
 		TEST(zombie_has_none_and_is_not_pending),
 		TEST(owner_that_the_walk_has_yet_to_reach_is_pending),
+		TEST(process_that_has_gone_makes_no_owner_pending),
+		TEST(list_that_changed_behind_the_cut_is_read_again),
 	};
 
 	sandbox_enter(arguments);

@@ -87,8 +87,11 @@ static void files_of_a_sleeping_process_are_fresh(void **state)
 
 	child_freeze(child);
 	assert_int_equal(file_of(refreshed(collector), child->pid, 3)->size_bytes, 1);
-	scratch_write("old/log", "12345");
-	assert_ok(rename(scratch_path("old"), scratch_path("new")));
+	assert_ok(rename(scratch_path("old"), scratch_path("mid")));
+	assert_string_equal(file_of(refreshed(collector), child->pid, 3)->path,
+			    scratch_path("mid/log"));
+	scratch_write("mid/log", "12345");
+	assert_ok(rename(scratch_path("mid"), scratch_path("new")));
 
 	const struct isotop_file *file = file_of(refreshed(collector), child->pid, 3);
 
@@ -184,6 +187,30 @@ static void sleepers_take_turns_and_do_not_delay_a_newcomer(void **state)
 		wait_until(file_of(refreshed(collector), sleepers[i]->pid, 3)->size_bytes == 5);
 }
 
+static void sleepers_whose_files_stay_the_same_still_take_turns(void **state)
+{
+	const char *pids = "scope.pids=";
+	pid_t sleepers[6];
+
+	for (size_t i = 0; i < COUNT_OF(sleepers); i++) {
+		struct child *child = child_start(hold_one, (void *)scratch_path("file%zu", i));
+
+		child_freeze(child);
+		sleepers[i] = child->pid;
+		pids = test_format("%s%s%d", pids, i ? "," : "", child->pid);
+	}
+
+	struct isotop_collector *collector =
+		ONLY("open_files", "open_files.idle_budget=2", "frame_path=cpuclock",
+		     "descriptors.max_idle_age_ms=86400000", pids);
+
+	settled(collector);
+	scratch_write("file5", "grown");
+	for (size_t cycle = 0; cycle < COUNT_OF(sleepers); cycle++)
+		refreshed(collector);
+	assert_int_equal(file_of(sample(collector), sleepers[5], 3)->size_bytes, 5);
+}
+
 static void reused_pid_inherits_no_file(void **state)
 {
 	struct child *child = child_start(hold_one, (void *)scratch_path("file"));
@@ -212,6 +239,23 @@ static void look_as_nobody(struct child *self)
 	require(strstr(status_of(snapshot, "open_files")->reason, "CAP_SYS_PTRACE"));
 }
 
+static void look_twice_as_nobody(struct child *self)
+{
+	child_become(65534);
+
+	struct isotop_collector *collector = ONLY("open_files", "descriptors.max_idle_age_ms=0");
+	const struct isotop_reading *first = &part_of(refreshed(collector), getppid())->reading;
+
+	require(first->state == ISOTOP_STATE_UNREADABLE);
+	require(part_of(refreshed(collector), getppid())->reading.time_ns > first->time_ns);
+}
+
+static void refusal_is_dated_by_its_last_try(void **state)
+{
+	skip_unless_root("to become another user");
+	child_run(look_twice_as_nobody, NULL);
+}
+
 static void another_users_files_are_unreadable(void **state)
 {
 	skip_unless_root("to become another user");
@@ -226,7 +270,9 @@ int main(int count, char **arguments)
 		TEST(files_are_reached_through_the_link),
 		TEST(budget_cuts_resumes_and_reaches_all),
 		TEST(sleepers_take_turns_and_do_not_delay_a_newcomer),
+		TEST(sleepers_whose_files_stay_the_same_still_take_turns),
 		TEST(reused_pid_inherits_no_file),
+		TEST(refusal_is_dated_by_its_last_try),
 		TEST(another_users_files_are_unreadable),
 	};
 

@@ -147,7 +147,8 @@ int inventory_find_holders(struct inventory *inventory)
 		struct descriptors held = descriptors_of(inventory->scan, process);
 
 		inventory->listed_ns[process] = held.oldest_ns;
-		if (held.reading.state == ISOTOP_STATE_PENDING || held.reading.resuming)
+		if ((held.reading.state == ISOTOP_STATE_PENDING && !held.gone) ||
+		    held.reading.resuming)
 			inventory->no_holder_state = ISOTOP_STATE_PENDING;
 		else if (held.reading.state == ISOTOP_STATE_UNREADABLE &&
 			 inventory->no_holder_state == ISOTOP_STATE_NONE)
