@@ -17,8 +17,7 @@ void scope_free(struct scope *scope);
 /* Replace `pids` with those in scope, ascending. */
 int scope_list(struct scope *scope, struct vector *pids);
 
-/* Of its folder at the last listing or since, or 0 if not known. A new owner of a pid has another.
- */
+/* Of its folder, no older than the last listing, or 0. A new owner of a pid has another. */
 uint64_t scope_inode(const struct scope *scope, int32_t pid);
 
 /* False for a stranger that has taken a listed pid. */

@@ -271,6 +271,34 @@ static void programs_are_loaded_ahead_only_for_sources_that_are_on(void **state)
 	assert_int_equal(count_programs(), 0);
 }
 
+static void walk_loads_its_program_once_descriptors_are_to_be_had(void **state)
+{
+	pid_t pid = child_start(hold_memory_file, NULL)->pid;
+	struct isotop_background *background;
+	struct isotop_snapshot *snapshot;
+	struct isotop_extras *extras;
+	const struct isotop_identity identity = {
+		.pid = pid,
+		.start_ticks = process_of(settled(COLLECTOR("without=all")), pid)->start_ticks
+	};
+	struct rlimit usual;
+
+	assert_ok(isotop_background_new(OPTIONS("without=all", "demand=open_files"), &background));
+	assert_ok(getrlimit(RLIMIT_NOFILE, &usual));
+	assert_ok(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 0, usual.rlim_max }));
+	isotop_background_publish(background, &identity, 1, isotop_now_ns());
+	isotop_background_refresh(background, PATIENCE_MS);
+	assert_ok(setrlimit(RLIMIT_NOFILE, &usual));
+	opens_hook(refuse_descriptor_folders);
+	assert_ok(isotop_background_refresh(background, PATIENCE_MS));
+	assert_ok(isotop_background_extras(background, &extras));
+	assert_ok(isotop_merge(extras, &identity, 1, isotop_now_ns(), &snapshot));
+	assert_int_equal(file_of(snapshot, pid)->size_bytes, 123);
+	isotop_snapshot_unref(snapshot);
+	isotop_extras_unref(extras);
+	assert_ok(isotop_background_free(background));
+}
+
 int main(int count, char **arguments)
 {
 	const struct CMUnitTest tests[] = {
@@ -280,6 +308,7 @@ int main(int count, char **arguments)
 		TEST(every_change_to_a_sleepers_file_shows_in_the_next_cycle),
 		TEST(log_says_once_if_stamps_do_not_load),
 		TEST(programs_are_loaded_ahead_only_for_sources_that_are_on),
+		TEST(walk_loads_its_program_once_descriptors_are_to_be_had),
 	};
 
 	sandbox_enter(arguments);

@@ -70,7 +70,9 @@ int nvmlDeviceGetHandleByPciBusId_v2(const char *address, struct fake_gpu **gpu)
 int nvmlDeviceGetPciInfo_v3(struct fake_gpu *gpu, unsigned info[17])
 {
 	memset(info, 0, 17 * sizeof(*info));
+	info[4] = 0x10;
 	info[5] = (unsigned)(gpu - fake_nvml.gpus) + 1;
+	info[6] = 0x1f;
 	return SUCCESS;
 }
 

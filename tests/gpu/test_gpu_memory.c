@@ -72,7 +72,7 @@ static void each_version_of_the_lists_is_read(void **state)
 		assert_int_equal(part_of(snapshot, getpid())->gpu_bytes, 0);
 		assert_int_equal(isotop_snapshot_gpu_count(snapshot), 2);
 		assert_string_equal(gpu->name, "Test GPU 1");
-		assert_string_equal(gpu->pci_address, "0000:02:00.0");
+		assert_string_equal(gpu->pci_address, "0010:02:1f.0");
 		assert_int_equal(gpu->memory_total_bytes, UINT64_C(80) << 30);
 		assert_int_equal(gpu->memory_used_bytes, (uint64_t)(version == 3 ? 9 : 10) << 30);
 		collector_close(collector);
