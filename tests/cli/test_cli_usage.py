@@ -104,6 +104,17 @@ def test_truth_is_taken_as_any_output_writes_it(snapshot, truth, words):
         assert found["files"] == wanted
 
 
+def test_case_counts_for_where_but_not_for_name_and_user(snapshot, named_child):
+    small, capital = named_child(b"twin").pid, named_child(b"Twin").pid
+
+    def pids(*flags):
+        return [row["pid"] for row in snapshot("--pid", small, capital, *flags)["processes"]]
+
+    assert pids("--where", "name=twin") == [small]
+    assert pids("--where", "name=T*") == [capital]
+    assert pids("--name", "TWIN") == pids("--user", "ROOT") == [small, capital]
+
+
 def test_pids_are_taken_as_typed(snapshot, python_child):
     pids = [python_child().pid, python_child().pid]
     for words in ([f"{pids[0]} {pids[1]}"], pids, [f"{pids[0]},", pids[1]]):

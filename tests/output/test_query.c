@@ -146,8 +146,30 @@ static void unknown_values_meet_no_condition(void **state)
 	assert_string_equal(SHELVES("where", "weight<1.5KB"), "2\n");
 	assert_string_equal(SHELVES("where", "weight=18446744073709551614"), "3\n");
 	assert_string_equal(SHELVES("where", "price<-1.2"), "-1\n");
-	assert_string_equal(SHELVES("where", "kind=*P*E", "where", "shelf>0"), "3\n");
+	assert_string_equal(SHELVES("where", "kind=*p*e", "where", "shelf>0"), "3\n");
 	assert_string_equal(SHELVES("where", "kind!=pear"), "-1\n3\n");
+}
+
+static void case_counts_in_the_text_of_a_condition(void **state)
+{
+	assert_string_equal(SHELVES("where", "KIND=pear"), "2\n1\n");
+	assert_string_equal(SHELVES("where", "kind=Pear"), "");
+	assert_string_equal(SHELVES("where", "kind!=Pear"), "2\n-1\n1\n3\n");
+	assert_string_equal(SHELVES("where", "kind<=Pear"), "");
+	assert_string_equal(SHELVES("where", "kind=P*"), "");
+	assert_string_equal(SHELVES("where", "kind=*E*"), "");
+	assert_string_equal(SHELVES("where", "kind=*R"), "");
+}
+
+static void a_star_stands_for_any_text_or_none(void **state)
+{
+	assert_string_equal(SHELVES("where", "kind=*"), "2\n-1\n1\n3\n");
+	assert_string_equal(SHELVES("where", "kind=*pe**ar*"), "2\n1\n");
+	assert_string_equal(SHELVES("where", "kind=*p*p*"), "-1\n3\n");
+	assert_string_equal(SHELVES("where", "kind=*e"), "-1\n3\n");
+	assert_string_equal(SHELVES("where", "kind=pea"), "");
+	assert_string_equal(SHELVES("where", "kind=pea*ear"), "");
+	assert_string_equal(SHELVES("where", "kind=*r*p*"), "");
 }
 
 static void json_says_why_a_value_is_null(void **state)
@@ -264,6 +286,8 @@ int main(int count, char **arguments)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_teardown(unknown_values_sort_last_either_way, release_query),
 		cmocka_unit_test_teardown(unknown_values_meet_no_condition, release_query),
+		cmocka_unit_test_teardown(case_counts_in_the_text_of_a_condition, release_query),
+		cmocka_unit_test_teardown(a_star_stands_for_any_text_or_none, release_query),
 		cmocka_unit_test_teardown(json_says_why_a_value_is_null, release_query),
 		cmocka_unit_test_teardown(a_pending_table_is_empty_and_one_that_is_off_is_absent,
 					  release_query),
