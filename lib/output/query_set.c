@@ -171,7 +171,20 @@ static int set_top(struct isotop_query *query, const char *word, size_t length)
 	return 0;
 }
 
-/* A number, with K, M, G or T (or KB, KiB, ...) after it for a power of 1024; or a truth value. */
+static bool parse_truth(const char *text, long double *number)
+{
+	static const char *const words[] = { "0", "1", "false", "true", "no", "yes" };
+
+	for (size_t i = 0; i < COUNT_OF(words); i++) {
+		if (name_matches(words[i], text)) {
+			*number = i % 2;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* A number, with K, M, G or T (or KB, KiB, ...) after it for a power of 1024. */
 static bool parse_amount(const char *text, long double *number)
 {
 	static const char *const prefixes[] = { "k", "m", "g", "t" };
@@ -180,9 +193,6 @@ static bool parse_amount(const char *text, long double *number)
 	uint64_t whole;
 	double real;
 
-	*number = name_matches("true", text) || name_matches("yes", text);
-	if (*number != 0 || name_matches("false", text) || name_matches("no", text))
-		return !negative;
 	if (text_unsigned(&end, &whole) && *end != '.') {
 		*number = whole;
 	} else if (end = text, text_decimal(&end, &real)) {
@@ -229,8 +239,14 @@ static int add_condition(struct isotop_query *query, const char *word, size_t le
 	struct condition condition = { column->name, signs[i].outcomes,
 				       trimmed(query, rest, strlen(rest)) };
 
-	if (!parse_amount(condition.text, &condition.number) && column->type != ISOTOP_TYPE_STRING)
+	if (column->type == ISOTOP_TYPE_BOOL) {
+		if (!parse_truth(condition.text, &condition.number))
+			return reject(query, "%s: '%s' is none of yes, no, true, false, 1 and 0",
+				      column->name, condition.text);
+	} else if (!parse_amount(condition.text, &condition.number) &&
+		   column->type != ISOTOP_TYPE_STRING) {
 		return reject(query, "%s: '%s' is not a number", column->name, condition.text);
+	}
 	return vector_append(&query->conditions, &condition);
 }
 
