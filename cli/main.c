@@ -99,13 +99,13 @@ static struct isotop_snapshot *take(struct run *run)
 	return snapshot;
 }
 
-/* Whoever follows may be waiting for a user to be added, or for the other tables. */
+/* Whoever follows without end may be waiting for a user to be added, or for the other tables. */
 static void check_names(struct run *run, const struct isotop_snapshot *snapshot)
 {
 	const struct arguments *arguments = &run->arguments;
 
 	if ((run->taken == 1 || view_redraws(arguments)) && !report_absent(arguments, snapshot) &&
-	    !arguments->follow)
+	    run->taken == 1 && arguments->count != UINT64_MAX)
 		run->status = EXIT_FAILURE;
 }
 

@@ -68,7 +68,7 @@ NO_PID = 2**31 - 1
     ("--tree", NO_PID, f"no process has the pid '{NO_PID}'"),
     ("--user", "no-such-user", "there is no user 'no-such-user'"),
 ])
-def test_a_pid_or_user_that_does_not_exist_is_named(dump, flag, word, message):
+def test_a_pid_or_user_that_does_not_exist_is_named(dump, run, program, flag, word, message):
     message = f"isotop-dump: {message}\n"
     alone = dump("--json", flag, word, status=1)
     assert alone.stderr == message and json.loads(alone.stdout)["processes"] == []
@@ -76,9 +76,14 @@ def test_a_pid_or_user_that_does_not_exist_is_named(dump, flag, word, message):
     beside = dump("--json", flag, word, "root" if flag == "--user" else 1)
     assert beside.stderr == message and json.loads(beside.stdout)["processes"][0]["pid"] == 1
 
-    following = dump("--json", flag, word, "--count", "3")
-    assert following.stderr == message
-    assert [json.loads(line)["processes"] for line in following.stdout.splitlines()] == [[]] * 3
+    for count in (1, 3):
+        counted = dump("--json", flag, word, "--count", count, status=1)
+        assert counted.stderr == message
+        assert [json.loads(row)["processes"] for row in counted.stdout.splitlines()] == [[]] * count
+
+    endless = run("bash", "-o", "pipefail", "-c", '"$@" | head -n 3', "bash", program, "--json",
+                  "--follow", "--sample-ms", "60", flag, word)
+    assert endless.stderr == message and len(endless.stdout.splitlines()) == 3
 
 
 @pytest.mark.parametrize("flags", [["nobody"], ["ROOT"], ["54321"], ["zz*"], ["demo", "--demo"]])
