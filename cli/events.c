@@ -117,8 +117,9 @@ static void print_loss(FILE *out, enum format format, const struct isotop_snapsh
 	    dropped.natural <= *reported)
 		return;
 	if (format == FORMAT_JSON) {
-		fprintf(out, "{\"table\":\"losses\",\"source\":\"%s\",\"dropped\":%" PRIu64 "}\n",
-			stream->name, dropped.natural - *reported);
+		fprintf(out, "{\"table\":\"losses\"%s,\"source\":\"%s\",\"dropped\":%" PRIu64 "}\n",
+			isotop_snapshot_is_demo(snapshot) ? ",\"demo\":true" : "", stream->name,
+			dropped.natural - *reported);
 	} else {
 		print_time_of_day(out, isotop_snapshot_time_unix(snapshot));
 		fprintf(out, " lost %" PRIu64 " of %s\n", dropped.natural - *reported,

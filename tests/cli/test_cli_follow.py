@@ -170,7 +170,7 @@ def test_event_lines_and_losses(dump):
     text = dump("--demo", "--events", "--json", "--tables", "life_events", "--count", "9").stdout
     rows = [json.loads(line) for line in text.splitlines()]
     assert [row for row in rows if row["table"] != "life_events"] == [
-        {"table": "losses", "source": "life_events", "dropped": 3}]
+        {"table": "losses", "demo": True, "source": "life_events", "dropped": 3}]
 
 
 def test_events_fail_when_no_stream_can_be_read(dump, tmp_path):
