@@ -135,6 +135,51 @@ static void add_value(struct typed *typed, const struct flag *flag, const char *
 	values->texts[values->count++] = draft_close(&value);
 }
 
+/* Whether KEY=VALUE has this key, which the library takes in any case and with '-' for '_'. */
+static bool has_key(const char *setting, const char *key)
+{
+	for (; *key; key++, setting++) {
+		int letter = *setting >= 'A' && *setting <= 'Z' ? *setting - 'A' + 'a' : *setting;
+
+		if ((letter == '-' ? '_' : letter) != *key)
+			return false;
+	}
+	return *setting == '=';
+}
+
+/* The flag for the option that a value of --set names, or NULL. */
+static const struct flag *flag_for_setting(const char *setting)
+{
+	for (const struct flag *flag = flags; flag < flags + COUNT_OF(flags); flag++) {
+		if (flag->target == TO_OPTIONS && flag->key && has_key(setting, flag->key))
+			return flag;
+	}
+	return NULL;
+}
+
+/* The library keeps an option's last value, so --set would cancel the flag for the same option. */
+static void join_settings(struct typed *typed)
+{
+	struct values *settings = &typed->flags[find_flag("--set") - flags];
+	size_t kept = 0;
+
+	for (size_t i = 0; i < settings->count; i++) {
+		char *setting = settings->texts[i];
+		const struct flag *flag = flag_for_setting(setting);
+
+		if (flag && is_list(flag)) {
+			add_value(typed, flag, strchr(setting, '=') + 1);
+			free(setting);
+		} else if (flag && typed->flags[flag - flags].count) {
+			fail(EXIT_USAGE, "%s does not go with --set %s, which is the same option",
+			     flag->name, setting);
+		} else {
+			settings->texts[kept++] = setting;
+		}
+	}
+	settings->count = kept;
+}
+
 static void read_words(struct typed *typed, char **words)
 {
 	while (*words) {
@@ -328,6 +373,7 @@ void arguments_parse(struct arguments *arguments, char **words)
 	check(isotop_query_new(isotop_options_schema(arguments->options), &arguments->query),
 	      "make the query");
 	read_words(&typed, words);
+	join_settings(&typed);
 	choose(arguments, &typed);
 	read_loop_flags(arguments, &typed);
 	apply(arguments, &typed);

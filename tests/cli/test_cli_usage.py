@@ -40,6 +40,10 @@ import pytest
     (["--frame-path", "fast"], ["'fast'", "cpuclock"]),
     (["--set", "period_ms"], ["'period_ms'", "KEY=VALUE"]),
     (["--set", "perod_ms=5"], ["'perod_ms'", "did you mean 'period_ms'"]),
+    (["--period-ms", "5", "--set", "Period-MS=6"], ["--period-ms", "--set Period-MS=6"]),
+    (["--set", "frame_path=auto", "--frame-path", "procfs"], ["--frame-path", "--set frame_path"]),
+    (["--set", "scope.pids="], ["--pid needs a value"]),
+    (["--set", "demands=oom"], ["'demands'", "did you mean 'demand'"]),
     (["--proc-root", "/etc"], ["--proc-root", "'/etc'"]),
     (["--proc-root", "/no/such/folder"], ["'/no/such/folder'"]),
     (["--json", "--csv"], ["--json", "--csv"]),
@@ -99,6 +103,8 @@ def test_a_collector_that_cannot_start_says_why(dump):
     ["--demand", "Threads, oom-kills"],
     ["--demand", "Threads,", "oom-kills"],
     ["--demand=threads", "--demand", " OOM_KILLS "],
+    ["--demand", "threads", "--set", "demand=oom_kills"],
+    ["--set", "DEMAND=threads", "--set", "period_ms=50", "--set=demand=oom_kills"],
 ])
 def test_lists_are_taken_as_typed(snapshot, flags):
     assert sorted(snapshot(*flags)["sources"]) == ["oom_kills", "threads"]
@@ -128,6 +134,15 @@ def test_pids_are_taken_as_typed(snapshot, python_child):
     pids = [python_child().pid, python_child().pid]
     for words in ([f"{pids[0]} {pids[1]}"], pids, [f"{pids[0]},", pids[1]]):
         assert [row["pid"] for row in snapshot("--pid", *words)["processes"]] == pids
+
+
+def test_set_adds_to_the_flag_for_the_same_list(dump, python_child):
+    child = python_child()
+    result = dump("--json", "--pid", 1, "--set", f"scope.pids={child.pid}",
+                  "--set", "without=cgroups", "--without", "sockets")
+    document = json.loads(result.stdout)
+    assert result.stderr == "" and [row["pid"] for row in document["processes"]] == [1, child.pid]
+    assert "files" in document and not {"sockets", "cgroups"} & set(document)
 
 
 def test_the_man_page_and_the_manual_have_every_flag(dump, run, source_root):
