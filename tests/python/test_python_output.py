@@ -55,6 +55,7 @@ def test_to_dict_is_what_the_command_prints(run, build_root):
     assert len(snapshot.group_by("unit")) == len(grouped["groups"]) > 1
     for group, expected in zip(snapshot.group_by("unit"), grouped["groups"]):
         assert group.items() <= expected.items()
+        assert json.loads(json.dumps(group.to_dict())) == {key: expected[key] for key in group}
 
 
 def test_keywords_narrow_the_json(python_child):

@@ -79,10 +79,32 @@ def test_a_table_that_is_off_is_not_empty_but_absent():
         snapshot.arguments
 
 
+@pytest.mark.parametrize("source, ask", [
+    ("process_detail", lambda snapshot: snapshot.processes.where(cwd="/")),
+    ("oom", lambda snapshot: snapshot.processes[:0].where(pid=1, oom_score=0)),
+    ("memory_detail", lambda snapshot: snapshot.processes.top("pss_bytes", 1)),
+    ("oom", lambda snapshot: snapshot.to_dict(where="oom_score>0")),
+    ("memory_detail", lambda snapshot: snapshot.to_json(sort="pss")),
+    ("threads", lambda snapshot: snapshot.to_dict(tables="threads")),
+    ("life_events", lambda snapshot: snapshot.to_dict(tables="life_events")),
+    ("commands", lambda snapshot: snapshot.to_dict(user="root")),
+    ("commands", lambda snapshot: snapshot.group_by("unit")),
+    ("threads", lambda snapshot: snapshot.threads),
+])
+def test_a_query_of_what_is_off_names_the_source_to_demand(source, ask):
+    with isotop.Collector(without="all") as collector:
+        with pytest.raises(isotop.AbsentSourceError, match=f"demand the source '{source}'"):
+            ask(collector.sample())
+        collector.set_demand({source})
+        assert ask(collector.sample()) is not None
+
+
 def test_wrong_names_are_answered_with_the_right_ones(collector):
     snapshot = collector.sample()
     with pytest.raises(KeyError, match="'procs'.*processes"):
         snapshot.table("procs")
+    with pytest.raises(KeyError, match="'socket'.*sockets"):
+        snapshot.status_of("socket")
     with pytest.raises(KeyError, match="'rss'.*rss_bytes"):
         snapshot.processes.column("rss")
     with pytest.raises(KeyError, match="'rss'"):
@@ -119,6 +141,9 @@ def test_top_puts_unknown_last(collector, python_child):
     large = python_child("ballast = b'x' * (400 << 20)")
     processes = collector.sample().processes
     assert processes.top("rss_bytes", 1).column("pid") == [large.pid]
+    assert len(processes.top("rss_bytes", 0)) == 0
+    with pytest.raises(ValueError, match="-1"):
+        processes.top("rss_bytes", -1)
     by_cpu = processes.top("cpu_percent")
     assert len(by_cpu) == len(processes)
     assert by_cpu[0].cpu_percent is not None

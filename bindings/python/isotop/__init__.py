@@ -17,13 +17,13 @@ from ._query import Group
 from ._schema import ColumnInfo, OptionInfo, Schema, SourceInfo, TableInfo, schema
 from ._snapshot import AbsentTableError, Snapshot, demo
 from ._streams import LossWarning, Stream, journal, life_events
-from ._table import Row, Table
+from ._table import AbsentSourceError, Row, Table
 
 __version__ = _native.text(_native.lib.isotop_version())
 
 __all__ = [
-    "AbsentTableError", "Background", "Collector", "ColumnInfo", "Extras", "Group", "Identity",
-    "LossWarning", "OptionError", "OptionInfo", "Row", "Schema", "Snapshot", "SourceInfo", "State",
-    "Stream", "Table", "TableInfo", "demo", "journal", "life_events", "merge", "now_ns", "rows",
-    "schema", "snapshot",
+    "AbsentSourceError", "AbsentTableError", "Background", "Collector", "ColumnInfo", "Extras",
+    "Group", "Identity", "LossWarning", "OptionError", "OptionInfo", "Row", "Schema", "Snapshot",
+    "SourceInfo", "State", "Stream", "Table", "TableInfo", "demo", "journal", "life_events",
+    "merge", "now_ns", "rows", "schema", "snapshot",
 ]

@@ -103,6 +103,7 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "isotop_query_free": (None, c_void_p),
     "isotop_query_set": (c_int, c_void_p, c_char_p, c_char_p),
     "isotop_query_error": (c_char_p, c_void_p),
+    "isotop_query_sources": (c_uint64, c_void_p),
     "isotop_snapshot_select": (c_int, c_void_p, c_void_p, c_char_p, _OUT),
     "isotop_selection_free": (None, c_void_p),
     "isotop_selection_column": (c_void_p, c_void_p, c_size_t),

@@ -58,6 +58,10 @@ class Group(Mapping[str, Any]):
         number = self._columns[column][0]
         return int(lib.isotop_selection_unknown_members(self._selection, self._row, number))
 
+    def to_dict(self) -> dict[str, Any]:
+        """The columns, as plain values."""
+        return dict(self)
+
     def __getitem__(self, column: str) -> Any:
         return self._cell(column)[0]
 
@@ -80,8 +84,8 @@ class Group(Mapping[str, Any]):
         return f"Group({', '.join(cells + ['...'] * (len(self) > len(cells)))})"
 
 
-def groups(snapshot: Pointer, table: str, keywords: Mapping[str, OptionValue]) -> list[Group]:
-    selection = create(lib.isotop_snapshot_select, snapshot, new_query(keywords), table.encode(),
+def groups(snapshot: Pointer, table: str, query: Pointer) -> list[Group]:
+    selection = create(lib.isotop_snapshot_select, snapshot, query, table.encode(),
                        free=lib.isotop_selection_free)
     listed = map(_native.Column.from_address,
                  _native.listed(lib.isotop_selection_column, selection))

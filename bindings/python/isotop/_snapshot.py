@@ -6,7 +6,7 @@ import ctypes
 import itertools
 import json
 import operator
-from typing import Any
+from typing import Any, Mapping
 
 from . import rows
 from ._cells import Cells
@@ -14,10 +14,10 @@ from ._native import NO_PROCESS, Pointer, create, lib, text
 from ._options import OptionValue
 from ._query import Group, groups, new_query
 from ._schema import TableInfo, schema
-from ._table import Row, Table, column_property
+from ._table import AbsentSourceError, Row, Table, column_property
 
 
-class AbsentTableError(AttributeError):
+class AbsentTableError(AbsentSourceError, AttributeError):
     """The table's source is off. An empty table would say that there is nothing to find."""
 
 
@@ -93,7 +93,18 @@ class Snapshot(rows.Tables):
 
     def status_of(self, source: str) -> rows.SourceStatus | None:
         """The row of `source_status` for that source; None if it is off."""
+        if source not in schema.sources:
+            raise KeyError(f"unknown source {source!r}; "
+                           f"the sources are {', '.join(schema.sources)}")
         return next(iter(self.source_status.where(name=source)), None)
+
+    def _query(self, keywords: Mapping[str, OptionValue]) -> Pointer:
+        query = new_query(keywords)
+        needed: int = lib.isotop_query_sources(query)
+        for name, source in schema.sources.items():
+            if needed & source._bit and self.status_of(name) is None:
+                raise AbsentSourceError(f"the query needs what is off: demand the source '{name}'")
+        return query
 
     def group_by(self, column: str, table: str = "processes", **query: OptionValue) -> list[Group]:
         """One group for each value of a column, such as "name", "user", "cgroup" or "container".
@@ -101,7 +112,8 @@ class Snapshot(rows.Tables):
         The keywords are those of to_json().
         """
         name = self.table(table).name
-        return groups(self._pointer, name, {**query, "tables": name, "group_by": column})
+        return groups(self._pointer, name,
+                      self._query({**query, "tables": name, "group_by": column}))
 
     def to_json(self, **query: OptionValue) -> str:
         """What `isotop-dump --json` prints.
@@ -109,7 +121,7 @@ class Snapshot(rows.Tables):
         The keywords narrow it: `tables`, `group_by`, `columns`, `sort`, `top`, `where`, `name` and
         `user`, as <isotop/query.h> describes them.
         """
-        written = create(lib.isotop_snapshot_to_json, self._pointer, new_query(query),
+        written = create(lib.isotop_snapshot_to_json, self._pointer, self._query(query),
                          free=lib.isotop_text_free)
         return text(ctypes.string_at(written._as_parameter_))
 

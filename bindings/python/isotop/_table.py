@@ -19,6 +19,10 @@ _Process = TypeVar("_Process", bound="ProcessRow")
 _REPR_COLUMNS = 8
 
 
+class AbsentSourceError(LookupError):
+    """What was asked for needs a source that is off, so any answer would be made up."""
+
+
 class Row(Mapping[str, Any]):
     """A row. Its columns are attributes, which are None where the value is not known.
 
@@ -159,6 +163,11 @@ class Table(Sequence[_Row]):
     def _select(self, indexes: Sequence[int]) -> Table[_Row]:
         return Table(self._snapshot, self._cells, self._row_class, indexes)
 
+    def _require(self, column: str) -> None:
+        source = self._cells.column(column).source
+        if column not in self._cells.names():
+            raise AbsentSourceError(f"the column '{column}' is off: demand the source '{source}'")
+
     @property
     def name(self) -> str:
         """Its name in the schema."""
@@ -178,6 +187,7 @@ class Table(Sequence[_Row]):
         """The rows that have all these values: `sockets.where(local_port=22, state="listen")`."""
         indexes = self._indexes
         for name, value in wanted.items():
+            self._require(name)
             if indexes == range(self._cells.count):
                 indexes = self._cells.find(name, value)
             else:
@@ -187,6 +197,9 @@ class Table(Sequence[_Row]):
 
     def top(self, column: str, count: int | None = None) -> Table[_Row]:
         """The rows by that column, largest first and unknown last; at most `count` of them."""
+        if count is not None and count < 0:
+            raise ValueError(f"count must be zero or more, not {count!r}")
+        self._require(column)
         values = self._cells.values(column)
         known = [index for index in self._indexes if values[index] is not None]
         unknown = [index for index in self._indexes if values[index] is None]
