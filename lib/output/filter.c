@@ -89,27 +89,6 @@ static bool is_of_wanted_process(const struct filter *filter, size_t index)
 	       (!filter->query->users.count || has_user(filter, owner));
 }
 
-/* As name_matches(), but case counts: it tells paths apart, and the state T from t. */
-static bool matches_exactly(const char *pattern, const char *text)
-{
-	const char *end = text + strlen(text);
-	size_t length = strcspn(pattern, "*");
-
-	if (!pattern[length])
-		return strcmp(pattern, text) == 0;
-	if (strncmp(pattern, text, length) != 0)
-		return false;
-	while (text) {
-		text += length;
-		pattern += length + 1;
-		length = strcspn(pattern, "*");
-		if (!pattern[length])
-			return (size_t)(end - text) >= length && strcmp(end - length, pattern) == 0;
-		text = memmem(text, (size_t)(end - text), pattern, length);
-	}
-	return false;
-}
-
 static bool meets(const struct filter *filter, const struct condition *condition, size_t index)
 {
 	const struct isotop_column *column =
@@ -125,7 +104,7 @@ static bool meets(const struct filter *filter, const struct condition *condition
 		return false;
 	if (column->type != ISOTOP_TYPE_STRING)
 		order = COMPARE(value_number(cell.value, column->type), condition->number);
-	else if (!matches_exactly(condition->text, cell.value.text))
+	else if (!name_matches_exactly(condition->text, cell.value.text))
 		order = strcmp(cell.value.text, condition->text);
 	if (order == 0)
 		return condition->outcomes & EQUAL;

@@ -99,7 +99,7 @@ void name_search_free(struct name_search *search)
 	buffer_free(&search->offered);
 }
 
-bool name_matches(const char *pattern, const char *text)
+static bool matches(const char *pattern, const char *text, bool exactly)
 {
 	const char *after_star = NULL;
 	const char *retry = text;
@@ -108,7 +108,7 @@ bool name_matches(const char *pattern, const char *text)
 		if (*pattern == '*') {
 			after_star = ++pattern;
 			retry = text;
-		} else if (lower(*pattern) == lower(*text)) {
+		} else if (exactly ? *pattern == *text : lower(*pattern) == lower(*text)) {
 			pattern++;
 			text++;
 		} else if (after_star) {
@@ -119,4 +119,14 @@ bool name_matches(const char *pattern, const char *text)
 		}
 	}
 	return !pattern[strspn(pattern, "*")];
+}
+
+bool name_matches(const char *pattern, const char *text)
+{
+	return matches(pattern, text, false);
+}
+
+bool name_matches_exactly(const char *pattern, const char *text)
+{
+	return matches(pattern, text, true);
 }

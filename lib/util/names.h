@@ -25,3 +25,6 @@ void name_search_free(struct name_search *search);
 
 /* Whether the text is the pattern, in which '*' stands for anything. Case does not count. */
 bool name_matches(const char *pattern, const char *text);
+
+/* The same, but case counts: it tells paths apart, and the state T from t. */
+bool name_matches_exactly(const char *pattern, const char *text);
