@@ -48,6 +48,7 @@ foreach name : [
   'core/test_join',
   'core/test_merge_property',
   'core/test_options',
+  'core/test_scan_rows',
   'core/test_stuck_scans',
   'frame/test_frame_paths',
   'frame/test_proc_fixtures',

@@ -110,6 +110,61 @@ struct entry scan_entry(const struct isotop_scan *scan, uint64_t source, size_t 
 	return index == ISOTOP_NO_PROCESS ? (struct entry){ 0 } : result->entries[index];
 }
 
+static bool is_hosts(uint64_t source)
+{
+	return source >= ISOTOP_SOURCE_HOST(0);
+}
+
+/* A part goes by the name of the table that it extends. */
+static const struct isotop_table *find_input(const struct isotop_scan *scan, uint64_t source,
+					     const char *name)
+{
+	if (!name || (source & (source - 1)) ||
+	    !(source & (scan->source->bit | scan->source->needs)))
+		return NULL;
+	for (const struct isotop_table *table =
+		     scan->context->schema->slots[source_slot(source)]->tables;
+	     table->columns; table++) {
+		if ((is_hosts(source) || !(table->flags & ISOTOP_TABLE_HIDDEN)) &&
+		    strcmp(table->extends ? table->extends : table->name, name) == 0)
+			return table;
+	}
+	return NULL;
+}
+
+/* Whether the table that a part extends has been scanned again since the part was. */
+static bool is_outdated(const struct isotop_scan *scan, const struct isotop_layout *part)
+{
+	const struct result *base = part->base ? scan->inputs[part->base->layout->slot] : NULL;
+
+	return base && !(part->base->layout->source->flags & SOURCE_INTERNAL) &&
+	       base->began_ns != scan->inputs[part->slot]->base_began_ns[part->number];
+}
+
+const void *isotop_scan_row(struct isotop_scan *scan, uint64_t source, const char *table,
+			    size_t process, size_t index)
+{
+	const struct isotop_table *found = find_input(scan, source, table);
+
+	if (!found) {
+		if (!scan->error) {
+			isotop_scan_explain(
+				scan,
+				"it asked for '%s' of a source that it does not need, or that has no such table",
+				table ? table : "");
+			scan->error = -EINVAL;
+		}
+		return NULL;
+	}
+
+	const struct record *record = scan_record(scan, source, process);
+
+	if (index >= record_count(record, found) ||
+	    (source != scan->source->bit && is_outdated(scan, found->layout)))
+		return NULL;
+	return record_row(record, found, index);
+}
+
 const void *isotop_scan_rows(const struct isotop_scan *scan, uint64_t source, size_t table,
 			     size_t process, size_t *count)
 {
@@ -118,7 +173,8 @@ const void *isotop_scan_rows(const struct isotop_scan *scan, uint64_t source, si
 		record ? scan->context->schema->slots[source_slot(source)] : NULL;
 
 	*count = 0;
-	if (!declared || table >= source_table_count(declared))
+	if (!declared || table >= source_table_count(declared) ||
+	    (is_hosts(scan->source->bit) && !is_hosts(source)))
 		return NULL;
 	*count = record_count(record, &declared->tables[table]);
 	return *count ? record_row(record, &declared->tables[table], 0) : NULL;

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <isotop/isotop.h>
@@ -16,25 +17,25 @@ static _Noreturn void fail(const char *what)
 
 struct doubled {
 	struct isotop_reading reading;
-	int64_t twice_the_pid;
+	int64_t x_twice_the_pid;
 };
 
 static int scan_doubled(struct isotop_scan *scan, void *state)
 {
-	int64_t factor = isotop_scan_option_number(scan, "doubled.factor");
+	int64_t factor = isotop_scan_option_number(scan, "x_doubled.factor");
 
-	check(strcmp(isotop_scan_option_text(scan, "doubled.factor"), "2") == 0);
+	check(strcmp(isotop_scan_option_text(scan, "x_doubled.factor"), "2") == 0);
 	for (size_t i = 0; i < isotop_scan_process_count(scan); i++) {
 		struct doubled *part = isotop_scan_add(scan, 0, i);
 
 		if (part)
-			part->twice_the_pid = factor * isotop_scan_process(scan, i)->pid;
+			part->x_twice_the_pid = factor * isotop_scan_process(scan, i)->pid;
 	}
 	return 0;
 }
 
 static const struct isotop_column columns[] = {
-	ISOTOP_COLUMN(doubled, twice_the_pid, "", 0, ""),
+	ISOTOP_COLUMN(doubled, x_twice_the_pid, "", 0, ""),
 	{ 0 },
 };
 
@@ -44,16 +45,62 @@ static const struct isotop_table tables[] = {
 };
 
 static const struct isotop_option keys[] = {
-	{ .name = "doubled.factor", .default_value = "1", .maximum = 9 },
+	{ .name = "x_doubled.factor", .default_value = "1", .maximum = 9 },
 	{ 0 },
 };
 
 static const struct isotop_source doubled = {
-	.name = "doubled",
+	.name = "x_doubled",
 	.bit = ISOTOP_SOURCE_HOST(0),
 	.tables = tables,
 	.options = keys,
 	.scan = scan_doubled,
+};
+
+/* A part of `sockets` that repeats what the scan was shown of each row and of its process. */
+struct echo {
+	struct isotop_reading reading;
+	int32_t x_fd;
+	uint32_t x_socket_count;
+};
+
+static int scan_echoes(struct isotop_scan *scan, void *state)
+{
+	size_t self = isotop_scan_find_process(scan, getpid());
+	const struct isotop_process_sockets *totals =
+		isotop_scan_row(scan, ISOTOP_SOURCE_SOCKETS, "processes", self, 0);
+	const struct isotop_socket *row;
+
+	for (size_t i = 0;
+	     totals && (row = isotop_scan_row(scan, ISOTOP_SOURCE_SOCKETS, "sockets", self, i));
+	     i++) {
+		struct echo *part = isotop_scan_add(scan, 0, self);
+
+		check(part);
+		part->x_fd = row->fd;
+		part->x_socket_count = totals->socket_count;
+	}
+	return 0;
+}
+
+static const struct isotop_column echo_columns[] = {
+	ISOTOP_COLUMN(echo, x_fd, "", 0, ""),
+	ISOTOP_COLUMN(echo, x_socket_count, "", 0, ""),
+	{ 0 },
+};
+
+static const struct isotop_table echo_tables[] = {
+	{ .extends = "sockets", .columns = echo_columns, .row_size = sizeof(struct echo) },
+	{ 0 },
+};
+
+static const struct isotop_source echoes = {
+	.name = "x_echoes",
+	.bit = ISOTOP_SOURCE_HOST(1),
+	.needs = ISOTOP_SOURCE_SOCKETS,
+	.flags = ISOTOP_ON_BY_DEFAULT,
+	.tables = echo_tables,
+	.scan = scan_echoes,
 };
 
 static union isotop_value cell(const struct isotop_snapshot *snapshot, const char *table,
@@ -78,9 +125,27 @@ static void check_own_process(const struct isotop_snapshot *snapshot, const char
 	check(strcmp(isotop_snapshot_command(snapshot, self)->command, program) == 0);
 	check(isotop_snapshot_oom(snapshot, self)->oom_score ==
 	      cell(snapshot, "processes", "oom_score", self).integer);
-	check(cell(snapshot, "processes", "twice_the_pid", self).integer == 2 * (int64_t)getpid());
-	check(strcmp(isotop_snapshot_find_source_status(snapshot, "doubled")->state, "active") ==
+	check(cell(snapshot, "processes", "x_twice_the_pid", self).integer ==
+	      2 * (int64_t)getpid());
+	check(strcmp(isotop_snapshot_find_source_status(snapshot, "x_doubled")->state, "active") ==
 	      0);
+}
+
+static void check_echoes(const struct isotop_snapshot *snapshot, const int ends[2])
+{
+	size_t self = isotop_snapshot_find_process(snapshot, getpid());
+	const struct isotop_socket *row;
+	size_t found = 0;
+
+	for (size_t i = 0; (row = isotop_snapshot_socket(snapshot, i)); i++) {
+		if (row->pid != getpid() || (row->fd != ends[0] && row->fd != ends[1]))
+			continue;
+		check(cell(snapshot, "sockets", "x_fd", i).integer == row->fd);
+		check(cell(snapshot, "sockets", "x_socket_count", i).natural ==
+		      cell(snapshot, "processes", "socket_count", self).natural);
+		found++;
+	}
+	check(found == 2);
 }
 
 /* The second row of a table shows whether anything takes the size of a row for granted. */
@@ -111,14 +176,18 @@ int main(int count, char **arguments)
 	struct isotop_collector *collector;
 	struct isotop_snapshot *snapshot;
 	struct isotop_options *options;
+	int ends[2];
 
+	check(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
 	check(isotop_options_new(&options) == 0 &&
-	      isotop_options_add_source(options, &doubled) == 0);
-	check(isotop_options_set(options, "doubled.factor", "2") == 0);
+	      isotop_options_add_source(options, &doubled) == 0 &&
+	      isotop_options_add_source(options, &echoes) == 0);
+	check(isotop_options_set(options, "x_doubled.factor", "2") == 0);
 	check(isotop_collector_new(options, &collector) == 0);
 	check(isotop_collector_set_demand(collector, ISOTOP_SOURCE_OOM | doubled.bit) == 0);
 	check(isotop_collector_settle(collector, 60, 60000, &snapshot) == 0);
 	check_own_process(snapshot, arguments[0]);
+	check_echoes(snapshot, ends);
 	isotop_snapshot_unref(snapshot);
 	isotop_options_free(options);
 	check(isotop_collector_free(collector) == 0 && isotop_demo_snapshot(0, &snapshot) == 0);

@@ -62,7 +62,7 @@ int isotop_collector_refresh(struct isotop_collector *collector, int timeout_ms)
  *
  * @param out  Receives the snapshot. Release it with isotop_snapshot_unref().
  * @return 0, -EINVAL for a negative interval, -EINTR if a signal handler cut the interval or a
- * pause, or an error of isotop_collector_sample().
+ *         pause, or an error of isotop_collector_sample().
  */
 int isotop_collector_settle(struct isotop_collector *collector, int interval_ms, int timeout_ms,
 			    struct isotop_snapshot **out);

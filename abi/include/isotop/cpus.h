@@ -21,11 +21,11 @@ struct isotop_cpu {
 	double iowait_percent;
 	double idle_percent;
 
-	double run_queue_wait_rate; /**< Seconds that tasks waited, per second. By run_queue_state.
-				     */
-	uint64_t clock_hz;	    /**< By cpu_clock_state. */
-	const char *core_kind;	    /**< "performance" or "efficiency". By core_kind_state. */
-	uint32_t cpu;		    /**< The kernel's number for it. Numbers can have gaps. */
+	/** Seconds that tasks waited, per second. By run_queue_state. */
+	double run_queue_wait_rate;
+	uint64_t clock_hz;     /**< By cpu_clock_state. */
+	const char *core_kind; /**< "performance" or "efficiency". By core_kind_state. */
+	uint32_t cpu;	       /**< The kernel's number for it. Numbers can have gaps. */
 
 	uint8_t usage_state;
 	uint8_t run_queue_state;

@@ -12,8 +12,8 @@ ISOTOP_BEGIN_DECLS
 /** A part of `processes`. It is partial if the process may use a GPU that gave no figure. */
 struct isotop_gpu_memory {
 	struct isotop_reading reading;
-	uint64_t gpu_bytes; /**< Over all GPUs: their own memory, or for one without, the system's.
-			     */
+	/** Over all GPUs: their own memory, or for one without, the system's. */
+	uint64_t gpu_bytes;
 };
 
 /** A row of `gpus`. */
@@ -23,7 +23,7 @@ struct isotop_gpu {
 	const char *name;	     /**< By name_state. */
 	const char *pci_address;     /**< "0000:01:00.0". By pci_address_state. */
 	uint64_t memory_total_bytes; /**< By memory_state. */
-	uint64_t memory_used_bytes;  /**< By memory_state. */
+	uint64_t memory_used_bytes;  /**< By memory_state. For NVIDIA, as nvidia-smi has it. */
 	uint8_t suspended;	     /**< It is asleep, and nothing was asked of it. */
 	uint8_t name_state;
 	uint8_t pci_address_state;

@@ -20,7 +20,7 @@ struct isotop_open_files {
 	uint8_t reserved[7];
 };
 
-/** A row of `files`: one descriptor of a regular file. */
+/** A row of `files`: one descriptor of a regular file. Found the same again, it keeps its date. */
 struct isotop_file {
 	struct isotop_reading reading;
 	int32_t pid;

@@ -25,7 +25,7 @@ struct isotop_option {
 enum isotop_log_level {
 	ISOTOP_LOG_ERROR = 3,	/**< Why the call in progress fails. */
 	ISOTOP_LOG_WARNING = 4, /**< A scan was left behind. */
-	ISOTOP_LOG_INFO = 6,	/**< A source is missing. */
+	ISOTOP_LOG_INFO = 6,	/**< A source is missing, or takes a slower way. */
 };
 
 /** Takes one sentence. It can be called on any thread, and must not call into its collector. */

@@ -14,8 +14,8 @@ ISOTOP_BEGIN_DECLS
  */
 struct isotop_process {
 	struct isotop_reading reading;
-	uint64_t
-		start_ticks; /**< Clock ticks from boot to its start. With the pid, its identity. */
+	/** Clock ticks from boot to its start. With the pid, its identity. */
+	uint64_t start_ticks;
 	int32_t pid;
 
 	/* By stat_state, which is known in every sample of a collector. */

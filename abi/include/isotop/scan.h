@@ -39,7 +39,7 @@ const char *isotop_scan_option_text(const struct isotop_scan *scan, const char *
  * poisoned, and strings are copied. A process that was given no part is pending.
  *
  * A process has one part, which a second call returns again. The part of another source's table
- * takes one row for each of that table's, in the order of isotop_scan_rows().
+ * takes one row for each of that table's, in the order of isotop_scan_row().
  *
  * @return The row, or NULL if memory ran out or an index is out of range. The scan has then failed.
  */
@@ -49,9 +49,23 @@ void *isotop_scan_add(struct isotop_scan *scan, size_t table, size_t process);
 const char *isotop_scan_string(struct isotop_scan *scan, const char *text, size_t length);
 
 /**
- * The newest rows that a source has for this very process, as an array; NULL if there are none.
+ * One of the newest rows that a source has for this very process; NULL past the last.
  *
- * Name a source that you need for its rows of this cycle, or your own for those of the last.
+ * Name a source in your `needs` for its rows of this cycle, or your own for those of the last. Any
+ * other source, or a table that the source does not have, gives NULL and fails the scan.
+ *
+ * @param table  The name of one of the source's tables; for a part, of the table that it extends.
+ * @param index  Counts this process's rows, so its part of "processes" is at 0. Another source's
+ *               part has the index of the row that it extends, and is NULL if it was made for
+ *               older rows.
+ */
+const void *isotop_scan_row(struct isotop_scan *scan, uint64_t source, const char *table,
+			    size_t process, size_t index);
+
+/**
+ * Your own source's last rows for this very process, as an array; NULL if there are none.
+ *
+ * A built-in source gives a host none here, as its rows can grow: use isotop_scan_row().
  */
 const void *isotop_scan_rows(const struct isotop_scan *scan, uint64_t source, size_t table,
 			     size_t process, size_t *count);

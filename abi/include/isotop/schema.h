@@ -14,6 +14,8 @@ struct isotop_schema;
 struct isotop_source;
 struct isotop_option;
 struct isotop_table;
+
+/** What the library works out about a table. A host never looks inside. */
 struct isotop_layout;
 
 /** How a column is stored in its row. */
@@ -30,8 +32,8 @@ enum isotop_type {
 /** What a column means. A number that is not a counter is a gauge. */
 enum isotop_column_flag {
 	ISOTOP_COUNTER = 1 << 0, /**< Only grows, and adds up over rows. */
-	ISOTOP_AMOUNT =
-		1 << 1, /**< A gauge that adds up over rows, as RSS does and nice does not. */
+	/** A gauge that adds up over rows, as RSS does and nice does not. */
+	ISOTOP_AMOUNT = 1 << 1,
 	/** The pid of the process that the row is about. The next column is its start ticks. */
 	ISOTOP_OWNER = 1 << 2,
 	/**

@@ -12,7 +12,7 @@ ISOTOP_BEGIN_DECLS
 /** A row of `sockets`: one for each process that holds the socket, or one with no owner. */
 struct isotop_socket {
 	struct isotop_reading reading;
-	int32_t pid;	      /**< By owner_state: none, or unreadable if it may be hidden. */
+	int32_t pid;	      /**< By owner_state: none, unless it may be hidden or pending. */
 	int32_t fd;	      /**< By owner_state. The lowest, if the process has several. */
 	uint64_t start_ticks; /**< By owner_state. */
 	uint64_t inode;	      /**< By inode_state: none once closed, and before accept(2). */
@@ -58,7 +58,7 @@ struct isotop_link {
 /** A row of `remotes`: a connection with no other end on this machine, once for each owner. */
 struct isotop_remote {
 	struct isotop_reading reading;
-	int32_t pid;	      /**< By owner_state: none, or unreadable if it may be hidden. */
+	int32_t pid;	      /**< By owner_state: none, unless it may be hidden or pending. */
 	uint32_t port;	      /**< Of the other end. */
 	uint64_t start_ticks; /**< By owner_state. */
 	uint64_t inode;	      /**< As in `sockets`. */
