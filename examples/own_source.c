@@ -5,9 +5,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+/* The library never starts a name with "x_", so a later release cannot take these. */
 struct mappings {
 	struct isotop_reading reading;
-	uint64_t mapping_count;
+	uint64_t x_mapping_count;
 };
 
 static bool count_lines(int proc, int32_t pid, uint64_t *lines)
@@ -40,7 +41,7 @@ static int scan_mappings(struct isotop_scan *scan, void *state)
 		/* The read waits for the process's mmap lock. If it hangs, later scans skip it. */
 		if (!isotop_scan_enter(scan, i) ||
 		    !count_lines(isotop_scan_proc_fd(scan), isotop_scan_process(scan, i)->pid,
-				 &part->mapping_count))
+				 &part->x_mapping_count))
 			part->reading.state = ISOTOP_STATE_UNREADABLE;
 		isotop_scan_leave(scan);
 	}
@@ -48,7 +49,7 @@ static int scan_mappings(struct isotop_scan *scan, void *state)
 }
 
 static const struct isotop_column columns[] = {
-	ISOTOP_COLUMN(mappings, mapping_count, "", ISOTOP_AMOUNT, "Its memory mappings"),
+	ISOTOP_COLUMN(mappings, x_mapping_count, "", ISOTOP_AMOUNT, "Its memory mappings"),
 	{ 0 },
 };
 
@@ -58,7 +59,7 @@ static const struct isotop_table tables[] = {
 };
 
 static const struct isotop_source source = {
-	.name = "mappings",
+	.name = "x_mappings",
 	.description = "How near each process is to vm.max_map_count",
 	.bit = ISOTOP_SOURCE_HOST(0),
 	.tables = tables,
@@ -79,8 +80,8 @@ int main(void)
 
 	/* From here on the column is like any other. Naming it in a query demands its source. */
 	check(isotop_query_new(isotop_options_schema(options), &query), "query");
-	check(isotop_query_set(query, "columns", "pid,name,mapping_count"), "columns");
-	check(isotop_query_set(query, "sort", "mapping_count"), "sort");
+	check(isotop_query_set(query, "columns", "pid,name,x_mapping_count"), "columns");
+	check(isotop_query_set(query, "sort", "x_mapping_count"), "sort");
 	check(isotop_query_set(query, "top", "10"), "top");
 	check(isotop_query_configure(query, options), "demand");
 

@@ -25,7 +25,8 @@ void isotop_query_free(struct isotop_query *query);
  *
  * Set `tables` first, then `group_by`, then the others, which apply to those tables or else to
  * `processes`. Tables and columns may have any case and '-' for '_', and a column may go without
- * its ending (`rss`, `cpu`, `container`). Lists take commas or blanks.
+ * its ending (`rss`, `cpu`, `container`), which in a query about one table keeps its meaning in
+ * later releases. Lists take commas or blanks.
  *
  *     tables    Only these tables.
  *     group_by  One row for each value of this column, with `members` and the totals of the columns

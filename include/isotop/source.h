@@ -52,6 +52,9 @@ struct isotop_source {
 /**
  * Add a source of your own. Its declaration is copied; `data` must outlive the collector.
  *
+ * Start the names of the source and of its tables, columns, states and options with "x_". The
+ * library never will. A later release may take any other name, and then refuses your source.
+ *
  * @return 0, -ENOMEM, or -EINVAL with the cause in isotop_options_error().
  */
 int isotop_options_add_source(struct isotop_options *options, const struct isotop_source *source);

@@ -145,6 +145,48 @@ static void bad_declaration_is_refused_with_its_cause(void **state)
 	assert_refused(&mine, "int32_t pid");
 }
 
+static size_t is_for_hosts(const char *name)
+{
+	return name && strncmp(name, "x_", 2) == 0;
+}
+
+/* Hidden tables and columns and internal sources too, which the schema does not list. */
+static size_t names_for_hosts(const struct isotop_schema *schema)
+{
+	size_t count = 0;
+
+	for (const struct isotop_source *const *source = schema->sources; *source; source++) {
+		count += is_for_hosts((*source)->name);
+		for (const struct isotop_option *key = (*source)->options; key->name; key++)
+			count += is_for_hosts(key->name);
+		for (const struct isotop_table *table = (*source)->tables; table->columns;
+		     table++) {
+			count += is_for_hosts(table->name);
+			for (const struct isotop_column *column = table->columns; column->name;
+			     column++)
+				count += is_for_hosts(column->name) + is_for_hosts(column->state);
+		}
+	}
+	return count;
+}
+
+static void no_built_in_name_has_the_prefix_of_hosts(void **state)
+{
+	static const struct isotop_option keys[] = { { .name = "x_mine.limit" }, { 0 } };
+	struct isotop_options *options = OPTIONS(NULL);
+	struct declaration mine;
+
+	assert_int_equal(names_for_hosts(isotop_options_schema(options)), 0);
+	declare(&mine)->source.name = "x_mine";
+	mine.source.options = keys;
+	mine.tables[0].extends = NULL;
+	mine.tables[0].name = "x_rows";
+	mine.columns[0].name = "x_value";
+	mine.columns[0].state = "x_read";
+	assert_ok(isotop_options_add_source(options, &mine.source));
+	assert_int_equal(names_for_hosts(isotop_options_schema(options)), 5);
+}
+
 int main(int count, char **arguments)
 {
 	const struct CMUnitTest tests[] = {
@@ -153,6 +195,7 @@ int main(int count, char **arguments)
 		TEST(every_default_is_a_value_that_its_option_takes),
 		TEST(failure_to_start_is_logged),
 		TEST(bad_declaration_is_refused_with_its_cause),
+		TEST(no_built_in_name_has_the_prefix_of_hosts),
 	};
 
 	sandbox_enter(arguments);

@@ -73,7 +73,7 @@ def test_own_source(build_root, run, python_child):
     child = python_child("import mmap\nmaps = [mmap.mmap(-1, 1) for _ in range(5000)]")
     top = json.loads(run(build_root / "examples" / "own_source").stdout)["processes"][0]
     with open(f"/proc/{child.pid}/maps") as maps:
-        assert (top["pid"], top["mapping_count"]) == (child.pid, len(maps.readlines()))
+        assert (top["pid"], top["x_mapping_count"]) == (child.pid, len(maps.readlines()))
 
 
 def test_own_process_table(example, run, python_child):

@@ -24,9 +24,9 @@ void isotop_query_free(struct isotop_query *query);
  * Narrow the query. A rejected call changes nothing, and a list that is set again grows.
  *
  * Set `tables` first, then `group_by`, then the others, which apply to those tables or else to
- * `processes`. Names may have any case and '-' for '_', and a column may go without its ending
- * (`rss`, `cpu`, `container`), which in a query about one table keeps its meaning in later
- * releases. Lists take commas or blanks.
+ * `processes`. Tables and columns may have any case and '-' for '_', and a column may go without
+ * its ending (`rss`, `cpu`, `container`), which in a query about one table keeps its meaning in
+ * later releases. Lists take commas or blanks.
  *
  *     tables    Only these tables.
  *     group_by  One row for each value of this column, with `members` and the totals of the columns
@@ -37,9 +37,9 @@ void isotop_query_free(struct isotop_query *query);
  *               ":asc" or ":desc" follows. Unknown values come last.
  *     top       Only so many rows. Without `sort`, the busiest.
  *     where     Only rows that meet a condition like "local_port=80", with = != < <= > or >=.
- *               Text may have '*' in it. An unknown value meets none.
+ *               Text may have '*' in it, and its case counts. An unknown value meets none.
  *     name      In every table about processes, only those with one of these names. Commas alone
- *               separate them, and '*' stands for anything.
+ *               separate them, '*' stands for anything, and the case of A to Z does not count.
  *     user      Likewise for users, by name or number. A stream's row has a user only while its
  *               process is in the snapshot.
  *
