@@ -6,6 +6,7 @@ a broken copy.
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import errno
 import json
@@ -14,6 +15,7 @@ import re
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -23,25 +25,10 @@ STRUCT = re.compile(r"^(struct|union) (isotop_\w+) \{(.*?)^\};", re.S | re.M)
 OPAQUE = re.compile(r"^struct (isotop_\w+);", re.M)
 MEMBER = re.compile(r"\(\*(\w+)\)\(.*|(\w+)(?:\[\d+\])?$", re.S)
 CONSTANT = re.compile(r"^\t(ISOTOP_\w+) =|^#define (ISOTOP_\w+) +[(\dS]", re.M)
+ACCESSOR = re.compile(r"^const struct (isotop_\w+) \*\s*(isotop_\w+)\(", re.M)
 
-PYTHON_NAMES = """
-import inspect, isotop
-for name in isotop.__all__:
-    print("python", name)
-    thing = getattr(isotop, name)
-    inside = vars(thing).get("__annotations__", {}) if inspect.isclass(thing) else {}
-    members = dir(thing) if inspect.isclass(thing) else []
-    for member in members:
-        if member[0] != "_" and member not in inside:
-            print("python", f"{name}.{member}")
-    calls = [(name, thing)] + [(f"{name}.{member}", getattr(thing, member)) for member in members]
-    for label, call in calls:
-        if "._" not in label.replace(".__init__", "") and inspect.isfunction(call):
-            for place, parameter in enumerate(inspect.signature(call).parameters.values()):
-                where = place if parameter.kind == parameter.POSITIONAL_OR_KEYWORD else "*"
-                if parameter.name not in ("self", "cls"):
-                    print("python", label, "takes", parameter.name, "at", where)
-"""
+# Every line that the record has held since it first held this one is a promise.
+FIRST_RELEASE = "release 1.0"
 
 
 def output(*command: object, env: dict[str, str] | None = None) -> str:
@@ -88,19 +75,41 @@ def exported(build: Path) -> list[str]:
     return [name for _, kind, name in map(str.split, rows) if kind != "A"]
 
 
+def members(body: str) -> list[str]:
+    matches = filter(None, (MEMBER.search(part.strip()) for part in body.split(";")))
+    return [name for match in matches if (name := match[1] or match[2]) != "reserved"]
+
+
+def is_row(body: str) -> bool:
+    return body.lstrip().startswith("struct isotop_reading reading;")
+
+
+def accessors(include: Path, symbols: list[str], record: set[str]) -> list[str]:
+    """How much of its row each version of an accessor vouches for.
+
+    The newest has the row of these headers, and one that is superseded keeps its recorded line. So
+    a row that grows without a new version loses a line.
+    """
+    text = COMMENT.sub("", headers(include))
+    rows = {name: members(body) for _, name, body in STRUCT.findall(text) if is_row(body)}
+    newest = dict(symbol.split("@@") for symbol in symbols if "@@" in symbol)
+    return ([f"accessor {name}@{newest.get(name)} gives {len(rows[row])} members of {row}"
+             for row, name in ACCESSOR.findall(text) if row in rows]
+            + [line for line in record
+               if line.startswith("accessor ") and line.split()[1] in symbols])
+
+
 def layouts(include: Path) -> list[str]:
     """What the compiler makes of every member and constant."""
     text = COMMENT.sub("", headers(include))
     lines = []
     for kind, name, body in STRUCT.findall(text):
-        for match in filter(None, (MEMBER.search(part.strip()) for part in body.split(";"))):
-            member = match[1] or match[2]
-            if member != "reserved":
-                lines.append(f'printf("member {name}.{member} at %zu size %zu\\n", '
-                             f"offsetof({kind} {name}, {member}), "
-                             f"sizeof((({kind} {name} *)0)->{member}));")
+        for member in members(body):
+            lines.append(f'printf("member {name}.{member} at %zu size %zu\\n", '
+                         f"offsetof({kind} {name}, {member}), "
+                         f"sizeof((({kind} {name} *)0)->{member}));")
         # A host allocates these, so they cannot grow.
-        if not body.lstrip().startswith("struct isotop_reading reading;"):
+        if not is_row(body):
             lines.append(f'printf("size {name} %zu\\n", sizeof({kind} {name}));')
     for name in (enumerator or macro for enumerator, macro in CONSTANT.findall(text)):
         lines.append(f'printf("constant {name} %#llx\\n", (unsigned long long){name});')
@@ -113,8 +122,31 @@ def layouts(include: Path) -> list[str]:
         return output(program).splitlines()
 
 
+def listed_schema(build: Path) -> Any:
+    """What isotop_schema_to_json() writes."""
+    return json.loads(output(build / "cli/isotop-dump", "--list-columns", "--json"))
+
+
+def column_names(build: Path) -> dict[str, set[str]]:
+    return {table["name"]: {column["name"] for column in table["columns"]}
+            for table in listed_schema(build)["tables"]}
+
+
+def schema_keys(build: Path) -> list[str]:
+    def paths(value: Any, path: str) -> Iterator[str]:
+        if isinstance(value, list):
+            for item in value:
+                yield from paths(item, path)
+        elif isinstance(value, dict):
+            for key, item in value.items():
+                yield path + key
+                yield from paths(item, f"{path}{key}.")
+
+    return list(paths(listed_schema(build), "json listing "))
+
+
 def schema_lines(build: Path) -> list[str]:
-    schema = json.loads(output(build / "cli/isotop-dump", "--list-columns", "--json"))
+    schema = listed_schema(build)
     lines = [f"option {option['name']}" for option in schema["options"]]
     lines += [f"source {source['name']} on {'default' if source['on_by_default'] else 'demand'}"
               for source in schema["sources"]]
@@ -127,21 +159,41 @@ def schema_lines(build: Path) -> list[str]:
     return lines
 
 
-def query_keys(build: Path) -> list[str]:
-    """The answer to an unknown key lists the real ones. They are the words of it that are taken."""
+@contextlib.contextmanager
+def new_query(build: Path) -> Iterator[tuple[ctypes.CDLL, ctypes.c_void_p]]:
     isotop = ctypes.CDLL(str(library(build)))
     isotop.isotop_options_schema.restype = ctypes.c_void_p
     isotop.isotop_query_error.restype = ctypes.c_char_p
+    isotop.isotop_query_sorts_by.restype = ctypes.c_bool
     options, query = ctypes.c_void_p(), ctypes.c_void_p()
     if isotop.isotop_options_new(ctypes.byref(options)) or isotop.isotop_query_new(
             ctypes.c_void_p(isotop.isotop_options_schema(options)), ctypes.byref(query)):
         raise MemoryError
-    isotop.isotop_query_set(query, b"?", b"")
-    keys = [word for word in re.findall(rb"\w+", isotop.isotop_query_error(query))
-            if isotop.isotop_query_set(query, word, b"") != -errno.ENOENT]
+    yield isotop, query
     isotop.isotop_query_free(query)
     isotop.isotop_options_free(options)
-    return [f"query {key.decode()}" for key in keys]
+
+
+def query_keys(build: Path) -> list[str]:
+    """The answer to an unknown key lists the real ones. They are the words of it that are taken."""
+    with new_query(build) as (isotop, query):
+        isotop.isotop_query_set(query, b"?", b"")
+        return [f"query {word.decode()}"
+                for word in re.findall(rb"\w+", isotop.isotop_query_error(query))
+                if isotop.isotop_query_set(query, word, b"") != -errno.ENOENT]
+
+
+def short_forms(build: Path) -> list[str]:
+    """The column that a query takes each name without its last word for."""
+    lines = []
+    for table, columns in column_names(build).items():
+        for word in {column.rpartition("_")[0] for column in columns} - columns - {""}:
+            with new_query(build) as (isotop, query):
+                isotop.isotop_query_set(query, b"tables", table.encode())
+                isotop.isotop_query_set(query, b"sort", word.encode())
+                lines += [f"short {table}.{word} is {column}" for column in columns
+                          if isotop.isotop_query_sorts_by(query, column.encode())]
+    return lines
 
 
 def json_keys(build: Path) -> list[str]:
@@ -150,8 +202,7 @@ def json_keys(build: Path) -> list[str]:
         text = output(build / "cli/isotop-dump", "--json", *flags.split())
         return [json.loads(line) for line in text.splitlines()]
 
-    columns = {table["name"]: {column["name"] for column in table["columns"]}
-               for table in dump("--list-columns")[0]["tables"]}
+    columns = column_names(build)
     [snapshot], [grouped] = dump("--demo"), dump("--demo --group-by user")
     # Nothing in the demo is partial. The command's own row is, as its command line is cut.
     [cut] = dump("--name isotop-dump --without all --demand commands --set commands.max_bytes=64 "
@@ -164,25 +215,49 @@ def json_keys(build: Path) -> list[str]:
                for key in row if key not in columns.get(table, ())])
 
 
-def command_line(build: Path) -> list[str]:
-    dump = build / "cli/isotop-dump"
-    flags = re.findall(r"^ +(?:(-\w), )?(--[\w-]+)", output(dump, "--help"), re.M)
-    metrics = "".join(output(dump, "--demo", "--prometheus", *more.split())
-                      for more in ("", "--group-by user", "--tables processes,cpus,gpus"))
-    series = re.findall(r"^(isotop_\w+)(\{.*\})? ", metrics, re.M)
-    return ([f"flag {flag}" for pair in flags for flag in pair if flag]
-            + [" ".join(["metric", name, *re.findall(r'[{,](\w+)="', labels)])
-               for name, labels in series])
+def demo_output(build: Path, flags: str) -> str:
+    """Empty if the command refuses the flags."""
+    return subprocess.run([str(build / "cli/isotop-dump"), "--demo", *flags.split()],
+                          capture_output=True, encoding="utf-8").stdout
+
+
+def csv_fields(build: Path) -> list[str]:
+    """Those that are not columns."""
+    columns = column_names(build)["processes"]
+    return [f"csv {field}" for more in ("--follow --count 1", "--group-by user")
+            for field in demo_output(build, f"--csv {more}").partition("\n")[0].split(",")
+            if field not in columns]
+
+
+def metrics(build: Path) -> list[str]:
+    """Every table is tried, as only the library knows which have metrics."""
+    choices = ["", "--group-by user", *(f"--tables {table}" for table in column_names(build))]
+    text = "".join(demo_output(build, f"--prometheus {choice}") for choice in choices)
+    return [" ".join(["metric", name, *re.findall(r'[{,](\w+)="', labels)])
+            for name, labels in re.findall(r"^(isotop_\w+)(\{.*\})? ", text, re.M)]
+
+
+def flags(build: Path) -> list[str]:
+    text = output(build / "cli/isotop-dump", "--help")
+    return [f"flag {flag}" for pair in re.findall(r"^ +(?:(-\w), )?(--[\w-]+)", text, re.M)
+            for flag in pair if flag]
+
+
+def python_names(root: Path, build: Path) -> list[str]:
+    environment = {**os.environ, "PYTHONPATH": str(root / "bindings/python"),
+                   "ISOTOP_LIBRARY": str(library(build))}
+    return output(sys.executable, Path(__file__).with_name("abi_python.py"),
+                  env=environment).splitlines()
 
 
 def interface(root: Path, build: Path) -> set[str]:
     """One line for each promise."""
-    environment = {**os.environ, "PYTHONPATH": str(root / "bindings/python"),
-                   "ISOTOP_LIBRARY": str(library(build))}
-    return {*(f"symbol {name.replace('@@', '@')}" for name in exported(build)),
-            *layouts(root / "include"), *schema_lines(build), *command_line(build),
-            *query_keys(build), *json_keys(build),
-            *output(sys.executable, "-c", PYTHON_NAMES, env=environment).splitlines()}
+    symbols = exported(build)
+    return {FIRST_RELEASE, *(f"symbol {name.replace('@@', '@')}" for name in symbols),
+            *accessors(root / "include", symbols, recorded(root)), *layouts(root / "include"),
+            *schema_lines(build), *schema_keys(build), *query_keys(build), *short_forms(build),
+            *json_keys(build), *csv_fields(build), *metrics(build), *flags(build),
+            *python_names(root, build)}
 
 
 def recorded(root: Path) -> set[str]:
@@ -203,6 +278,9 @@ def main(root: Path, build: Path) -> int:
     broken = sorted(recorded(root) - now)
     if broken:
         print("abi: these promises would be broken:", *broken, sep="\n  ", file=sys.stderr)
+        if any(line.startswith("accessor ") for line in broken):
+            print("abi: a row that grows needs a new version of each accessor; see docs/abi.md",
+                  file=sys.stderr)
         return 1
     print(f"abi: {len(now - recorded(root))} lines added to abi/interface.txt")
     (root / "abi/interface.txt").write_text("".join(f"{line}\n" for line in sorted(now)))

@@ -124,20 +124,85 @@ def test_record_catches_a_changed_layout(headers_with, header, old, new, lost):
     (abi.query_keys, b"group_by\0", b"group_on\0", "query group_by"),
     (abi.json_keys, b'"partial":[', b'"clipped":[', "json row partial"),
     (abi.json_keys, b'"unknown_members":{', b'"missing_members":{', "json group unknown_members"),
+    (abi.csv_fields, b"sample_unix\0", b"sample_time\0", "csv sample_unix"),
+    (abi.schema_keys, b'"maximum":', b'"highest":', "json listing options.maximum"),
+    (abi.short_forms, b"virtual_bytes\0", b"rss_percent\0\0\0",
+     "short processes.rss is rss_bytes\nshort processes.virtual is virtual_bytes"),
 ])
 def test_record_catches_a_renamed_key(build_root, tmp_path, lines, old, new, lost):
     for folder in "cli", "lib":
         (tmp_path / folder).mkdir()
     shutil.copy(build_root / "cli/isotop-dump", tmp_path / "cli")
     abi.library(tmp_path).write_bytes(abi.library(build_root).read_bytes().replace(old, new))
-    assert set(lines(build_root)) - set(lines(tmp_path)) == {lost}
-    assert lost in abi.recorded(ROOT)
+    assert set(lines(build_root)) - set(lines(tmp_path)) == set(lost.splitlines())
+    assert set(lost.splitlines()) <= abi.recorded(ROOT)
+
+
+def test_record_has_the_metrics_of_every_table_that_has_any():
+    writer = (ROOT / "lib/output/prometheus.c").read_text()
+    tables = re.findall(r'^\t\{ "(\w+)", \{', writer, re.M)
+    assert "threads" in tables
+    for table in tables:
+        assert any(line.startswith(f"metric isotop_{table}_") for line in abi.recorded(ROOT)), table
+
+
+def test_no_promise_has_the_prefix_of_hosts():
+    prefixed = re.compile(r"\bx_")
+    assert [line for line in abi.recorded(ROOT) if prefixed.search(line)] == []
+
+
+@pytest.mark.parametrize("module, old, new, lost", [
+    ("_schema.py", "counter: bool", "grows: bool", {"ColumnInfo.counter"}),
+    ("_table.py", "def children(", "def offspring(",
+     {"rows.Process.children", "rows.Process.children takes recursive at 1"}),
+    ("_options.py", "(OSError, ValueError)", "(OSError)", {"OptionError is ValueError"}),
+    ("_collector.py", "(self, demand: Names = (), **", "(self, wanted: Names = (), **",
+     {"Collector.__init__ takes demand at 1"}),
+    ("_table.py", "def __init__(self, table:", "def __init__(self, spare: int, table:", set()),
+])
+def test_record_has_what_python_users_may_call(build_root, tmp_path, module, old, new, lost):
+    shutil.copytree(ROOT / "bindings/python", tmp_path / "bindings/python",
+                    ignore=shutil.ignore_patterns("__pycache__"))
+    assert edit(tmp_path / "bindings/python/isotop" / module, lambda text: text.replace(old, new))
+    promised = {line for line in abi.recorded(ROOT) if line.startswith("python ")}
+    assert promised - set(abi.python_names(tmp_path, build_root)) == {
+        f"python {line}" for line in lost}
+
+
+def accessors_broken(include, symbols):
+    record = abi.recorded(ROOT)
+    lost = record - set(abi.accessors(include, symbols, record))
+    return {line.split()[1].partition("@")[0] for line in lost if line.startswith("accessor ")}
+
+
+def test_row_cannot_grow_without_a_new_version_of_its_accessor(build_root, longer_rows):
+    assert accessors_broken(ROOT / "include", abi.exported(build_root)) == set()
+    rows = {row[0].split()[1] for row in ROW.finditer(abi.headers(ROOT / "include"))}
+    assert rows == {line.split()[-1] for line in abi.recorded(ROOT) if line.startswith("accessor ")}
+
+    broken = accessors_broken(longer_rows / "include", abi.exported(longer_rows / "build"))
+    assert {"isotop_snapshot_oom", "isotop_snapshot_socket"} < broken and len(broken) >= len(rows)
+
+
+def test_taking_a_reserved_byte_needs_a_new_version_too(build_root, headers_with):
+    include = headers_with("oom.h", "uint8_t reserved[3];", "uint8_t more;\n\tuint8_t reserved[2];")
+    symbols = abi.exported(build_root)
+    assert accessors_broken(include, symbols) == {"isotop_snapshot_oom"}
+
+    older = [name.replace("isotop_snapshot_oom@@", "isotop_snapshot_oom@") for name in symbols]
+    assert accessors_broken(include, [*older, "isotop_snapshot_oom@@ISOTOP_99"]) == set()
 
 
 def lines_removed_in_history(folder, run):
-    log = run("git", "-c", "safe.directory=*", "log", "-p", "--format=", "--", "abi/interface.txt",
-              cwd=folder).stdout
-    return set(re.findall(r"^\+(\w.*)", log, re.M)) - abi.recorded(folder)
+    """Of those that the record has held since the oldest commit in which it named the release."""
+    log = run("git", "-c", "safe.directory=*", "log", "-p", "--reverse", "--unified=1000000",
+              "--format=", "--", "abi/interface.txt", cwd=folder).stdout
+    promised = set()
+    for commit in log.split("diff --git "):
+        held = set(re.findall(r"^[+ ](\w.*)", commit, re.M))
+        if promised or abi.FIRST_RELEASE in held:
+            promised |= held
+    return (promised | {abi.FIRST_RELEASE}) - abi.recorded(folder)
 
 
 def test_record_only_grows(run, tmp_path):
@@ -145,14 +210,22 @@ def test_record_only_grows(run, tmp_path):
         pytest.skip("needs the git history")
     assert lines_removed_in_history(ROOT, run) == set()
 
+    def commit(*lines):
+        (tmp_path / "abi/interface.txt").write_text("".join(f"{line}\n" for line in lines))
+        run("git", "add", ".", cwd=tmp_path)
+        run("git", "-c", "user.name=test", "-c", "user.email=test@invalid", "commit", "-qm",
+            "Record", cwd=tmp_path)
+        return lines_removed_in_history(tmp_path, run)
+
     (tmp_path / "abi").mkdir()
-    (tmp_path / "abi/interface.txt").write_text("flag --old\nflag --kept\n")
     run("git", "init", "-q", cwd=tmp_path)
-    run("git", "add", ".", cwd=tmp_path)
-    run("git", "-c", "user.name=test", "-c", "user.email=test@invalid", "commit", "-qm", "Record",
-        cwd=tmp_path)
-    (tmp_path / "abi/interface.txt").write_text("flag --kept\n")
-    assert lines_removed_in_history(tmp_path, run) == {"flag --old"}
+    commit("flag --draft", "flag --old")
+    assert commit("flag --old", abi.FIRST_RELEASE) == set()
+    assert commit("flag --old", "flag --new", abi.FIRST_RELEASE) == set()
+    assert commit("flag --new", abi.FIRST_RELEASE) == {"flag --old"}
+    # Naming the release anew does not start the history again.
+    assert commit() == {"flag --old", "flag --new", abi.FIRST_RELEASE}
+    assert commit(abi.FIRST_RELEASE) == {"flag --old", "flag --new"}
 
 
 def abidiff(root, build, scratch):
