@@ -46,6 +46,11 @@ def build_with_rows(folder, run, replacement):
         "".join((ROOT / "meson.build").read_text().partition("subdir('lib')\n")[:2]))
     assert sum(edit(header, lambda text: ROW.sub(replacement, text))
                for header in (folder / "include/isotop").iterdir()) > 15
+    # What is private may change in any way.
+    for header, struct_name in ("snapshot.h", "isotop_snapshot"), ("background.h", "slot"):
+        start = f"struct {struct_name} {{\n"
+        assert edit(folder / "lib/core" / header,
+                    lambda text: text.replace(start, start + "char unused[8];\n"))
     run("meson", "setup", folder / "build", folder, "-Dbuildtype=debug", "-Dbpf=disabled")
     run("meson", "compile", "-C", folder / "build", "isotop:shared_library")
     return folder
