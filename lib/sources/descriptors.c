@@ -75,7 +75,7 @@ static void keep_statuses(struct pass *pass, size_t process)
 static void describe(struct list *list, const struct list *before,
 		     const struct descriptor_read *read)
 {
-	list->began_ns = read->start_fd ? before->began_ns : list->reading.time_ns;
+	list->began_ns = before && before->next_fd ? before->began_ns : list->reading.time_ns;
 	list->oldest_ns = list->began_ns;
 	list->stamp = read->stamp;
 	list->netns = read->netns;
