@@ -5,6 +5,7 @@
 
 #include <isotop/pipes.h>
 
+#include "sys/proc_stat.h"
 #include "util/text.h"
 
 static void parse_link(const char *link, struct descriptor *row)
@@ -184,6 +185,16 @@ static int read_with_bpf(struct descriptor_reader *reader, struct descriptor_rea
 	return read_records(reader, read, &listing);
 }
 
+/* A zombie has no descriptors, but some kernels give its folder to root. */
+static bool is_zombie(struct descriptor_reader *reader, size_t process)
+{
+	int32_t pid = isotop_scan_process(reader->scan, process)->pid;
+	struct proc_stat stat;
+
+	return procfs_read(scan_procfs(reader->scan), pid, "stat", &reader->text) == 0 &&
+	       proc_stat_parse(reader->text.text, &stat) && stat.state == 'Z';
+}
+
 /* Where one way finds nothing, the next tells an empty table from a refusal or an ended thread. */
 int descriptor_reader_read(struct descriptor_reader *reader, struct descriptor_read *read)
 {
@@ -197,7 +208,9 @@ int descriptor_reader_read(struct descriptor_reader *reader, struct descriptor_r
 	int other_error = read_links(reader, read, true);
 
 	read->through_thread = other_error != -ESRCH;
-	return read->through_thread ? other_error : error;
+	if (read->through_thread)
+		return other_error;
+	return error && is_zombie(reader, read->process) ? 0 : error;
 }
 
 void descriptor_reader_open(struct descriptor_reader *reader, struct isotop_scan *scan, int program)
