@@ -47,7 +47,7 @@ const struct nlmsghdr *listener_next(struct listener *listener)
 		ssize_t length = mnl_socket_recvfrom(listener->socket, listener->message,
 						     sizeof(listener->message));
 
-		if (length > 0 && mnl_nlmsg_ok(message, (int)length))
+		if (length > 0 && netlink_message_fits(message, (size_t)length))
 			return message;
 		/* ENOBUFS is told once, ahead of the messages that did fit. */
 		if (length < 0 && errno != ENOBUFS && errno != ENOSPC)

@@ -60,14 +60,19 @@ static int final_result(const struct nlmsghdr *message)
 	return LEAST(error, 0);
 }
 
+bool netlink_message_fits(const struct nlmsghdr *message, size_t length)
+{
+	return length >= sizeof(*message) && message->nlmsg_len >= sizeof(*message) &&
+	       message->nlmsg_len <= length;
+}
+
 int netlink_parse(const void *bytes, size_t length, uint32_t sequence, netlink_visit visit,
 		  void *data)
 {
 	for (size_t at = 0; at < length;) {
 		const struct nlmsghdr *message = (const void *)((const char *)bytes + at);
 
-		if (length - at < sizeof(*message) || message->nlmsg_len < sizeof(*message) ||
-		    message->nlmsg_len > length - at)
+		if (!netlink_message_fits(message, length - at))
 			return -EBADMSG;
 		at += MNL_ALIGN(message->nlmsg_len);
 		if (message->nlmsg_seq != sequence)

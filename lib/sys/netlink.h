@@ -32,3 +32,6 @@ const void *netlink_attribute(const struct nlmsghdr *message, size_t header_size
 /* The same within `size` bytes, such as the payload of another attribute. */
 const void *netlink_find(const void *bytes, size_t size, size_t header_size, uint16_t type,
 			 size_t *length);
+
+/* As mnl_nlmsg_ok(), which takes a length of 2 GiB for a negative one and lets it pass. */
+bool netlink_message_fits(const struct nlmsghdr *message, size_t length);
