@@ -70,7 +70,8 @@ static void memory_stays_within_its_allowance(void **state)
 	int64_t alone = bytes_held();
 
 	start_crowd();
-	assert_between((bytes_held() - alone) / CROWD, 1024, 2048 + 200 * (SOCKETS + FILES));
+	assert_between((double)(bytes_held() - alone) / CROWD, 1024,
+		       2048 + 200 * (SOCKETS + FILES));
 }
 
 int main(int count, char **arguments)
