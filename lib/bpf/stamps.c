@@ -1,7 +1,6 @@
 #include "bpf/stamps.h"
 
 #include "bpf/iterator.h"
-#include "bpf/programs/records.h"
 #include "sys/file.h"
 
 void stamps_read(struct stamps *stamps, struct isotop_scan *scan, enum program kind,
@@ -22,13 +21,13 @@ static int compare_pid(const void *pid, const void *record)
 	return COMPARE(*(const int32_t *)pid, ((const struct stamp_record *)record)->pid);
 }
 
-uint64_t stamps_find(const struct buffer *records, int32_t pid)
+struct stamp_record stamps_find(const struct buffer *records, int32_t pid)
 {
 	const struct stamp_record *record =
 		bsearch(&pid, buffer_text(records), records->length / sizeof(*record),
 			sizeof(*record), compare_pid);
 
-	return record ? record->stamp : 0;
+	return record ? *record : (struct stamp_record){ 0 };
 }
 
 void stamps_close(struct stamps *stamps)

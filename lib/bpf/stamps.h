@@ -5,6 +5,7 @@
 #pragma once
 
 #include "bpf/load.h"
+#include "bpf/programs/records.h"
 
 struct isotop_scan;
 
@@ -18,7 +19,7 @@ struct stamps {
 void stamps_read(struct stamps *stamps, struct isotop_scan *scan, enum program kind,
 		 struct buffer *records);
 
-/* 0 if it is not known. */
-uint64_t stamps_find(const struct buffer *records, int32_t pid);
+/* All zero if it is not known. */
+struct stamp_record stamps_find(const struct buffer *records, int32_t pid);
 
 void stamps_close(struct stamps *stamps);

@@ -52,6 +52,9 @@ bool scan_is_new(const struct isotop_scan *scan, size_t process);
 /* Whether it is new, or may have run since this source read it. Ask before you read. */
 bool scan_has_run(struct isotop_scan *scan, size_t process);
 
+/* The same from a reading of its CPU clock that this scan already has, unless that is 0. */
+bool scan_has_run_by(struct isotop_scan *scan, size_t process, uint64_t cpu_ns);
+
 /* Add a copy of an earlier row, which keeps its reading. NULL as for isotop_scan_add(). */
 void *scan_add_copy(struct isotop_scan *scan, size_t table, size_t process, const void *row);
 

@@ -237,13 +237,17 @@ bool scan_is_new(const struct isotop_scan *scan, size_t process)
 	return !record || record->name_hash != isotop_scan_process(scan, process)->name_hash;
 }
 
+bool scan_has_run_by(struct isotop_scan *scan, size_t process, uint64_t cpu_ns)
+{
+	if (!cpu_ns && (!scan->context->procfs.own_namespace ||
+			clock_process_cpu(isotop_scan_process(scan, process)->pid, &cpu_ns) < 0))
+		return true;
+	find_draft(scan, process)->cpu_ns = cpu_ns;
+	return cpu_ns == 0 || scan_is_new(scan, process) ||
+	       scan_record(scan, scan->source->bit, process)->cpu_ns != cpu_ns;
+}
+
 bool scan_has_run(struct isotop_scan *scan, size_t process)
 {
-	struct draft *draft = find_draft(scan, process);
-
-	if (!scan->context->procfs.own_namespace ||
-	    clock_process_cpu(isotop_scan_process(scan, process)->pid, &draft->cpu_ns) < 0)
-		return true;
-	return draft->cpu_ns == 0 || scan_is_new(scan, process) ||
-	       scan_record(scan, scan->source->bit, process)->cpu_ns != draft->cpu_ns;
+	return scan_has_run_by(scan, process, 0);
 }

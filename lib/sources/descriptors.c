@@ -133,11 +133,12 @@ static bool wants(struct isotop_scan *scan, size_t process, void *data)
 	const struct list *before = scan_part(scan, SOURCE_DESCRIPTORS, DESCRIPTOR_LISTS, process);
 	int32_t pid = isotop_scan_process(scan, process)->pid;
 	struct pass *pass = data;
-	uint64_t stamp = before && before->stamp ? stamps_find(&pass->stamps, pid) : 0;
+	struct stamp_record seen = stamps_find(&pass->stamps, pid);
+	uint64_t stamp = before && before->stamp ? seen.stamp : 0;
 
 	pass->news[process].unchanged = stamp && stamp == before->stamp;
-	if (scan_has_run(scan, process) || !before || before->next_fd || before->torn ||
-	    (stamp && stamp != before->stamp) ||
+	if (scan_has_run_by(scan, process, seen.cpu_ns) || !before || before->next_fd ||
+	    before->torn || (stamp && stamp != before->stamp) ||
 	    isotop_now_ns() >= stagger_next_ns(pid, before->reading.time_ns, pass->max_idle_ns))
 		return true;
 	return !isotop_scan_keep(scan, process);

@@ -4,8 +4,6 @@
 #include "stamp.h"
 
 #define PATH_MAX 4096
-#define SOCKFS_MAGIC 0x534f434b
-#define PIPEFS_MAGIC 0x50495045
 
 /* Too large for the stack. Each loaded copy of the program has one reader at a time. */
 static char link_text[PATH_MAX + 8];

@@ -181,8 +181,13 @@ struct dentry {
 	} d_name;
 };
 
+struct vfsmount {
+	struct super_block *mnt_sb;
+};
+
 struct file {
 	struct path {
+		struct vfsmount *mnt;
 		struct dentry *dentry;
 	} f_path;
 	struct inode *f_inode;

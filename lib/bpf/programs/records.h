@@ -101,5 +101,6 @@ struct file_record {
 struct stamp_record {
 	int32_t pid;
 	uint32_t reserved;
-	uint64_t stamp; /* 0 if it is not known. */
+	uint64_t stamp;	 /* 0 if it is not known. */
+	uint64_t cpu_ns; /* Its CPU clock; 0 if it is running or has several threads. */
 };

@@ -6,6 +6,8 @@
 #define S_IFMT 0170000
 #define S_IFREG 0100000
 #define S_IFSOCK 0140000
+#define SOCKFS_MAGIC 0x534f434b
+#define PIPEFS_MAGIC 0x50495045
 #define RLIMIT_NOFILE 7
 
 /* A rename further up than this is not noticed. */
@@ -45,5 +47,10 @@ static __always_inline uint64_t descriptor_limit(struct task_struct *task)
 /* The stamp of a process's descriptors is the sum of these. */
 static __always_inline uint64_t descriptor_stamp(uint64_t limit, uint32_t fd, struct file *file)
 {
+	unsigned long magic = file->f_path.mnt->mnt_sb->s_magic;
+
+	/* Nothing of these changes while they are open, so their inodes are left in memory. */
+	if (magic == SOCKFS_MAGIC || magic == PIPEFS_MAGIC)
+		return mix(limit << 32 | fd, file->f_mode + magic);
 	return file_stamp(limit << 32 | fd, file);
 }

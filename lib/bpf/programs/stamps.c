@@ -76,6 +76,9 @@ static __always_inline void write_stamp(struct seq_file *out, struct task_struct
 	struct stamp_record record = { .pid = number_in(&view, BPF_CORE_READ(task, thread_pid)),
 				       .stamp = stamp };
 
+	task = AS(struct task_struct, task);
+	if (task->__state != TASK_RUNNING && task->signal->nr_threads == 1)
+		record.cpu_ns = task->se.sum_exec_runtime + task->signal->sum_sched_runtime;
 	bpf_seq_write(out, &record, sizeof(record));
 }
 

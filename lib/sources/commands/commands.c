@@ -186,13 +186,11 @@ static struct command *read_idle(struct isotop_scan *scan, size_t process,
 	return command;
 }
 
-static uint64_t stamp_of(const struct isotop_scan *scan, size_t process,
-			 const struct buffer *stamps)
+static uint64_t dated_stamp(struct stamp_record seen)
 {
-	int32_t pid = isotop_scan_process(scan, process)->pid;
-	uint64_t stamp = stamps_find(stamps, pid);
-
-	return stamp ? stamp + (uint64_t)stagger_next_ns(pid, isotop_now_ns(), STAMP_LIFE_NS) : 0;
+	return seen.stamp ? seen.stamp + (uint64_t)stagger_next_ns(seen.pid, isotop_now_ns(),
+								   STAMP_LIFE_NS) :
+			    0;
 }
 
 /* Returns the part that the process ends up with, or NULL if that says nothing. */
@@ -209,10 +207,12 @@ static const struct command *visit(struct isotop_scan *scan, size_t process,
 		return before;
 	}
 
-	uint64_t stamp = stamp_of(scan, process, &files->stamps);
+	struct stamp_record seen =
+		stamps_find(&files->stamps, isotop_scan_process(scan, process)->pid);
+	uint64_t stamp = dated_stamp(seen);
 	struct command *command;
 
-	if (scan_has_run(scan, process) || !before || !before->lasting)
+	if (scan_has_run_by(scan, process, seen.cpu_ns) || !before || !before->lasting)
 		command = read_afresh(scan, process, files);
 	else if (!stamp || stamp != before->stamp)
 		command = read_idle(scan, process, before, files);
