@@ -13,6 +13,8 @@ from harness import (DESCRIPTORS_EACH, ROOT, Bench, Contender, Failure, Figures,
 
 FRAME_PATHS = ["bpf", "cpuclock", "procfs"]
 SAMPLE_GOALS: dict[str, float] = {"bpf": 20, "cpuclock": 6, "procfs": 1.2}
+FLOORS = {"bpf": ("floor_bpf", "tasks"), "cpuclock": ("floor", "clocks"),
+          "procfs": ("floor", "files")}
 CPU_GOALS: dict[str, float] = {"bpf": 10}
 
 
@@ -22,9 +24,10 @@ def steady(bench: Bench, path: str, size: int, interval_ms: int = 100) -> Conten
 
 
 def floor(bench: Bench, path: str, size: int) -> Contender:
-    """The bare system calls of a frame path other than bpf."""
-    return timed_program([bench.program("floor"), "files" if path == "procfs" else "clocks", "100",
-                          str(10 * bench.cycles)], processes=size)
+    """What a frame path asks of the kernel, and nothing else."""
+    program, mode = FLOORS[path]
+    return timed_program([bench.program(program), mode, "100", str(10 * bench.cycles)],
+                         processes=size)
 
 
 def against_libproc2(bench: Bench, kind: str, interval_ms: int, title: str,
@@ -35,7 +38,7 @@ def against_libproc2(bench: Bench, kind: str, interval_ms: int, title: str,
     contenders["libproc2"] = timed_program(
         [bench.program("sample_libproc2"), str(interval_ms), str(samples)],
         processes=bench.processes)
-    floors = [path for path in bench.paths if goals and path != "bpf"]
+    floors = bench.paths if goals else []
     contenders |= {f"floor {path}": floor(bench, path, bench.processes) for path in floors}
     with bench.crowd(kind, bench.processes):
         results = bench.race(contenders)
@@ -106,8 +109,9 @@ def measure_first(bench: Bench) -> None:
     contenders = {
         path: timed_program([bench.program("sample"), "first", f"frame_path={path}", *settings],
                             sockets=8 * size, files=16 * size, pipes=4 * size) for path in paths}
-    contenders["floor"] = timed_program([bench.program("floor"), "descriptors"],
-                                        descriptors=DESCRIPTORS_EACH * size)
+    for path in paths:
+        contenders[f"floor {path}"] = timed_program([bench.program(FLOORS[path][0]), "descriptors"],
+                                                    descriptors=DESCRIPTORS_EACH * size)
     contenders["lsof -nP"] = timed_tool(["lsof", "-nP"], 32 * size)
     contenders["ss -xapn"] = timed_tool(["ss", "-xapn"], 8 * size)
     with bench.crowd("quiet", size):
@@ -118,9 +122,8 @@ def measure_first(bench: Bench) -> None:
             bench.report(f"{'BPF' if path == 'bpf' else 'no BPF'}, {peer}",
                          column(results[path], "pass_ms"), column(results[peer], "pass_ms"),
                          at_least=goal)
-    for peer in ("ss -xapn", "lsof -nP"):
-        bench.report(f"floor without BPF, {peer}", column(results["floor"], "pass_ms"),
-                     column(results[peer], "pass_ms"))
+            bench.report("  its floor", column(results[f"floor {path}"], "pass_ms"),
+                         column(results[peer], "pass_ms"))
 
 
 def measure_scale(bench: Bench) -> None:
@@ -133,11 +136,12 @@ def measure_scale(bench: Bench) -> None:
     for _ in range(bench.rounds):
         for size, figures in zip(sizes, results):
             with bench.crowd("quiet", size):
-                figures["floor"].append(floor(bench, "cpuclock", size)())
                 for path in paths:
+                    figures[f"floor {path}"].append(floor(bench, path, size)())
                     figures[path].append(steady(bench, path, size)())
-    bench.report("floor of cpuclock", column(results[0]["floor"], "sample_ms"),
-                 column(results[1]["floor"], "sample_ms"))
+    for path in paths:
+        bench.report(f"floor of {path}", column(results[0][f"floor {path}"], "sample_ms"),
+                     column(results[1][f"floor {path}"], "sample_ms"))
     for what, name, unit in (("mean sample", "sample_ms", "ms"),
                              ("all threads' CPU", "cpu_ms", "ms"),
                              ("held between cycles", "held_mib", "MiB"),

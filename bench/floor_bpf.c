@@ -1,0 +1,77 @@
+/*
+ * The library's BPF programs alone, with their records thrown away.
+ *
+ * floor_bpf tasks INTERVAL_MS SAMPLES: passes of the task program.
+ * floor_bpf descriptors: one load, a pass over the tasks, and one over all descriptors.
+ */
+#include <err.h>
+
+#include "bpf/files.h"
+#include "bpf/iterator.h"
+#include "bpf/tasks.h"
+#include "timing.h"
+
+#define MAX_IDLE_NS (2 * NS_PER_SECOND)
+
+static struct tasks open_tasks(struct spare_programs *spares)
+{
+	struct buffer reason = { 0 };
+	struct tasks tasks;
+
+	if (tasks_open(&tasks, MAX_IDLE_NS, spares, &reason) < 0)
+		errx(1, "%s", buffer_text(&reason));
+	check(tasks_read(&tasks), "the task iterator");
+	return tasks;
+}
+
+static void time_samples(double interval_ms, int samples)
+{
+	struct tasks tasks = open_tasks(NULL);
+	struct pace pace = pace_start(interval_ms);
+
+	while (pace.samples < samples) {
+		pace_begin_sample(&pace);
+		check(iterator_read_all(tasks.link, &tasks.records), "the task iterator");
+		pace_end_sample(&pace);
+	}
+	check(tasks_parse(&tasks), "its records");
+	printf("{\"processes\": %zu, ", tasks.list.count);
+	pace_print(&pace);
+	puts("}");
+	tasks_close(&tasks);
+}
+
+static void time_descriptors(void)
+{
+	double began_ms = clock_ms(CLOCK_MONOTONIC);
+	struct spare_programs spares = { 1U << PROGRAM_FILES, { -1, -1, -1, -1 } };
+	struct tasks tasks = open_tasks(&spares);
+	struct file_listing listing;
+	struct buffer chunk = { 0 };
+	size_t seen = 0;
+
+	file_listing_open(&listing, spares.fds[PROGRAM_FILES], 0, &chunk);
+	for (size_t i = 0; i < tasks.list.count; i++) {
+		const struct task_entry *task = vector_at(&tasks.list, i);
+
+		while (file_listing_next(&listing, task->pid))
+			seen++;
+	}
+	check(listing.error, "the file iterator");
+	printf("{\"descriptors\": %zu, \"pass_ms\": %.2f}\n", seen,
+	       clock_ms(CLOCK_MONOTONIC) - began_ms);
+	file_listing_close(&listing);
+	buffer_free(&chunk);
+	tasks_close(&tasks);
+}
+
+int main(int count, char **arguments)
+{
+	if (count == 4 && strcmp(arguments[1], "tasks") == 0)
+		time_samples(atof(arguments[2]), atoi(arguments[3]));
+	else if (count == 2 && strcmp(arguments[1], "descriptors") == 0)
+		time_descriptors();
+	else
+		errx(2, "usage: floor_bpf tasks INTERVAL_MS SAMPLES | descriptors");
+	return 0;
+}
