@@ -168,7 +168,11 @@ static void join_settings(struct typed *typed)
 		const struct flag *flag = flag_for_setting(setting);
 
 		if (flag && is_list(flag)) {
-			add_value(typed, flag, strchr(setting, '=') + 1);
+			const char *value = strchr(setting, '=') + 1;
+
+			/* No sources is the default. No pids would widen the scope to all. */
+			if (*value || strncmp(flag->key, "scope.", strlen("scope.")) == 0)
+				add_value(typed, flag, value);
 			free(setting);
 		} else if (flag && typed->flags[flag - flags].count) {
 			fail(EXIT_USAGE, "%s does not go with --set %s, which is the same option",

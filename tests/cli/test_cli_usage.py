@@ -105,6 +105,7 @@ def test_a_collector_that_cannot_start_says_why(dump):
     ["--demand=threads", "--demand", " OOM_KILLS "],
     ["--demand", "threads", "--set", "demand=oom_kills"],
     ["--set", "DEMAND=threads", "--set", "period_ms=50", "--set=demand=oom_kills"],
+    ["--demand", "threads,oom_kills", "--set", "without="],
 ])
 def test_lists_are_taken_as_typed(snapshot, flags):
     assert sorted(snapshot(*flags)["sources"]) == ["oom_kills", "threads"]
