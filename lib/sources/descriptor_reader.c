@@ -186,13 +186,15 @@ static int read_with_bpf(struct descriptor_reader *reader, struct descriptor_rea
 }
 
 /* A zombie has no descriptors, but some kernels give its folder to root. */
-static bool is_zombie(struct descriptor_reader *reader, size_t process)
+static int refusal_unless_ended(struct descriptor_reader *reader, size_t process, int refusal)
 {
 	int32_t pid = isotop_scan_process(reader->scan, process)->pid;
+	int error = procfs_read(scan_procfs(reader->scan), pid, "stat", &reader->text);
 	struct proc_stat stat;
 
-	return procfs_read(scan_procfs(reader->scan), pid, "stat", &reader->text) == 0 &&
-	       proc_stat_parse(reader->text.text, &stat) && stat.state == 'Z';
+	if (error)
+		return error_is_exit(error) ? error : refusal;
+	return proc_stat_parse(reader->text.text, &stat) && stat.state == 'Z' ? 0 : refusal;
 }
 
 /* Where one way finds nothing, the next tells an empty table from a refusal or an ended thread. */
@@ -210,7 +212,7 @@ int descriptor_reader_read(struct descriptor_reader *reader, struct descriptor_r
 	read->through_thread = other_error != -ESRCH;
 	if (read->through_thread)
 		return other_error;
-	return error && is_zombie(reader, read->process) ? 0 : error;
+	return error ? refusal_unless_ended(reader, read->process, error) : 0;
 }
 
 void descriptor_reader_open(struct descriptor_reader *reader, struct isotop_scan *scan, int program)
