@@ -118,11 +118,11 @@ static void one_pass_over_all_tasks_gives_each_its_own(void **state)
 		child_body body;
 		uint32_t files; /* Less /proc/uptime, which only its link describes. */
 	} crowd[] = {
-		{ 1003, hold_every_kind, MANY + 1 },
+		{ 1030, hold_every_kind, MANY + 1 },
 		{ 1000, hold_one_and_another_in_a_thread, 1 },
-		{ 1002, hold_nothing, 0 },
-		{ 1010, hold_every_kind_and_spin, MANY + 1 },
-		{ 1011, hold_one, 1 },
+		{ 1020, hold_nothing, 0 },
+		{ 1040, hold_every_kind_and_spin, MANY + 1 },
+		{ 1050, hold_one, 1 },
 	};
 	struct child *children[COUNT_OF(crowd)];
 
