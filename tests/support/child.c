@@ -192,6 +192,11 @@ void child_stop(struct child *child)
 
 void children_stop(void)
 {
+	/* One that has a file of a frozen FUSE daemon open cannot end until the daemon goes on. */
+	for (struct child *child = children; child; child = child->next) {
+		if (child->frozen && !child->reaped && !has_exited(child))
+			child_resume(child);
+	}
 	while (children) {
 		struct child *child = children;
 
