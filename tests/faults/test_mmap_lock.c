@@ -10,7 +10,7 @@
 
 enum { MAPPING, READER_TID };
 
-/* A fault by way of this file keeps the mmap lock, for reading, while it waits for the daemon. */
+/* The fault keeps the page locked while it waits for the daemon. */
 static void *read_own_memory(void *argument)
 {
 	struct child *self = argument;
@@ -32,7 +32,10 @@ static bool waits_in(pid_t pid, int64_t tid, long call)
 	return file_read(AT_FDCWD, path, &text) == 0 && strtol(text.text, NULL, 10) == call;
 }
 
-/* Once a writer waits for the lock, every later reader waits behind it. */
+/*
+ * A second mapping takes the mmap lock and then waits for that page, to drop it from the cache. On
+ * older kernels the fault holds the mmap lock too, and later readers queue behind this writer.
+ */
 static void jam_own_lock(struct child *self)
 {
 	int file = open(self->argument, O_RDONLY);
@@ -44,7 +47,7 @@ static void jam_own_lock(struct child *self)
 	child_pause(self);
 	require(pthread_create(&reader, NULL, read_own_memory, self) == 0);
 	child_pause(self);
-	require(mprotect(mapping, FUSE_FILE_BYTES, PROT_NONE) == 0);
+	require(mmap(NULL, FUSE_FILE_BYTES, PROT_READ, MAP_PRIVATE, file, 0) != MAP_FAILED);
 	require(pthread_join(reader, NULL) == 0);
 }
 
@@ -61,7 +64,7 @@ static struct child *start_jammed(struct child *daemon)
 	child_step(child);
 	wait_until(waits_for_the_daemon(child));
 	child_resume(child);
-	wait_until(waits_in(child->pid, child->pid, SYS_mprotect));
+	wait_until(waits_in(child->pid, child->pid, SYS_mmap));
 	return child;
 }
 
