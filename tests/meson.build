@@ -41,6 +41,7 @@ subdir('gpu')
 subdir('vm')
 
 foreach name : [
+  'bpf/test_bpf_load',
   'bpf/test_bpf_tasks',
   'bpf/test_bpf_walk',
   'core/test_collector',

@@ -11,9 +11,18 @@
 
 #define LIBBPF "libbpf.so.1"
 #define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
+#define STAMPS (1U << PROGRAM_FILE_STAMPS | 1U << PROGRAM_SURROUNDING_STAMPS)
 
-static const _Alignas(8) unsigned char object_bytes[] = {
-#include "programs.bytes.h"
+static const _Alignas(8) unsigned char stamped[] = {
+#include "stamped.bytes.h"
+};
+
+/*
+ * The stamps call a function that Linux 6.1 lacks. libbpf looks for it in every module even if they
+ * are not to be loaded, and an older one then fails without CAP_SYS_ADMIN.
+ */
+static const _Alignas(8) unsigned char unstamped[] = {
+#include "unstamped.bytes.h"
 };
 
 static const char *const names[PROGRAM_COUNT] = {
@@ -110,10 +119,13 @@ static int choose(const struct libbpf *libbpf, struct bpf_object *object, unsign
 
 	if (!constants || !memories)
 		return -ENOENT;
-	for (enum program program = 0; program < PROGRAM_COUNT; program++)
-		libbpf->bpf_program__set_autoload(
-			libbpf->bpf_object__find_program_by_name(object, names[program]),
-			wanted & 1U << program);
+	for (enum program program = 0; program < PROGRAM_COUNT; program++) {
+		struct bpf_program *found =
+			libbpf->bpf_object__find_program_by_name(object, names[program]);
+
+		if (found)
+			libbpf->bpf_program__set_autoload(found, wanted & 1U << program);
+	}
 	libbpf->bpf_map__set_autocreate(memories, wanted & 1U << PROGRAM_TASKS);
 	return libbpf->bpf_map__set_initial_value(constants, &settings, sizeof(settings));
 }
@@ -122,7 +134,8 @@ static int choose(const struct libbpf *libbpf, struct bpf_object *object, unsign
 static int load_object(const struct libbpf *libbpf, unsigned wanted, int64_t max_idle_ns, int *fds)
 {
 	struct bpf_object *object =
-		libbpf->bpf_object__open_mem(object_bytes, sizeof(object_bytes), NULL);
+		wanted & STAMPS ? libbpf->bpf_object__open_mem(stamped, sizeof(stamped), NULL) :
+				  libbpf->bpf_object__open_mem(unstamped, sizeof(unstamped), NULL);
 
 	if (!object)
 		return last_error();
@@ -155,7 +168,7 @@ static int load_with_spares(const struct libbpf *libbpf, enum program program, i
 
 	/* One that does not load fails them all: try without the stamps, and then alone. */
 	while ((error = load_object(libbpf, extra | 1U << program, max_idle_ns, fds)) && extra)
-		extra = extra >> PROGRAM_FILE_STAMPS ? extra & 1U << PROGRAM_FILES : 0;
+		extra = extra & STAMPS ? extra & ~STAMPS : 0;
 	for (enum program spare = 0; !error && spare < PROGRAM_COUNT; spare++) {
 		if (extra & 1U << spare)
 			atomic_store(&spares->fds[spare], fds[spare]);

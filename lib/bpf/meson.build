@@ -12,25 +12,29 @@ endif
 library_sources += files('load.c')
 library_deps += libbpf.partial_dependency(compile_args: true)
 
-# One object, so that one load can serve several programs.
-object = custom_target(
-  output: 'programs.bpf.o',
-  depfile: 'programs.bpf.d',
-  input: ['programs/files.c', 'programs/stamps.c', 'programs/tasks.c'],
-  command: [
-    clang, '-target', host_machine.endian() == 'big' ? 'bpfeb' : 'bpfel',
-    '-O2', '-g', '-Wall', '-Werror', '-ffreestanding', '-fdebug-compilation-dir=.',
-    '-I', meson.current_source_dir() / '..', '-idirafter', libbpf.get_variable('includedir'),
-    '-MD', '-MF', '@DEPFILE@', '-include', '@INPUT0@', '-include', '@INPUT1@',
-    '-c', '@INPUT2@', '-o', '@OUTPUT@',
-  ],
-)
-library_sources += custom_target(
-  input: object,
-  output: 'programs.bytes.h',
-  command: ['sh', '-c', 'od -An -v -tu1 "$0" | sed "s/[0-9][0-9]*/&,/g"', '@INPUT@'],
-  capture: true,
-)
+# Several programs to an object, so that one load can serve them. load.c says why there are two.
+foreach name, more : {
+  'stamped': ['-include', meson.current_source_dir() / 'programs/stamps.c'],
+  'unstamped': [],
+}
+  object = custom_target(
+    output: name + '.bpf.o',
+    depfile: name + '.bpf.d',
+    input: ['programs/files.c', 'programs/tasks.c'],
+    command: [
+      clang, '-target', host_machine.endian() == 'big' ? 'bpfeb' : 'bpfel',
+      '-O2', '-g', '-Wall', '-Werror', '-ffreestanding', '-fdebug-compilation-dir=.',
+      '-I', meson.current_source_dir() / '..', '-idirafter', libbpf.get_variable('includedir'),
+      '-MD', '-MF', '@DEPFILE@', '-include', '@INPUT0@', more, '-c', '@INPUT1@', '-o', '@OUTPUT@',
+    ],
+  )
+  library_sources += custom_target(
+    input: object,
+    output: name + '.bytes.h',
+    command: ['sh', '-c', 'od -An -v -tu1 "$0" | sed "s/[0-9][0-9]*/&,/g"', '@INPUT@'],
+    capture: true,
+  )
+endforeach
 
 # Never built. It puts these files into compile_commands.json, for clang-tidy and editors.
 static_library('bpf-unbuilt', 'load_absent.c', 'programs/files.c', 'programs/stamps.c', 'programs/tasks.c',

@@ -1,6 +1,9 @@
 /*
  * The fields of the kernel that the programs read, and no others. libbpf finds each by name in the
  * running kernel, so their order and their neighbours do not matter.
+ *
+ * Where a field can tell two layouts apart, do not ask whether a type exists: libbpf looks for a
+ * missing type in every module, and an older one then fails without CAP_SYS_ADMIN.
  */
 #pragma once
 

@@ -10,10 +10,9 @@
 
 /*
  * Since Linux 6.2. It lets a program follow any pointer with plain loads, whose cache misses
- * overlap: five times as fast here as bpf_probe_read_kernel(). Weak, so that the other programs
- * load without it.
+ * overlap: five times as fast here as bpf_probe_read_kernel().
  */
-extern void *bpf_rdonly_cast(const void *pointer, uint32_t type) __ksym __weak;
+extern void *bpf_rdonly_cast(const void *pointer, uint32_t type) __ksym;
 
 #define AS(type, pointer) ((type *)bpf_rdonly_cast(pointer, bpf_core_type_id_kernel(type)))
 

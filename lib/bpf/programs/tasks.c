@@ -68,7 +68,7 @@ static __always_inline int64_t rss_pages(struct mm_struct *mm)
 	struct mm_struct___before_6_2 *old = (void *)mm;
 
 	/* The verifier of those kernels cannot follow a plain load into this array. */
-	if (bpf_core_type_exists(struct mm_rss_stat))
+	if (bpf_core_field_exists(old->rss_stat.count[0].counter))
 		return positive(BPF_CORE_READ(old, rss_stat.count[MM_FILEPAGES].counter)) +
 		       positive(BPF_CORE_READ(old, rss_stat.count[MM_ANONPAGES].counter)) +
 		       positive(BPF_CORE_READ(old, rss_stat.count[MM_SHMEMPAGES].counter));

@@ -1,0 +1,52 @@
+/* Loading the programs with no more privilege than the docs ask for. */
+#include <sys/capability.h>
+#include <sys/prctl.h>
+
+#include "bpf/load.h"
+#include "support/frame_paths.h"
+#include "sys/file.h"
+
+#define NOBODY 65534
+
+/* A bit for each. */
+static unsigned programs_that_load(void)
+{
+	CLEANUP(buffer_free) struct buffer reason = { 0 };
+	unsigned loaded = 0;
+
+	for (enum program program = 0; program < PROGRAM_COUNT; program++) {
+		CLEANUP(close_fd) int fd = program_load(program, 0, NULL, &reason);
+
+		loaded |= fd < 0 ? 0 : 1U << program;
+	}
+	return loaded;
+}
+
+static void load_with_least_privilege(struct child *self)
+{
+	unsigned as_root = programs_that_load();
+	cap_t least = cap_from_text("cap_bpf,cap_perfmon=ep");
+
+	require(prctl(PR_SET_KEEPCAPS, 1) == 0);
+	child_become(NOBODY);
+	require(least && cap_set_proc(least) == 0);
+	cap_free(least);
+	require(as_root & 1U << PROGRAM_TASKS && as_root & 1U << PROGRAM_FILES);
+	require(programs_that_load() == as_root);
+	require(process_of(sample(COLLECTOR("frame_path=bpf")), getpid())->uid == NOBODY);
+}
+
+static void cap_bpf_and_cap_perfmon_load_all_that_root_does(void **state)
+{
+	child_run(load_with_least_privilege, NULL);
+}
+
+int main(int count, char **arguments)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(cap_bpf_and_cap_perfmon_load_all_that_root_does),
+	};
+
+	sandbox_enter(arguments);
+	return bpf_is_possible() ? cmocka_run_group_tests(tests, NULL, NULL) : SKIPPED_STATUS;
+}
