@@ -3,6 +3,7 @@
 #include <sys/sysmacros.h>
 
 #include "core/budget.h"
+#include "sys/privilege.h"
 
 #define NOT_OPENED INT32_MIN
 
@@ -318,6 +319,21 @@ static int settle(struct inspection *inspection, size_t process)
 	return error ? error : conclude(inspection, *before);
 }
 
+/* BPF lists the descriptors of processes whose folders may still be closed to us. */
+static void explain_failures(const struct inspection *inspection)
+{
+	bool privileged =
+		capability_held("CAP_SYS_PTRACE") && capability_held("CAP_DAC_READ_SEARCH");
+
+	isotop_scan_explain(
+		inspection->scan,
+		"cannot examine %zu descriptor%s, as on another user's FUSE mount%s",
+		inspection->failures, inspection->failures == 1 ? "" : "s",
+		privileged ?
+			"" :
+			", or in another user's process without CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH");
+}
+
 int inspection_run(struct inspection *inspection)
 {
 	struct isotop_scan *scan = inspection->scan;
@@ -342,9 +358,7 @@ int inspection_run(struct inspection *inspection)
 			error = carry_over(inspection, 0, INT32_MAX, false);
 	}
 	if (inspection->failures)
-		isotop_scan_explain(
-			scan, "cannot examine %zu descriptor%s, as on another user's FUSE mount",
-			inspection->failures, inspection->failures == 1 ? "" : "s");
+		explain_failures(inspection);
 	return error;
 }
 

@@ -1,9 +1,9 @@
-/* Loading the programs with no more privilege than the docs ask for. */
+/* BPF with no more privilege than the docs ask for. */
 #include <sys/capability.h>
 #include <sys/prctl.h>
 
 #include "bpf/load.h"
-#include "support/frame_paths.h"
+#include "support/holding.h"
 #include "sys/file.h"
 
 #define NOBODY 65534
@@ -22,15 +22,21 @@ static unsigned programs_that_load(void)
 	return loaded;
 }
 
-static void load_with_least_privilege(struct child *self)
+static void keep_only_the_two(void)
 {
-	unsigned as_root = programs_that_load();
 	cap_t least = cap_from_text("cap_bpf,cap_perfmon=ep");
 
 	require(prctl(PR_SET_KEEPCAPS, 1) == 0);
 	child_become(NOBODY);
 	require(least && cap_set_proc(least) == 0);
 	cap_free(least);
+}
+
+static void load_with_least_privilege(struct child *self)
+{
+	unsigned as_root = programs_that_load();
+
+	keep_only_the_two();
 	require(as_root & 1U << PROGRAM_TASKS && as_root & 1U << PROGRAM_FILES);
 	require(programs_that_load() == as_root);
 	require(process_of(sample(COLLECTOR("frame_path=bpf")), getpid())->uid == NOBODY);
@@ -41,10 +47,34 @@ static void cap_bpf_and_cap_perfmon_load_all_that_root_does(void **state)
 	child_run(load_with_least_privilege, NULL);
 }
 
+static void hold_a_lock(struct child *self)
+{
+	open_as(50, self->argument, O_RDWR);
+	require(fcntl(50, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK }) == 0);
+}
+
+static void look_for_locks(struct child *self)
+{
+	keep_only_the_two();
+
+	const struct isotop_source_status *status =
+		status_of(refreshed(COLLECTOR("without=all", "demand=file_locks")), "file_locks");
+
+	require(strstr(status->reason, "cannot examine") &&
+		strstr(status->reason, "CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH"));
+}
+
+static void what_bpf_cannot_tell_names_the_capabilities_for_proc(void **state)
+{
+	child_start(hold_a_lock, (void *)scratch_path("locked"));
+	child_run(look_for_locks, NULL);
+}
+
 int main(int count, char **arguments)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(cap_bpf_and_cap_perfmon_load_all_that_root_does),
+		TEST(what_bpf_cannot_tell_names_the_capabilities_for_proc),
 	};
 
 	sandbox_enter(arguments);
