@@ -67,5 +67,5 @@ struct descriptors descriptors_of(const struct isotop_scan *scan, size_t process
 /* The `access` of a descriptor, from its name in an open folder "fd". */
 int descriptor_read_access(int links, const char *name, uint16_t *access);
 
-/* Open the folder of a process that shows its descriptors, such as "fd", "fdinfo" or "ns". */
+/* Open the folder of a process that shows its descriptors, such as "fd", "fdinfo" or ".". */
 int descriptors_open_folder(const struct isotop_scan *scan, size_t process, const char *name);

@@ -1,12 +1,10 @@
 /* BPF with no more privilege than the docs ask for. */
-#include <sys/capability.h>
-#include <sys/prctl.h>
-
 #include "bpf/load.h"
 #include "support/holding.h"
 #include "sys/file.h"
 
 #define NOBODY 65534
+#define ADVISED "cap_bpf,cap_perfmon=ep"
 
 /* A bit for each. */
 static unsigned programs_that_load(void)
@@ -22,21 +20,11 @@ static unsigned programs_that_load(void)
 	return loaded;
 }
 
-static void keep_only_the_two(void)
-{
-	cap_t least = cap_from_text("cap_bpf,cap_perfmon=ep");
-
-	require(prctl(PR_SET_KEEPCAPS, 1) == 0);
-	child_become(NOBODY);
-	require(least && cap_set_proc(least) == 0);
-	cap_free(least);
-}
-
 static void load_with_least_privilege(struct child *self)
 {
 	unsigned as_root = programs_that_load();
 
-	keep_only_the_two();
+	child_become_with(NOBODY, ADVISED);
 	require(as_root & 1U << PROGRAM_TASKS && as_root & 1U << PROGRAM_FILES);
 	require(programs_that_load() == as_root);
 	require(process_of(sample(COLLECTOR("frame_path=bpf")), getpid())->uid == NOBODY);
@@ -55,7 +43,7 @@ static void hold_a_lock(struct child *self)
 
 static void look_for_locks(struct child *self)
 {
-	keep_only_the_two();
+	child_become_with(NOBODY, ADVISED);
 
 	const struct isotop_source_status *status =
 		status_of(refreshed(COLLECTOR("without=all", "demand=file_locks")), "file_locks");

@@ -208,6 +208,34 @@ static void ordinary_user_sees_sockets_without_their_owners(void **state)
 	child_run(look_as_nobody, &foreign);
 }
 
+static void enter_as_nobody(struct child *self)
+{
+	const struct connection *foreign = self->argument;
+
+	child_become_with(NOBODY, "cap_sys_admin,cap_sys_ptrace=ep");
+
+	struct isotop_snapshot *snapshot =
+		refreshed(COLLECTOR("without=commands", "frame_path=cpuclock"));
+	const struct isotop_socket *row = find_socket(snapshot, INT32_MIN, foreign->server_inode);
+
+	require(row && row->netns_state == ISOTOP_STATE_KNOWN);
+	require(!strstr(status_of(snapshot, "sockets")->reason, "cannot enter"));
+}
+
+static void advised_capabilities_suffice_to_enter_a_namespace(void **state)
+{
+	skip_unless_root("a second user");
+
+	CLEANUP(close_fd) int home = network_open();
+	CLEANUP(close_fd) int far = new_network();
+
+	assert_ok(setns(home, CLONE_NEWNET));
+
+	struct connection foreign = connect_from(far, far, "::1");
+
+	child_run(enter_as_nobody, &foreign);
+}
+
 static void serve_as_pid_one(struct child *self)
 {
 	require(unshare(CLONE_NEWPID) == 0);
@@ -249,6 +277,7 @@ int main(int count, char **arguments)
 		NETWORK_TEST(process_is_followed_into_a_new_namespace),
 		NETWORK_TEST(no_namespace_is_kept_alive),
 		NETWORK_TEST(ordinary_user_sees_sockets_without_their_owners),
+		NETWORK_TEST(advised_capabilities_suffice_to_enter_a_namespace),
 		NETWORK_TEST(proc_root_of_another_pid_namespace_gives_its_own_pids),
 	};
 

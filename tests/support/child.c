@@ -1,4 +1,5 @@
 #include <grp.h>
+#include <sys/capability.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -212,6 +213,16 @@ void child_become(uid_t uid)
 	require(setresuid(uid, uid, uid) == 0);
 	/* Changing the user clears both. */
 	require(prctl(PR_SET_DUMPABLE, 1) == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0);
+}
+
+void child_become_with(uid_t uid, const char *capabilities)
+{
+	cap_t kept = cap_from_text(capabilities);
+
+	require(prctl(PR_SET_KEEPCAPS, 1) == 0);
+	child_become(uid);
+	require(kept && cap_set_proc(kept) == 0);
+	cap_free(kept);
 }
 
 static double own_cpu_seconds(void)

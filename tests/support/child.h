@@ -55,6 +55,9 @@ void child_run(child_body body, void *argument);
 /* In the child: become this user and group, with no capabilities. */
 void child_become(uid_t uid);
 
+/* The same, with these capabilities, such as "cap_bpf,cap_perfmon=ep". */
+void child_become_with(uid_t uid, const char *capabilities);
+
 /* In the child: use so much CPU time. */
 void child_spin(double seconds);
 

@@ -44,9 +44,9 @@ static int read_process_netns(struct survey *survey, size_t process, uint64_t *n
 		return error;
 
 	/* Its main thread may have ended. */
-	CLEANUP(close_fd) int folder = descriptors_open_folder(survey->scan, process, "ns");
+	CLEANUP(close_fd) int folder = descriptors_open_folder(survey->scan, process, ".");
 
-	return folder < 0 ? folder : read_netns(survey, folder, "net", netns);
+	return folder < 0 ? folder : read_netns(survey, folder, "ns/net", netns);
 }
 
 static int add_part(struct survey *survey, size_t process)
@@ -92,8 +92,9 @@ static int open_diag(struct survey *survey, size_t process, uint64_t netns, stru
 	if (netns == survey->own_netns)
 		return netlink_open(NETLINK_SOCK_DIAG, out);
 
-	CLEANUP(close_fd) int folder = descriptors_open_folder(survey->scan, process, "ns");
-	CLEANUP(close_fd) int fd = folder < 0 ? folder : file_open(folder, "net");
+	/* Opening another user's folder `ns` would take CAP_DAC_READ_SEARCH too. */
+	CLEANUP(close_fd) int folder = descriptors_open_folder(survey->scan, process, ".");
+	CLEANUP(close_fd) int fd = folder < 0 ? folder : file_open(folder, "ns/net");
 
 	if (error_is_exit(fd) || (fd >= 0 && (fstat(fd, &status) < 0 || status.st_ino != netns)))
 		return -ESRCH;
