@@ -3,6 +3,7 @@
 
 #include "faults/allocator.h"
 #include "support/holding.h"
+#include "sys/procfs.h"
 
 #define CROWD 200
 #define SOCKETS 8
@@ -56,12 +57,30 @@ static void sleepers_sockets_and_files_are_not_stored_again(void **state)
 			 isotop_snapshot_socket(before, last_socket));
 }
 
+static bool other_threads_sleep(void)
+{
+	CLEANUP(directory_close) struct directory tasks;
+	CLEANUP(buffer_free) struct buffer stat = { 0 };
+	struct directory_entry task;
+	bool asleep = true;
+
+	require(directory_open(&tasks, AT_FDCWD, "/proc/self/task") == 0);
+	while (directory_next(&tasks, &task)) {
+		if (task.number != getpid() &&
+		    file_read(tasks.fd, proc_path(task.number, "stat").text, &stat) == 0)
+			asleep &= strrchr(stat.text, ')')[2] == 'S';
+	}
+	return asleep;
+}
+
+/* Between cycles: the rows of the one before may still be being freed when a sample returns. */
 static int64_t bytes_held(void)
 {
 	int64_t before = allocator_live_bytes();
 	struct isotop_collector *collector = COLLECTOR(frame_path_setting());
 
 	settled(collector);
+	wait_until(other_threads_sleep());
 	return allocator_live_bytes() - before;
 }
 
