@@ -111,8 +111,7 @@ static int add_held(struct survey *survey, int32_t fd, const char *line)
 
 	lock_line_parse(line, *row);
 	(*row)->fd_state = ISOTOP_STATE_KNOWN;
-	(*row)->path_state = inspection_path(inspection, fd, deleted, &(*row)->path);
-	return 0;
+	return inspection_path(inspection, fd, deleted, &(*row)->path, &(*row)->path_state);
 }
 
 /* A pass that resumes may come to a duplicate of a descriptor from before the cut. */

@@ -73,26 +73,38 @@ int inspection_info(struct inspection *inspection, int32_t fd, struct buffer *te
 				       file_read_record(inspection->infos, fd_name(fd).text, text);
 }
 
-enum isotop_state inspection_path(struct inspection *inspection, int32_t fd, bool deleted,
-				  const char **path)
+static int read_link(struct inspection *inspection, int32_t fd, struct buffer *link)
+{
+	if (inspection->seen) {
+		buffer_clear(link);
+		buffer_add(link, inspection->seen->link);
+		return link->failed ? -ENOMEM : 0;
+	}
+	if (open_links(inspection) < 0)
+		return inspection->links;
+	return file_read_link(inspection->links, fd_name(fd).text, link);
+}
+
+int inspection_path(struct inspection *inspection, int32_t fd, bool deleted, const char **path,
+		    uint8_t *state)
 {
 	const struct descriptor_status *seen = inspection->seen;
 	struct buffer *link = &inspection->link;
 
+	*state = ISOTOP_STATE_KNOWN;
 	if (seen && *seen->link && !deleted) {
 		*path = seen->link;
-		return ISOTOP_STATE_KNOWN;
+		return 0;
 	}
-	buffer_clear(link);
-	if (seen)
-		buffer_add(link, seen->link);
-	else if (open_links(inspection) == 0)
-		file_read_link(inspection->links, fd_name(fd).text, link);
-	if (link->length == 0)
-		return ISOTOP_STATE_UNREADABLE;
-	*path = isotop_scan_string(inspection->scan, link->text,
-				   deleted ? link_unmarked_length(link) : link->length);
-	return ISOTOP_STATE_KNOWN;
+
+	int error = read_link(inspection, fd, link);
+
+	if (error || link->length == 0)
+		*state = ISOTOP_STATE_UNREADABLE;
+	else
+		*path = isotop_scan_string(inspection->scan, link->text,
+					   deleted ? link_unmarked_length(link) : link->length);
+	return error_is_exhaustion(error) ? error : 0;
 }
 
 static int note_row(struct inspection *inspection, const void *row)

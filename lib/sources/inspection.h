@@ -107,9 +107,12 @@ int inspection_access(struct inspection *inspection, int32_t fd, uint16_t *acces
 /* Replace the buffer's text with its fdinfo. */
 int inspection_info(struct inspection *inspection, int32_t fd, struct buffer *text);
 
-/* Its path as it is now, without the mark that the kernel puts after a deleted one. */
-enum isotop_state inspection_path(struct inspection *inspection, int32_t fd, bool deleted,
-				  const char **path);
+/*
+ * Its path as it is now, without the mark that the kernel puts after a deleted one. Fails only for
+ * want of memory or descriptors: a row that lacked its path for that would be kept for many cycles.
+ */
+int inspection_path(struct inspection *inspection, int32_t fd, bool deleted, const char **path,
+		    uint8_t *state);
 
 /* A device number in 32 bits, which is all that the kernel uses. */
 uint32_t device_number(uint64_t major, uint64_t minor);

@@ -40,8 +40,8 @@ static int examine(struct inspection *inspection, const struct descriptor *descr
 	file->inode = status.stx_ino;
 	file->device = device_number(status.stx_dev_major, status.stx_dev_minor);
 	file->deleted = status.stx_nlink == 0;
-	file->path_state = inspection_path(inspection, descriptor->fd, file->deleted, &file->path);
-	return 0;
+	return inspection_path(inspection, descriptor->fd, file->deleted, &file->path,
+			       &file->path_state);
 }
 
 static int compare_files(const void *left, const void *right)

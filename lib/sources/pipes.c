@@ -86,10 +86,10 @@ static int examine(struct inspection *inspection, const struct descriptor *descr
 	end->device = is_pipe ? 0 : device_number(status.stx_dev_major, status.stx_dev_minor);
 	end->access = access;
 	end->path_state = ISOTOP_STATE_NONE;
-	if (!is_pipe)
-		end->path_state =
-			inspection_path(inspection, end->fd, status.stx_nlink == 0, &end->path);
-	return 0;
+	if (is_pipe)
+		return 0;
+	return inspection_path(inspection, end->fd, status.stx_nlink == 0, &end->path,
+			       &end->path_state);
 }
 
 static int compare_pipes(const struct holder *a, const struct holder *b)

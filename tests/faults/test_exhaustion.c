@@ -17,7 +17,9 @@ static void assert_recovers(struct isotop_collector *collector)
 	assert_ok(isotop_collector_refresh(collector, PATIENCE_MS));
 	assert_ok(isotop_collector_sample(collector, &snapshot));
 	check_marks(snapshot, FIRST_PID, &seen);
-	assert_true(seen.commands == 1 && seen.sockets == 1 && seen.files == 1);
+	assert_int_equal(seen.commands, 1);
+	assert_int_equal(seen.sockets, 1);
+	assert_int_equal(seen.files, 1);
 	assert_state(isotop_snapshot_command(snapshot, index_of(snapshot, marked->pid))->user_state,
 		     "known");
 	assert_state(process_of(snapshot, marked->pid)->io_state, "known");
@@ -107,6 +109,9 @@ static void each_allocation_of_a_running_collector_can_fail(void **state)
 	assert_ok(isotop_collector_new(options, &collector));
 	do {
 		assert_recovers(collector);
+		/* So that it is read under strain, and what was read may then be kept. */
+		assert_ok(kill(marked->pid, SIGCONT));
+		child_freeze(marked);
 		allocator_fail_after(count++);
 		work_under_strain(collector);
 		allocator_fail_after(-1);

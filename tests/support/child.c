@@ -158,8 +158,10 @@ static bool sleeps(pid_t pid, uint64_t *last_cpu_ns)
 {
 	CLEANUP(buffer_free) struct buffer stat = { 0 };
 	uint64_t before_ns = *last_cpu_ns;
+	char path[32]; /* Not test_format(), whose text would count as a leak. */
 
-	require(file_read(AT_FDCWD, test_format("/proc/%d/stat", pid), &stat) == 0);
+	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+	require(file_read(AT_FDCWD, path, &stat) == 0);
 	require(clock_process_cpu(pid, last_cpu_ns) == 0);
 	return strchr("ST", strrchr(stat.text, ')')[2]) && *last_cpu_ns == before_ns;
 }
