@@ -3,7 +3,7 @@
 #include <ftw.h>
 #include <stdio.h>
 
-#include "core/options.h"
+#include "model/options.h"
 
 const struct named_target fuzz_targets[] = {
 	{ "proc_text", fuzz_proc_text },

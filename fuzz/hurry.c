@@ -2,7 +2,7 @@
 #include <stdatomic.h>
 
 #include "fuzz.h"
-#include "sys/clock.h"
+#include "os/clock.h"
 
 WRAPPED(clock_gettime);
 WRAPPED(clock_nanosleep);

@@ -7,10 +7,10 @@
 #include <fnmatch.h>
 #include <sys/stat.h>
 
-#include "core/options.h"
-#include "core/schema.h"
 #include "fuzz.h"
-#include "sys/clock.h"
+#include "model/options.h"
+#include "model/schema.h"
+#include "os/clock.h"
 #include "util/rate.h"
 
 #define MARK "\n== "

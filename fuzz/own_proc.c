@@ -10,7 +10,7 @@
 #include <sys/vfs.h>
 
 #include "fuzz.h"
-#include "sys/procfs.h"
+#include "os/procfs.h"
 
 #define ONLY_STAT "7 (a) S 0 0 0 0 0 0 0 0 0 0 0 0 0 0 20 0 1 0 5 0 1\n"
 

@@ -1,118 +1,6 @@
-library_sources = files(
-  'core/background.c',
-  'core/budget.c',
-  'core/collector.c',
-  'core/cycle.c',
-  'core/demand.c',
-  'core/extras.c',
-  'core/health.c',
-  'core/inline_sources.c',
-  'core/merge.c',
-  'core/options.c',
-  'core/result.c',
-  'core/roster.c',
-  'core/row.c',
-  'core/scan.c',
-  'core/scan_rows.c',
-  'core/scan_seal.c',
-  'core/schema.c',
-  'core/schema_check.c',
-  'core/schema_lookup.c',
-  'core/snapshot.c',
-  'core/snapshot_rows.c',
-  'core/worker.c',
-  'frame/cpus.c',
-  'frame/kernel_stat.c',
-  'frame/lineage.c',
-  'frame/process_read.c',
-  'frame/process_reader.c',
-  'frame/process_row.c',
-  'frame/process_table.c',
-  'frame/scope.c',
-  'frame/system.c',
-  'output/csv.c',
-  'output/demo.c',
-  'output/demo_machine.c',
-  'output/describe.c',
-  'output/filter.c',
-  'output/group.c',
-  'output/json.c',
-  'output/prometheus.c',
-  'output/query.c',
-  'output/query_set.c',
-  'output/selection.c',
-  'output/write.c',
-  'sources/cgroups/cgroups.c',
-  'sources/cgroups/figures.c',
-  'sources/commands/command_line.c',
-  'sources/commands/commands.c',
-  'sources/commands/users.c',
-  'sources/descriptor_reader.c',
-  'sources/descriptors.c',
-  'sources/file_locks.c',
-  'sources/flock_wait.c',
-  'sources/gpu/device.c',
-  'sources/gpu/drm.c',
-  'sources/gpu/gpu_memory.c',
-  'sources/gpu/nvidia.c',
-  'sources/gpu/nvml.c',
-  'sources/inspection.c',
-  'sources/interrupt_line.c',
-  'sources/interrupts.c',
-  'sources/irq_affinity.c',
-  'sources/locations/database.c',
-  'sources/locations/locations.c',
-  'sources/lock_line.c',
-  'sources/memory_detail.c',
-  'sources/oom.c',
-  'sources/oom_kills.c',
-  'sources/open_files.c',
-  'sources/pipes.c',
-  'sources/process_detail.c',
-  'sources/registry.c',
-  'sources/sockets/diag.c',
-  'sources/sockets/inventory.c',
-  'sources/sockets/links.c',
-  'sources/sockets/namespaces.c',
-  'sources/sockets/pairing.c',
-  'sources/sockets/proc_net.c',
-  'sources/sockets/rows.c',
-  'sources/sockets/sockets.c',
-  'sources/sockets/traffic.c',
-  'sources/threads.c',
-  'streams/connector.c',
-  'streams/follower.c',
-  'streams/journal.c',
-  'streams/journal_line.c',
-  'streams/life.c',
-  'streams/life_events.c',
-  'streams/listener.c',
-  'streams/stream.c',
-  'streams/taskstats.c',
-  'streams/tracker.c',
-  'sys/address.c',
-  'sys/cgroup.c',
-  'sys/cgroup_mounts.c',
-  'sys/clock.c',
-  'sys/file.c',
-  'sys/fork_guard.c',
-  'sys/netlink.c',
-  'sys/pid_namespace.c',
-  'sys/pressure.c',
-  'sys/privilege.c',
-  'sys/proc_stat.c',
-  'sys/procfs.c',
-  'sys/task.c',
-  'sys/thread.c',
-  'util/arena.c',
-  'util/buffer.c',
-  'util/map.c',
-  'util/names.c',
-  'util/rate.c',
-  'util/text.c',
-  'util/utf8.c',
-  'util/vector.c',
-)
+library_sources = []
+# Private headers are found only by #include "...", so that none can hide one of the system's.
+internal_args = ['-iquote', meson.current_source_dir()]
 library_args = ['-DISOTOP_VERSION="@0@"'.format(meson.project_version())]
 library_deps = [
   dependency('threads'),
@@ -123,21 +11,38 @@ library_deps = [
   cc.find_library('dl', required: false),
 ]
 
+subdir('background')
 subdir('bpf')
+subdir('collector')
+subdir('demo')
+subdir('frame')
+subdir('model')
+subdir('os')
+subdir('output')
+subdir('query')
+subdir('scan')
+subdir('sources/descriptors')
+subdir('sources/gpu')
+subdir('sources/machine')
+subdir('sources/process')
+subdir('sources/sockets')
+subdir('streams')
+subdir('util')
 
 # Compiled once, for both libraries and for the tests, which also call what is not exported.
-internal_include = include_directories('.')
 internal = static_library('isotop-internal', library_sources,
-  c_args: library_args,
+  c_args: [internal_args, library_args],
   dependencies: library_deps,
-  include_directories: [public_include, internal_include],
+  include_directories: public_include,
+  implicit_include_directories: false,
   gnu_symbol_visibility: 'hidden',
   pic: true,
 )
 internal_dep = declare_dependency(
   link_with: internal,
+  compile_args: internal_args,
   dependencies: library_deps,
-  include_directories: [public_include, internal_include],
+  include_directories: public_include,
 )
 
 # nodelete: a thread that was left behind in a stuck read must find its code when it returns.

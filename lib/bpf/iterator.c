@@ -2,7 +2,7 @@
 
 #include <sys/syscall.h>
 
-#include "core/scan.h"
+#include "scan/scan.h"
 
 /* The part of <linux/bpf.h> that is needed here, as older headers lack it. */
 enum { LINK_CREATE = 28, ITER_CREATE = 33 };

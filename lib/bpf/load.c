@@ -5,9 +5,9 @@
 
 #include "bpf/iterator.h"
 #include "bpf/programs/records.h"
-#include "sys/file.h"
-#include "sys/library.h"
-#include "sys/privilege.h"
+#include "os/file.h"
+#include "os/library.h"
+#include "os/privilege.h"
 
 #define LIBBPF "libbpf.so.1"
 #define KERNEL_TYPES "/sys/kernel/btf/vmlinux"

@@ -10,6 +10,7 @@ if not clang.found() or not libbpf.found() or cc.sizeof('long') != 8
 endif
 
 library_sources += files('load.c')
+library_args += ['-iquote', meson.current_build_dir()]
 library_deps += libbpf.partial_dependency(compile_args: true)
 
 # Several programs to an object, so that one load can serve them. load.c says why there are two.
@@ -24,7 +25,7 @@ foreach name, more : {
     command: [
       clang, '-target', host_machine.endian() == 'big' ? 'bpfeb' : 'bpfel',
       '-O2', '-g', '-Wall', '-Werror', '-ffreestanding', '-fdebug-compilation-dir=.',
-      '-I', meson.current_source_dir() / '..', '-idirafter', libbpf.get_variable('includedir'),
+      internal_args, '-idirafter', libbpf.get_variable('includedir'),
       '-MD', '-MF', '@DEPFILE@', '-include', '@INPUT0@', more, '-c', '@INPUT1@', '-o', '@OUTPUT@',
     ],
   )
@@ -38,6 +39,7 @@ endforeach
 
 # Never built. It puts these files into compile_commands.json, for clang-tidy and editors.
 static_library('bpf-unbuilt', 'load_absent.c', 'programs/files.c', 'programs/stamps.c', 'programs/tasks.c',
-  include_directories: [public_include, include_directories('..')],
+  c_args: internal_args,
+  include_directories: public_include,
   build_by_default: false,
 )

@@ -1,7 +1,7 @@
 #include "bpf/stamps.h"
 
 #include "bpf/iterator.h"
-#include "sys/file.h"
+#include "os/file.h"
 
 void stamps_read(struct stamps *stamps, struct isotop_scan *scan, enum program kind,
 		 struct buffer *records)

@@ -3,8 +3,8 @@
 
 #include "bpf/load.h"
 #include "bpf/programs/records.h"
-#include "sys/proc_stat.h"
-#include "sys/procfs.h"
+#include "os/proc_stat.h"
+#include "os/procfs.h"
 #include "util/vector.h"
 
 /* One process. It is valid until the next pass. */

@@ -3,9 +3,9 @@
 
 #include <isotop/cpus.h>
 
-#include "core/scan.h"
-#include "core/snapshot.h"
 #include "frame/kernel_stat.h"
+#include "model/snapshot.h"
+#include "scan/scan.h"
 #include "util/map.h"
 #include "util/rate.h"
 #include "util/text.h"

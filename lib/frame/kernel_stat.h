@@ -1,7 +1,7 @@
 /* /proc/stat, read once a sample for the processes, the CPUs and the system. */
 #pragma once
 
-#include "sys/procfs.h"
+#include "os/procfs.h"
 #include "util/vector.h"
 
 /* In the order of the file. Guest time is already part of user and nice. */

@@ -1,6 +1,6 @@
 #include "frame/lineage.h"
 
-#include "sys/proc_stat.h"
+#include "os/proc_stat.h"
 #include "util/map.h"
 #include "util/text.h"
 

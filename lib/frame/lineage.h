@@ -1,7 +1,7 @@
 /* Given processes, held by identity, and on request their descendants even when reparented. */
 #pragma once
 
-#include "sys/procfs.h"
+#include "os/procfs.h"
 #include "util/vector.h"
 
 struct lineage;

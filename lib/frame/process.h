@@ -4,9 +4,9 @@
 #include <isotop/process.h>
 
 #include "bpf/tasks.h"
-#include "core/options.h"
 #include "frame/kernel_stat.h"
-#include "sys/proc_stat.h"
+#include "model/options.h"
+#include "os/proc_stat.h"
 #include "util/arena.h"
 #include "util/rate.h"
 

@@ -2,7 +2,7 @@
 #include <sys/stat.h>
 
 #include "frame/process.h"
-#include "sys/clock.h"
+#include "os/clock.h"
 #include "util/map.h"
 #include "util/stagger.h"
 #include "util/text.h"

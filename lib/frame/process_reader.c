@@ -1,6 +1,6 @@
 /* Choosing the frame path, and falling back from it. */
 #include "frame/process.h"
-#include "sys/clock.h"
+#include "os/clock.h"
 
 static int open_iterator(struct process_reader *reader, struct spare_programs *spares, bool scoped)
 {

@@ -1,8 +1,8 @@
 #include "frame/process_table.h"
 
-#include "core/snapshot.h"
 #include "frame/process.h"
 #include "frame/scope.h"
+#include "model/snapshot.h"
 #include "util/map.h"
 
 /* A process that has gone since the last sample. */

@@ -1,8 +1,8 @@
 /* The process table that a collector keeps between samples. */
 #pragma once
 
-#include "core/options.h"
 #include "frame/kernel_stat.h"
+#include "model/options.h"
 
 struct process_table;
 struct isotop_snapshot;

@@ -1,8 +1,8 @@
 /* Which processes a collector samples: all, or the union of what its scope options name. */
 #pragma once
 
-#include "core/options.h"
-#include "sys/procfs.h"
+#include "model/options.h"
+#include "os/procfs.h"
 
 struct scope;
 

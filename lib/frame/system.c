@@ -1,10 +1,10 @@
 /* The table `system`: memory, load, uptime and pressure. */
 #include <isotop/system.h>
 
-#include "core/scan.h"
-#include "core/snapshot.h"
 #include "frame/kernel_stat.h"
-#include "sys/pressure.h"
+#include "model/snapshot.h"
+#include "os/pressure.h"
+#include "scan/scan.h"
 #include "util/text.h"
 
 /* The mount table can be long, and `hidepid` seldom changes. */

@@ -1,6 +1,6 @@
 /* A selection as comma-separated values. */
-#include "output/selection.h"
 #include "output/write.h"
+#include "query/selection.h"
 
 /* A spreadsheet may skip blanks before it decides that a cell is a formula. */
 static bool looks_like_formula(const char *text)

@@ -1,8 +1,8 @@
 /* The schema as JSON: as a listing, and as a JSON Schema. */
 #include <inttypes.h>
 
-#include "output/query.h"
 #include "output/write.h"
+#include "query/query.h"
 
 static const char *json_type(enum isotop_type type)
 {

@@ -1,8 +1,8 @@
 /* A snapshot as JSON. */
 #include <isotop/demo.h>
 
-#include "output/selection.h"
 #include "output/write.h"
+#include "query/selection.h"
 
 struct writer {
 	struct buffer *out;

@@ -2,8 +2,8 @@
 #include <isotop/demo.h>
 #include <isotop/health.h>
 
-#include "output/selection.h"
 #include "output/write.h"
+#include "query/selection.h"
 
 /* The tables whose rows keep their meaning between scrapes, and what tells the rows apart. */
 static const struct keyed_table {

@@ -2,8 +2,8 @@
 
 #include <dirent.h>
 
+#include "os/library.h"
 #include "streams/journal_line.h"
-#include "sys/library.h"
 
 #define LIBRARY "libsystemd.so.0"
 #define SD_JOURNAL_LOCAL_ONLY 1

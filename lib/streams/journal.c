@@ -1,6 +1,6 @@
 /* The source `journal`: hands over what the follower has read, and lets it linger. */
-#include "core/inline_sources.h"
-#include "core/snapshot.h"
+#include "collector/inline_sources.h"
+#include "model/snapshot.h"
 #include "streams/follower.h"
 #include "streams/journal_line.h"
 

@@ -2,7 +2,7 @@
 
 #include <sys/wait.h>
 
-#include "sys/clock.h"
+#include "os/clock.h"
 
 void life_rename(struct life *life, const char *name)
 {

@@ -3,8 +3,8 @@
 
 #include <isotop/life_events.h>
 
+#include "os/proc_stat.h"
 #include "streams/taskstats.h"
-#include "sys/proc_stat.h"
 
 /* What tells an exec from a change of name. */
 struct image {

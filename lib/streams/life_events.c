@@ -1,6 +1,6 @@
 /* The source `life_events`: a thread listens to the kernel, and samples are the backstop. */
-#include "core/inline_sources.h"
-#include "core/snapshot.h"
+#include "collector/inline_sources.h"
+#include "model/snapshot.h"
 #include "streams/tracker.h"
 
 /* In a storm, waking for each notice would cost more than reading it. */

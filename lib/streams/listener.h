@@ -1,7 +1,7 @@
 /* A netlink socket to which the kernel sends unasked, one message at a time. All zero is closed. */
 #pragma once
 
-#include "sys/netlink.h"
+#include "os/netlink.h"
 
 struct listener {
 	struct mnl_socket *socket;

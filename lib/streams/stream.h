@@ -1,8 +1,8 @@
 /* What both streams are: a thread that fills a bounded queue, and samples that empty it. */
 #pragma once
 
-#include "core/scan.h"
-#include "sys/thread.h"
+#include "os/thread.h"
+#include "scan/scan.h"
 #include "util/vector.h"
 
 struct stream;

@@ -4,7 +4,7 @@
 #include <linux/taskstats.h>
 #include <stdio.h>
 
-#include "sys/file.h"
+#include "os/file.h"
 
 #define MOST_EARLY_RECORDS 32768
 

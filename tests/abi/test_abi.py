@@ -47,9 +47,10 @@ def build_with_rows(folder, run, replacement):
     assert sum(edit(header, lambda text: ROW.sub(replacement, text))
                for header in (folder / "include/isotop").iterdir()) > 15
     # What is private may change in any way.
-    for header, struct_name in ("snapshot.h", "isotop_snapshot"), ("background.h", "slot"):
+    for header, struct_name in (("model/snapshot.h", "isotop_snapshot"),
+                                ("background/background.h", "slot")):
         start = f"struct {struct_name} {{\n"
-        assert edit(folder / "lib/core" / header,
+        assert edit(folder / "lib" / header,
                     lambda text: text.replace(start, start + "char unused[8];\n"))
     run("meson", "setup", folder / "build", folder, "-Dbuildtype=debug", "-Dbpf=disabled")
     run("meson", "compile", "-C", folder / "build", "isotop:shared_library")

@@ -1,7 +1,7 @@
 /* BPF with no more privilege than the docs ask for. */
 #include "bpf/load.h"
+#include "os/file.h"
 #include "support/holding.h"
-#include "sys/file.h"
 
 #define NOBODY 65534
 #define ADVISED "cap_bpf,cap_perfmon=ep"

@@ -1,9 +1,9 @@
 /* The collector as a guest in another program. */
 #include <poll.h>
 
+#include "os/file.h"
 #include "support/probe.h"
 #include "support/support.h"
-#include "sys/file.h"
 #include "util/text.h"
 
 static bool is_readable(int fd, int timeout_ms)

@@ -1,10 +1,10 @@
 /* A value reaches a process only if that very process was alive before and after its scan. */
 #include <poll.h>
 
+#include "os/clock.h"
 #include "support/opens.h"
 #include "support/probe.h"
 #include "support/support.h"
-#include "sys/clock.h"
 
 static struct probe *probe;
 

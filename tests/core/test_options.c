@@ -1,5 +1,5 @@
 /* Bad options and bad declarations are refused with their cause. */
-#include "core/options.h"
+#include "model/options.h"
 #include "support/support.h"
 
 static void assert_rejected(const char *key, const char *value, int error, const char *words)

@@ -2,8 +2,8 @@
 #include <sys/socket.h>
 
 #include "faults/allocator.h"
+#include "os/procfs.h"
 #include "support/holding.h"
-#include "sys/procfs.h"
 
 #define CROWD 200
 #define SOCKETS 8

@@ -2,8 +2,8 @@
 #include <dlfcn.h>
 
 #include "faults/marked.h"
+#include "os/file.h"
 #include "support/fuse.h"
-#include "sys/file.h"
 
 static bool is_stalled(const struct isotop_snapshot *snapshot, const char *source)
 {

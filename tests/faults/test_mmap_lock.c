@@ -4,9 +4,9 @@
 #include <sys/syscall.h>
 
 #include "faults/marked.h"
+#include "os/file.h"
 #include "support/frame_paths.h"
 #include "support/fuse.h"
-#include "sys/file.h"
 
 enum { MAPPING, READER_TID };
 

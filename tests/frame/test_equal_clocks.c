@@ -1,8 +1,8 @@
 /* Two owners of a pid can have used the very same CPU time. Here all processes have. */
 #include <sys/prctl.h>
 
+#include "os/clock.h"
 #include "support/support.h"
-#include "sys/clock.h"
 
 int __wrap_clock_process_cpu(int32_t pid, uint64_t *cpu_ns);
 

@@ -4,9 +4,9 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include "os/clock.h"
 #include "support/opens.h"
 #include "support/support.h"
-#include "sys/clock.h"
 
 #define NOBODY 65534
 

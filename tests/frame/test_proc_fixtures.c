@@ -1,9 +1,9 @@
 /* What this machine cannot produce, in a made-up proc and sys root. */
 #include <sys/sysinfo.h>
 
+#include "os/clock.h"
+#include "os/proc_stat.h"
 #include "support/support.h"
-#include "sys/clock.h"
-#include "sys/proc_stat.h"
 #include "util/buffer.h"
 #include "util/rate.h"
 

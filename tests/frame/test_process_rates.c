@@ -1,8 +1,8 @@
 /* CPU time, I/O and their rates, on every frame path. */
 #include <sys/wait.h>
 
+#include "os/clock.h"
 #include "support/frame_paths.h"
-#include "sys/clock.h"
 #include "util/rate.h"
 
 #define MEGABYTE (1 << 20)

@@ -8,8 +8,8 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "os/clock.h"
 #include "support/frame_paths.h"
-#include "sys/clock.h"
 
 #define MEGABYTE ((size_t)1 << 20)
 

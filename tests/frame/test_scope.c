@@ -2,9 +2,9 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "os/clock.h"
 #include "support/frame_paths.h"
 #include "support/opens.h"
-#include "sys/clock.h"
 
 static void given_pids_are_held_by_identity(void **state)
 {

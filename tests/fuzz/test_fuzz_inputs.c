@@ -1,8 +1,8 @@
 /* Replays inputs/TARGET: the seeds, and the inputs that once found a bug. */
 #include "formats.h"
 #include "fuzz.h"
+#include "os/file.h"
 #include "support/support.h"
-#include "sys/file.h"
 
 #define INPUTS SOURCE_ROOT "/tests/fuzz/inputs"
 

@@ -4,10 +4,10 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "os/file.h"
 #include "support/main_thread.h"
 #include "support/opens.h"
 #include "support/written_proc.h"
-#include "sys/file.h"
 
 #define MIB (UINT64_C(1) << 20)
 #define V2_MOUNT "30 1 0:9 / /sys/fs/cgroup rw shared:4 - cgroup2 cgroup2 rw\n"

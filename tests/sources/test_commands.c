@@ -1,10 +1,10 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 
+#include "os/file.h"
 #include "support/main_thread.h"
 #include "support/probe.h"
 #include "support/written_proc.h"
-#include "sys/file.h"
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 #define ARGUMENTS(...) ((const char *const[]){ __VA_ARGS__, NULL })

@@ -4,10 +4,10 @@
 #include <sys/sysmacros.h>
 #include <sys/wait.h>
 
-#include "sources/lock_line.h"
+#include "os/file.h"
+#include "sources/descriptors/lock_line.h"
 #include "support/holding.h"
 #include "support/opens.h"
-#include "sys/file.h"
 
 /* A command for fcntl(), or 0 for flock(). */
 struct request {

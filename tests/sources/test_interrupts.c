@@ -1,7 +1,7 @@
-#include "sources/interrupt_line.h"
+#include "os/clock.h"
+#include "os/file.h"
+#include "sources/machine/interrupt_line.h"
 #include "support/support.h"
-#include "sys/clock.h"
-#include "sys/file.h"
 #include "util/rate.h"
 
 #define WHOLE_MACHINE INT32_MIN

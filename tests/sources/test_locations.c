@@ -1,11 +1,11 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 
-#include "sources/locations/database.h"
+#include "os/file.h"
+#include "sources/sockets/geoip.h"
 #include "support/geoip.h"
 #include "support/network.h"
 #include "support/opens.h"
-#include "sys/file.h"
 
 #define MAXMIND_FILES SOURCE_ROOT "/../shared/geoip/"
 

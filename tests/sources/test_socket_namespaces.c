@@ -2,8 +2,8 @@
 #include <sys/mount.h>
 #include <sys/prctl.h>
 
+#include "os/file.h"
 #include "support/network.h"
-#include "sys/file.h"
 
 #define NOBODY 65534
 

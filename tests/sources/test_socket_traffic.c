@@ -1,5 +1,5 @@
+#include "os/clock.h"
 #include "support/network.h"
-#include "sys/clock.h"
 #include "util/rate.h"
 
 #define OUTSIDE "192.0.2.2"

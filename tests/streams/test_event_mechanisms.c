@@ -7,8 +7,8 @@
 #include <sys/prctl.h>
 
 #include "listening.h"
+#include "os/clock.h"
 #include "streams/connector.h"
-#include "sys/clock.h"
 
 static void root_gets_every_mechanism(void **state)
 {

@@ -2,7 +2,7 @@
 #include <pthread.h>
 
 #include "listening.h"
-#include "sys/clock.h"
+#include "os/clock.h"
 #include "util/map.h"
 
 /* A sanitizer's mappings make a fork many times slower. */

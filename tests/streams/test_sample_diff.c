@@ -2,9 +2,9 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include "core/registry.h"
+#include "model/registry.h"
+#include "os/clock.h"
 #include "support/story.h"
-#include "sys/clock.h"
 
 #define EVENTS(...) COLLECTOR("without=all", "demand=life_events", __VA_ARGS__)
 

@@ -4,9 +4,9 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include "os/clock.h"
+#include "os/file.h"
 #include "support/support.h"
-#include "sys/clock.h"
-#include "sys/file.h"
 
 static struct child *children;
 static bool in_child;

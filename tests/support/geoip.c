@@ -1,7 +1,7 @@
 #include "support/geoip.h"
 
+#include "os/address.h"
 #include "support/support.h"
-#include "sys/address.h"
 #include "util/buffer.h"
 
 enum type { STRING = 2, DOUBLE = 3, UINT16 = 5, UINT32 = 6, MAP = 7, UINT64 = 9, ARRAY = 11 };

@@ -2,7 +2,7 @@
 
 #include <sys/mount.h>
 
-#include "sys/clock.h"
+#include "os/clock.h"
 
 void close_everything(void)
 {

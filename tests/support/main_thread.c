@@ -2,8 +2,8 @@
 
 #include <pthread.h>
 
+#include "os/file.h"
 #include "support/support.h"
-#include "sys/file.h"
 
 static void *sleep_for_ever(void *unused)
 {

@@ -1,8 +1,8 @@
 #include <ftw.h>
 #include <sys/stat.h>
 
+#include "os/file.h"
 #include "support/support.h"
-#include "sys/file.h"
 #include "util/arena.h"
 #include "util/buffer.h"
 

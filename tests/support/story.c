@@ -1,7 +1,7 @@
 #include "support/story.h"
 
-#include "sys/clock.h"
-#include "sys/file.h"
+#include "os/clock.h"
+#include "os/file.h"
 
 struct story *story_begin(struct isotop_collector *collector)
 {

@@ -2,8 +2,8 @@
 #include <arpa/inet.h>
 #include <time.h>
 
+#include "os/clock.h"
 #include "support/frame_paths.h"
-#include "sys/clock.h"
 
 static void listen_and_connect(struct child *self)
 {

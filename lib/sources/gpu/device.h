@@ -3,7 +3,7 @@
 
 #include <isotop/gpu_memory.h>
 
-#include "core/scan.h"
+#include "scan/scan.h"
 
 enum { GPU_PARTS, GPU_ROWS };
 

@@ -1,6 +1,6 @@
 #include "sources/gpu/drm.h"
 
-#include "sources/inspection.h"
+#include "sources/descriptors/inspection.h"
 #include "util/map.h"
 #include "util/text.h"
 

@@ -1,6 +1,6 @@
 /* The source `gpu_memory`: what NVML and the DRM drivers say of each process, added up. */
-#include "core/snapshot.h"
-#include "sources/descriptors.h"
+#include "model/snapshot.h"
+#include "sources/descriptors/descriptors.h"
 #include "sources/gpu/drm.h"
 #include "sources/gpu/nvidia.h"
 

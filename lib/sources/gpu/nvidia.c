@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
-#include "sources/descriptors.h"
-#include "sys/pid_namespace.h"
+#include "os/pid_namespace.h"
+#include "sources/descriptors/descriptors.h"
 #include "util/text.h"
 
 struct survey {

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "sys/library.h"
+#include "os/library.h"
 
 #define NOT_SUPPORTED 3
 #define INSUFFICIENT_SIZE 7

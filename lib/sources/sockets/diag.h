@@ -1,8 +1,8 @@
 /* Sockets from sock_diag. */
 #pragma once
 
+#include "os/netlink.h"
 #include "sources/sockets/inventory.h"
-#include "sys/netlink.h"
 
 /* Add the socket that one message describes. -EBADMSG if it is too short. */
 int diag_parse(struct inventory *inventory, enum protocol protocol, const struct nlmsghdr *message);

@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "sources/descriptors.h"
+#include "os/address.h"
+#include "sources/descriptors/descriptors.h"
 #include "sources/sockets/tables.h"
-#include "sys/address.h"
 #include "util/arena.h"
 #include "util/map.h"
 #include "util/vector.h"

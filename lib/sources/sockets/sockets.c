@@ -1,5 +1,5 @@
 /* The source `sockets`. */
-#include "core/snapshot.h"
+#include "model/snapshot.h"
 #include "sources/sockets/namespaces.h"
 #include "sources/sockets/rows.h"
 

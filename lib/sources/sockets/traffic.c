@@ -1,8 +1,8 @@
 /* The source `socket_traffic`: rates from the counters that `sockets` has read. */
 #include <isotop/socket_traffic.h>
 
-#include "core/scan.h"
-#include "core/snapshot.h"
+#include "model/snapshot.h"
+#include "scan/scan.h"
 #include "sources/sockets/tables.h"
 #include "util/map.h"
 #include "util/rate.h"

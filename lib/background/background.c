@@ -1,0 +1,289 @@
+/* What the host calls on a background. */
+#include "background/background.h"
+
+#include <sys/eventfd.h>
+
+void background_unref(struct isotop_background *background)
+{
+	if (!reference_drop(&background->references))
+		return;
+	for (size_t i = 0; i < SOURCE_SLOTS; i++) {
+		result_unref(background->slots[i].latest);
+		result_unref(background->slots[i].stall);
+	}
+	isotop_extras_unref(background->mailbox);
+	roster_unref(background->roster);
+	close_fd(&background->event_fd);
+	spare_programs_close(&background->spare_programs, 0);
+	procfs_close(&background->context.procfs);
+	isotop_options_free(background->context.options);
+	fork_guard_free(&background->guard);
+	pthread_cond_destroy(&background->changed);
+	pthread_mutex_destroy(&background->lock);
+	free(background);
+}
+
+static int open_context(struct context *context, uint64_t *demand)
+{
+	const char *proc_root = options_text(context->options, "proc_root");
+	const char *problem = procfs_check_root(proc_root);
+	int error = procfs_open(&context->procfs, proc_root,
+				options_text(context->options, "sys_root"));
+
+	if (error || problem) {
+		options_log(context->options, ISOTOP_LOG_ERROR, "proc_root: '%s' %s", proc_root,
+			    problem ? problem : "cannot be opened");
+		return error ? error : -EINVAL;
+	}
+	context->schema = context->options->schema;
+	context->switches = demand_switches(context->options, demand);
+	return 0;
+}
+
+static int background_init(struct isotop_background *background,
+			   const struct isotop_options *options)
+{
+	struct context *context = &background->context;
+	int error = options_copy(options, &context->options);
+
+	if (!error)
+		error = open_context(context, &background->demand);
+	if (!error)
+		error = fork_guard_init(&background->guard);
+	if (error)
+		return error;
+	background->event_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (background->event_fd < 0)
+		return last_error();
+	background->deadline_ns = options_number(context->options, "deadline_ms") * NS_PER_MS;
+	background->mailbox = extras_copy(&(struct isotop_extras){
+		.schema = context->schema,
+		.period_ns = options_number(context->options, "period_ms") * NS_PER_MS,
+		.on = demand_resolve(context->schema, context->switches, background->demand),
+	});
+	return background->mailbox ? 0 : -ENOMEM;
+}
+
+int isotop_background_new(const struct isotop_options *options, struct isotop_background **out)
+{
+	struct isotop_background *background = calloc(1, sizeof(*background));
+
+	if (!background)
+		return -ENOMEM;
+	atomic_init(&background->references, 1);
+	background->event_fd = -1;
+	background->context.procfs = (struct procfs){ .fd = -1, .sys_fd = -1 };
+	background->context.spare_programs = &background->spare_programs;
+	for (enum program program = 0; program < PROGRAM_COUNT; program++)
+		atomic_init(&background->spare_programs.fds[program], -1);
+	pthread_mutex_init(&background->lock, NULL);
+	condition_init(&background->changed);
+	for (enum lane_kind kind = 0; kind < LANE_COUNT; kind++)
+		background->lanes[kind] = (struct lane){ .background = background, .kind = kind };
+
+	int error = background_init(background, options);
+
+	if (error) {
+		background_unref(background);
+		return error;
+	}
+	*out = background;
+	return 0;
+}
+
+void background_post(struct isotop_background *background, struct isotop_extras *extras)
+{
+	const struct context *context = &background->context;
+	struct isotop_extras *old = background->mailbox;
+
+	extras->on = extras->cycle_on |
+		     demand_resolve(context->schema, context->switches, background->demand);
+	extras->published_ns = isotop_now_ns();
+	background->mailbox = extras;
+	if (extras->cycle != old->cycle && !background->event_set)
+		background->event_set = eventfd_write(background->event_fd, 1) == 0;
+	pthread_mutex_unlock(&background->lock);
+	isotop_extras_unref(old);
+	pthread_mutex_lock(&background->lock);
+	pthread_cond_broadcast(&background->changed);
+}
+
+void background_log(struct isotop_background *background, enum isotop_log_level level,
+		    const char *source, const char *state, const struct buffer *reason)
+{
+	CLEANUP(buffer_free) struct buffer copy = { 0 };
+
+	if (!background->context.options->log || background->stopping)
+		return;
+	background->logging++;
+	buffer_add(&copy, buffer_text(reason));
+	pthread_mutex_unlock(&background->lock);
+	options_log(background->context.options, level, "%s is %s: %s", source, state,
+		    buffer_text(&copy));
+	pthread_mutex_lock(&background->lock);
+	background->logging--;
+}
+
+int isotop_background_set_demand(struct isotop_background *background, uint64_t sources)
+{
+	if (fork_guard_tripped(&background->guard))
+		return -ECHILD;
+	if (sources & ~background->context.schema->switchable)
+		return -EINVAL;
+	pthread_mutex_lock(&background->lock);
+
+	struct isotop_extras *extras = extras_copy(background->mailbox);
+
+	if (extras) {
+		background->demand = sources;
+		background_post(background, extras);
+	}
+	pthread_mutex_unlock(&background->lock);
+	return extras ? 0 : -ENOMEM;
+}
+
+uint64_t background_demand(struct isotop_background *background)
+{
+	pthread_mutex_lock(&background->lock);
+	uint64_t demand = background->demand;
+
+	pthread_mutex_unlock(&background->lock);
+	return demand;
+}
+
+static int start_sampler(struct isotop_background *background)
+{
+	struct isotop_extras *extras = extras_copy(background->mailbox);
+	int error = extras ? lane_start(&background->lanes[CYCLE_LANE]) : -ENOMEM;
+
+	if (error) {
+		isotop_extras_unref(extras);
+		return error;
+	}
+	extras->started_ns = isotop_now_ns();
+	background_post(background, extras);
+	return 0;
+}
+
+int isotop_background_publish(struct isotop_background *background,
+			      const struct isotop_identity *identities, size_t count,
+			      int64_t began_ns)
+{
+	struct roster *roster;
+
+	if (fork_guard_tripped(&background->guard))
+		return -ECHILD;
+
+	int error = roster_new(identities, count, began_ns, &roster);
+
+	if (error)
+		return error;
+	pthread_mutex_lock(&background->lock);
+
+	struct roster *old = background->roster;
+
+	background->roster = roster;
+	if (background->lanes[EAGER_LANE].thread && roster_has_news(roster, old)) {
+		background->eager_wanted = true;
+		pthread_cond_broadcast(&background->changed);
+	}
+	if (!background->lanes[CYCLE_LANE].thread)
+		error = start_sampler(background);
+	pthread_mutex_unlock(&background->lock);
+	roster_unref(old);
+	return error;
+}
+
+int isotop_background_extras(struct isotop_background *background, struct isotop_extras **out)
+{
+	eventfd_t cycles;
+
+	if (fork_guard_tripped(&background->guard))
+		return -ECHILD;
+	pthread_mutex_lock(&background->lock);
+	*out = isotop_extras_ref(background->mailbox);
+	if (background->event_set)
+		eventfd_read(background->event_fd, &cycles);
+	background->event_set = false;
+	pthread_mutex_unlock(&background->lock);
+	return 0;
+}
+
+static bool has_finished(const struct isotop_background *background, uint64_t cycle)
+{
+	return background->mailbox->cycle >= cycle && background->eager_cycle >= cycle;
+}
+
+int isotop_background_refresh(struct isotop_background *background, int timeout_ms)
+{
+	int64_t deadline_ns = clock_deadline(timeout_ms);
+	int error = -ENODATA;
+
+	if (fork_guard_tripped(&background->guard))
+		return -ECHILD;
+	pthread_mutex_lock(&background->lock);
+	if (background->lanes[CYCLE_LANE].thread) {
+		uint64_t cycle = background->cycles_begun + 1;
+
+		background->cycle_wanted = cycle;
+		pthread_cond_broadcast(&background->changed);
+		while (!has_finished(background, cycle) &&
+		       condition_wait(&background->changed, &background->lock, deadline_ns))
+			continue;
+		error = has_finished(background, cycle) ? 0 : -ETIMEDOUT;
+	}
+	pthread_mutex_unlock(&background->lock);
+	return error;
+}
+
+int isotop_background_fd(const struct isotop_background *background)
+{
+	return fork_guard_tripped(&background->guard) ? -ECHILD : background->event_fd;
+}
+
+/* Whether a thread is in one of the host's callbacks, or has yet to call its teardown. */
+static bool needs_the_host(const struct isotop_background *background)
+{
+	for (uint64_t sources = HOST_SOURCES; sources; sources &= sources - 1) {
+		const struct slot *slot = &background->slots[source_slot(sources)];
+
+		if (slot->users || slot->instance.ready)
+			return true;
+	}
+	return background->logging > 0;
+}
+
+int background_free_by(struct isotop_background *background, int64_t deadline_ns)
+{
+	struct thread *threads[2 * LANE_COUNT];
+
+	pthread_mutex_lock(&background->lock);
+	background->stopping = true;
+	workers_cancel(background);
+	for (size_t i = 0; i < LANE_COUNT; i++) {
+		threads[2 * i] = worker_dismiss(&background->lanes[i]);
+		threads[2 * i + 1] = background->lanes[i].thread;
+	}
+	pthread_cond_broadcast(&background->changed);
+	pthread_mutex_unlock(&background->lock);
+
+	for (size_t i = 0; i < COUNT_OF(threads); i++) {
+		if (threads[i])
+			thread_finish(threads[i], deadline_ns);
+	}
+
+	pthread_mutex_lock(&background->lock);
+	bool busy = needs_the_host(background);
+
+	pthread_mutex_unlock(&background->lock);
+	background_unref(background);
+	return busy ? -EBUSY : 0;
+}
+
+int isotop_background_free(struct isotop_background *background)
+{
+	/* A forked child has none of the threads, and may have reused the descriptors' numbers. */
+	if (!background || fork_guard_tripped(&background->guard))
+		return 0;
+	return background_free_by(background, isotop_now_ns() + STOP_WAIT_NS);
+}

@@ -1,0 +1,179 @@
+/* The loops of the two lanes. They hold the lock, but for when they wait. */
+#include "background/background.h"
+
+static bool lane_has(const struct lane *lane, const struct isotop_source *source)
+{
+	return source->scan && !(source->flags & SOURCE_INLINE) &&
+	       (source->flags & SOURCE_EAGER ? EAGER_LANE : CYCLE_LANE) == lane->kind;
+}
+
+static void replace_result(struct result **entry, struct result *result)
+{
+	/* The mailbox still holds the old one, so nothing is freed under the lock. */
+	result_unref(*entry);
+	*entry = result_ref(result);
+}
+
+/* A copy of the mailbox with the lane's entries replaced. NULL without memory. */
+static struct isotop_extras *gather(const struct lane *lane, uint64_t on)
+{
+	const struct isotop_background *background = lane->background;
+	struct isotop_extras *extras = extras_copy(background->mailbox);
+
+	for (unsigned i = 0; extras && i < SOURCE_SLOTS; i++) {
+		const struct isotop_source *source = background->context.schema->slots[i];
+
+		if (!source || !lane_has(lane, source))
+			continue;
+
+		/* No snapshot shows an internal source, so its old rows need not live on in one. */
+		bool shown = (on & source->bit) && !(source->flags & SOURCE_INTERNAL);
+
+		replace_result(&extras->results[i], shown ? background->slots[i].latest : NULL);
+		replace_result(&extras->stalls[i], shown ? background->slots[i].stall : NULL);
+	}
+	return extras;
+}
+
+/* What a source needs is read before it, also if that is the other lane's to read. Unlocks. */
+static void await_needs(const struct lane *lane, const struct isotop_source *source)
+{
+	struct isotop_background *background = lane->background;
+
+	for (uint64_t needs = source->needs; needs; needs &= needs - 1) {
+		while (!lane_has(lane, background->context.schema->slots[source_slot(needs)]) &&
+		       background->eager_cycle < background->cycles_begun && !background->stopping)
+			condition_wait(&background->changed, &background->lock, NO_DEADLINE);
+	}
+}
+
+/* Scan each of the lane's sources that is on, all for one copy of the identities. */
+static bool run_sources(struct lane *lane, uint64_t on, bool periodic)
+{
+	struct isotop_background *background = lane->background;
+	const struct isotop_source *const *source = background->context.schema->sources;
+	struct roster *roster = roster_ref(background->roster);
+	bool repeat = false;
+
+	for (; *source && !background->stopping; source++) {
+		if (!lane_has(lane, *source))
+			continue;
+		if (!(on & (*source)->bit)) {
+			worker_retire(lane, *source);
+			continue;
+		}
+		await_needs(lane, *source);
+		if (!background->stopping)
+			repeat |= worker_scan(lane, *source, roster, periodic);
+	}
+	roster_unref(roster);
+	return repeat;
+}
+
+static void run_eager_lane(void *argument)
+{
+	struct lane *lane = argument;
+	struct isotop_background *background = lane->background;
+
+	pthread_mutex_lock(&background->lock);
+	while (!background->stopping) {
+		uint64_t cycle = background->cycles_begun;
+		uint64_t on = background->cycle_on;
+		bool periodic = background->eager_cycle < cycle;
+
+		if (!periodic && !background->eager_wanted) {
+			condition_wait(&background->changed, &background->lock, NO_DEADLINE);
+			continue;
+		}
+		background->eager_wanted = false;
+		/* Each try skips one more stuck read. After the last, the stall is published. */
+		for (int tries = 1; run_sources(lane, on, periodic) && tries < MAX_WORKERS; tries++)
+			continue;
+
+		struct isotop_extras *extras = gather(lane, on);
+
+		background->eager_cycle = cycle;
+		if (extras)
+			background_post(background, extras);
+		pthread_cond_broadcast(&background->changed);
+	}
+	pthread_mutex_unlock(&background->lock);
+	background_unref(background);
+}
+
+/* The eager lane runs beside each cycle. Its thread starts when it first has something to do. */
+static void wake_eager_lane(struct isotop_background *background)
+{
+	struct lane *lane = &background->lanes[EAGER_LANE];
+	const struct isotop_source *const *source = background->context.schema->sources;
+
+	while (*source && !(lane_has(lane, *source) && (background->cycle_on & (*source)->bit)))
+		source++;
+	if (!lane->thread && (!*source || lane_start(lane) < 0))
+		background->eager_cycle = background->cycles_begun;
+	pthread_cond_broadcast(&background->changed);
+}
+
+static void run_cycle(struct lane *lane)
+{
+	struct isotop_background *background = lane->background;
+	const struct context *context = &background->context;
+	uint64_t demand = background->demand;
+	uint64_t on = demand_resolve(context->schema, context->switches, demand);
+	uint64_t cycle = ++background->cycles_begun;
+
+	background->cycle_on = on;
+	spare_programs_close(context->spare_programs, demand_programs(context->schema, on));
+	wake_eager_lane(background);
+	run_sources(lane, on, true);
+	/* An annex serves one cycle. A scan that is left behind keeps those of its inputs. */
+	for (unsigned i = 0; i < SOURCE_SLOTS; i++)
+		result_shed_annex(background->slots[i].latest);
+
+	struct isotop_extras *extras = gather(lane, on);
+
+	if (!extras) {
+		/* Whoever waits for this cycle gets the next. */
+		if (background->cycle_wanted == cycle)
+			background->cycle_wanted++;
+		return;
+	}
+	extras->cycle = cycle;
+	extras->cycle_ended_ns = isotop_now_ns();
+	extras->cycle_on = on;
+	extras->demand = demand;
+	background_post(background, extras);
+}
+
+static void run_cycle_lane(void *argument)
+{
+	struct lane *lane = argument;
+	struct isotop_background *background = lane->background;
+
+	pthread_mutex_lock(&background->lock);
+	while (!background->stopping) {
+		run_cycle(lane);
+
+		int64_t next_ns = isotop_now_ns() + background->mailbox->period_ns;
+
+		while (!background->stopping &&
+		       background->cycle_wanted <= background->cycles_begun &&
+		       condition_wait(&background->changed, &background->lock, next_ns))
+			continue;
+	}
+	sources_teardown(background);
+	pthread_mutex_unlock(&background->lock);
+	background_unref(background);
+}
+
+int lane_start(struct lane *lane)
+{
+	bool eager = lane->kind == EAGER_LANE;
+	int error = thread_start(eager ? "isotop-eager" : "isotop-sampler",
+				 eager ? run_eager_lane : run_cycle_lane, lane, &lane->thread);
+
+	/* The thread cannot end before this, as it needs the lock. */
+	if (!error)
+		reference_take(&lane->background->references);
+	return error;
+}

@@ -1,0 +1,24 @@
+/* Extras from the inside. One is changed only between extras_copy() and its publication. */
+#pragma once
+
+#include <isotop/extras.h>
+
+#include "model/result.h"
+
+struct isotop_extras {
+	atomic_uint references;
+	struct isotop_schema *schema;
+	int64_t published_ns;
+	int64_t period_ns;
+	int64_t started_ns; /* When the thread started; 0 until it has. */
+	int64_t cycle_ended_ns;
+	uint64_t cycle;
+	uint64_t demand; /* As the last cycle copied it. */
+	uint64_t cycle_on;
+	uint64_t on; /* That cycle's sources, and those demanded since, which are pending. */
+	struct result *results[SOURCE_SLOTS];
+	struct result *stalls[SOURCE_SLOTS]; /* For a stalled source, one that has only a reason. */
+};
+
+/* NULL without memory. */
+struct isotop_extras *extras_copy(const struct isotop_extras *extras);

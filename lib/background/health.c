@@ -1,0 +1,211 @@
+#include "background/health.h"
+
+#include <math.h>
+
+#include "model/options.h"
+
+#define STALLED_PERIODS 10
+
+enum { SAMPLER, SOURCE_STATUS };
+
+static int add_name(struct vector *names, const char *name)
+{
+	if (vector_reserve(names, names->count + 2) < 0)
+		return -ENOMEM;
+	*(const char **)vector_at(names, names->count++) = name;
+	*(const char **)vector_at(names, names->count) = NULL;
+	return 0;
+}
+
+static int add_names(struct isotop_snapshot *snapshot, const struct isotop_source *source,
+		     const struct result *result, bool demanded)
+{
+	int error = 0;
+
+	if (result->state == ISOTOP_STATE_KNOWN && demanded)
+		error = add_name(&snapshot->sources, source->name);
+	else if (result->state != ISOTOP_STATE_KNOWN && result->state != ISOTOP_STATE_PENDING)
+		error = add_name(&snapshot->missing, source->name);
+	for (size_t i = 0; !error && i < result->notes.count; i++) {
+		const struct note *note = vector_at(&result->notes, i);
+
+		error = add_name(note->missing ? &snapshot->missing : &snapshot->sources,
+				 note->name);
+	}
+	return error;
+}
+
+static const char *status_word(const struct result *result, const struct result *stall)
+{
+	if (stall)
+		return "stalled";
+	if (!result || result->state == ISOTOP_STATE_PENDING)
+		return "pending";
+	if (result->state != ISOTOP_STATE_KNOWN)
+		return "missing";
+	return result->reason.length ? "partial" : "active";
+}
+
+int health_add_source(struct isotop_snapshot *snapshot, const struct isotop_source *source,
+		      const struct result *result, const struct result *stall, bool demanded)
+{
+	if (result && add_names(snapshot, source, result, demanded) < 0)
+		return -ENOMEM;
+	if (source->flags & SOURCE_INTERNAL)
+		return 0;
+
+	struct isotop_source_status status = {
+		.reading = { .state = ISOTOP_STATE_KNOWN, .time_ns = snapshot->time_ns },
+		.name = source->name,
+		.state = status_word(result, stall),
+		.reason = result ? buffer_text(&result->reason) : "",
+		.age_seconds = NAN,
+		.latency_seconds = result ? seconds_from_ns(result->latency_ns) : NAN,
+		.age_state = result ? result->state : ISOTOP_STATE_PENDING,
+		.latency_state = result ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_PENDING,
+	};
+
+	if (stall)
+		status.reason = arena_copy(&snapshot->arena, buffer_text(&stall->reason));
+	if (result && result->state == ISOTOP_STATE_KNOWN)
+		status.age_seconds =
+			seconds_from_ns(GREATEST(snapshot->time_ns - result->oldest_ns, 0));
+	return snapshot->arena.failed ? -ENOMEM : vector_append(&snapshot->statuses, &status);
+}
+
+/* Leaves `status` empty if all is well. */
+static void write_status(const struct isotop_snapshot *snapshot, int64_t period_ns,
+			 struct buffer *status)
+{
+	const struct isotop_sampler *sampler = &snapshot->sampler;
+	const struct isotop_source_status *source;
+
+	if (!sampler->running) {
+		buffer_add(status, "background sampler not running: slow sources are not updated");
+		return;
+	}
+	for (size_t i = 0; (source = isotop_snapshot_source_status(snapshot, i)); i++) {
+		if (strcmp(source->state, "stalled") == 0)
+			buffer_format(
+				status, "%s %s",
+				status->length ? "," : "background sampler stalled:", source->name);
+	}
+	if (!status->length &&
+	    sampler->quiet_seconds > STALLED_PERIODS * seconds_from_ns(period_ns))
+		buffer_format(status, "background sampler stalled: no cycle for %lld s",
+			      (long long)ceil(sampler->quiet_seconds));
+}
+
+int health_describe_sampler(struct isotop_snapshot *snapshot, const struct isotop_extras *extras)
+{
+	CLEANUP(buffer_free) struct buffer status = { 0 };
+	struct isotop_sampler *sampler = &snapshot->sampler;
+	int64_t quiet_since_ns = extras->cycle ? extras->cycle_ended_ns : extras->started_ns;
+	double quiet_seconds =
+		quiet_since_ns ? seconds_from_ns(snapshot->time_ns - quiet_since_ns) : 0;
+
+	*sampler = (struct isotop_sampler){
+		.reading = { .state = ISOTOP_STATE_KNOWN, .time_ns = snapshot->time_ns },
+		.last_cycle_seconds = extras->cycle ? quiet_seconds : NAN,
+		.last_cycle_state = extras->cycle ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_PENDING,
+		.quiet_seconds = quiet_seconds,
+		.frame_path = "",
+		.frame_path_reason = "",
+		.running = extras->started_ns != 0,
+	};
+	write_status(snapshot, extras->period_ns, &status);
+	sampler->stalled = sampler->running && status.length > 0;
+	sampler->status = arena_copy(&snapshot->arena, buffer_text(&status));
+	return status.failed || snapshot->arena.failed ? -ENOMEM : 0;
+}
+
+const struct isotop_sampler *isotop_snapshot_sampler(const struct isotop_snapshot *snapshot)
+{
+	return &snapshot->sampler;
+}
+
+size_t isotop_snapshot_source_status_count(const struct isotop_snapshot *snapshot)
+{
+	return snapshot->statuses.count;
+}
+
+const struct isotop_source_status *
+isotop_snapshot_source_status(const struct isotop_snapshot *snapshot, size_t index)
+{
+	return index < snapshot->statuses.count ? vector_at(&snapshot->statuses, index) : NULL;
+}
+
+const struct isotop_source_status *
+isotop_snapshot_find_source_status(const struct isotop_snapshot *snapshot, const char *name)
+{
+	const struct isotop_source_status *status;
+	size_t i = 0;
+
+	while ((status = isotop_snapshot_source_status(snapshot, i)) &&
+	       strcmp(status->name, name) != 0)
+		i++;
+	return status;
+}
+
+size_t health_row_count(const struct isotop_snapshot *snapshot, size_t table)
+{
+	return table == SAMPLER ? 1 : snapshot->statuses.count;
+}
+
+const void *health_row(const struct isotop_snapshot *snapshot, size_t table, size_t index)
+{
+	if (table == SAMPLER)
+		return index == 0 ? &snapshot->sampler : NULL;
+	return isotop_snapshot_source_status(snapshot, index);
+}
+
+static const struct isotop_column sampler_columns[] = {
+	ISOTOP_COLUMN(isotop_sampler, running, "", 0, "Whether the background thread runs"),
+	ISOTOP_COLUMN(isotop_sampler, stalled, "", 0,
+		      "Whether a source is stalled, or ten periods passed without a cycle"),
+	ISOTOP_COLUMN_IN(isotop_sampler, last_cycle, last_cycle_seconds, "seconds", 0,
+			 "Time since the last cycle ended"),
+	ISOTOP_COLUMN(isotop_sampler, quiet_seconds, "seconds", 0,
+		      "Time since the last cycle ended, or else since the thread started"),
+	ISOTOP_COLUMN_IN(isotop_sampler, frame_path, frame_path, "", 0,
+			 "How the processes were read: procfs, cpuclock or bpf"),
+	ISOTOP_COLUMN_IN(isotop_sampler, frame_path, frame_path_reason, "", 0,
+			 "What stands in the way of a faster path; empty if nothing does"),
+	ISOTOP_COLUMN(isotop_sampler, status, "", 0,
+		      "One line on what is wrong; empty if nothing is"),
+	{ 0 },
+};
+
+static const struct isotop_column status_columns[] = {
+	ISOTOP_COLUMN(isotop_source_status, name, "", 0, "The source"),
+	ISOTOP_COLUMN(isotop_source_status, state, "", 0,
+		      "pending, active, partial, missing or stalled"),
+	ISOTOP_COLUMN(isotop_source_status, reason, "", 0, "What is lacking or stuck"),
+	ISOTOP_COLUMN_IN(isotop_source_status, age, age_seconds, "seconds", 0,
+			 "The age of its oldest row"),
+	ISOTOP_COLUMN_IN(isotop_source_status, latency, latency_seconds, "seconds", 0,
+			 "How long its last scan took"),
+	{ 0 },
+};
+
+static const struct isotop_table tables[] = {
+	[SAMPLER] = { .name = "sampler",
+		      .description = "The health of the background thread",
+		      .columns = sampler_columns,
+		      .row_size = sizeof(struct isotop_sampler),
+		      .flags = ISOTOP_TABLE_SINGLE | ISOTOP_TABLE_META },
+	[SOURCE_STATUS] = { .name = "source_status",
+			    .description = "One row for each source that is on",
+			    .columns = status_columns,
+			    .row_size = sizeof(struct isotop_source_status),
+			    .flags = ISOTOP_TABLE_META },
+	{ 0 },
+};
+
+const struct isotop_source health_source = {
+	.name = "sampler",
+	.bit = SOURCE_HEALTH,
+	.flags = SOURCE_INTERNAL,
+	.tables = tables,
+	.options = background_options,
+};

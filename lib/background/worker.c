@@ -1,0 +1,336 @@
+/* Workers: the threads that run a source's callbacks, and are left behind if one sticks. */
+#include "background/background.h"
+
+/* New processes wait behind an eager scan, so it gets less time on any single one. */
+#define EAGER_PATIENCE_NS NS_PER_SECOND
+
+struct worker {
+	struct isotop_background *background;
+	struct thread *thread;
+	size_t place;			    /* In the background's list. */
+	const struct isotop_source *source; /* What it is busy with, or NULL. */
+	struct isotop_scan *scan;	    /* NULL for a teardown. */
+	uint64_t stuck_key;		    /* What it had entered when it was left behind. */
+	bool dismissed;
+};
+
+static struct slot *slot_of(struct isotop_background *background,
+			    const struct isotop_source *source)
+{
+	return &background->slots[source_slot(source->bit)];
+}
+
+void sources_teardown(struct isotop_background *background)
+{
+	/* The host's first: free can then return 0 even if one of ours is slow. */
+	for (unsigned i = SOURCE_SLOTS; i-- > 0;) {
+		struct slot *slot = &background->slots[i];
+
+		if (slot->users || !slot->instance.ready)
+			continue;
+		slot->users++;
+		pthread_mutex_unlock(&background->lock);
+		instance_teardown(&slot->instance, background->context.schema->slots[i]);
+		pthread_mutex_lock(&background->lock);
+		slot->users--;
+	}
+}
+
+static void do_job(struct worker *worker)
+{
+	struct isotop_background *background = worker->background;
+	struct slot *slot = slot_of(background, worker->source);
+	struct isotop_scan *scan = worker->scan;
+	struct result *result = NULL;
+
+	pthread_mutex_unlock(&background->lock);
+	if (scan)
+		result = scan_run(scan, &slot->instance);
+	else
+		instance_teardown(&slot->instance, worker->source);
+	pthread_mutex_lock(&background->lock);
+
+	/* A late result counts too, or a source that is merely slow would never deliver. */
+	if (!scan || (result && !atomic_load(&scan->cancelled))) {
+		struct result *old = slot->latest;
+
+		slot->latest = result;
+		slot->slow_count = 0;
+		result = old;
+	}
+	if (worker->stuck_key && slot->stall && slot->slow_count < MAX_WORKERS)
+		slot->slow_keys[slot->slow_count++] = worker->stuck_key;
+	slot->users--;
+	worker->scan = NULL;
+	pthread_mutex_unlock(&background->lock);
+	result_unref(result);
+	scan_free(scan);
+	pthread_mutex_lock(&background->lock);
+	worker->source = NULL;
+	pthread_cond_broadcast(&background->changed);
+}
+
+static void run_worker(void *argument)
+{
+	struct worker *worker = argument;
+	struct isotop_background *background = worker->background;
+
+	pthread_mutex_lock(&background->lock);
+	while (worker->source || !worker->dismissed) {
+		if (worker->source)
+			do_job(worker);
+		else
+			condition_wait(&background->changed, &background->lock, NO_DEADLINE);
+	}
+	background->workers[worker->place] = NULL;
+	if (background->stopping)
+		sources_teardown(background);
+	pthread_mutex_unlock(&background->lock);
+	free(worker);
+	background_unref(background);
+}
+
+/* Give the lane a worker if it has none. -EBUSY if too many have been left behind. */
+static int hire(struct lane *lane)
+{
+	struct isotop_background *background = lane->background;
+	size_t place = 0;
+
+	if (lane->worker)
+		return 0;
+	while (place < MAX_WORKERS && background->workers[place])
+		place++;
+	if (place == MAX_WORKERS)
+		return -EBUSY;
+
+	struct worker *worker = malloc(sizeof(*worker));
+
+	if (!worker)
+		return -ENOMEM;
+	*worker = (struct worker){ .background = background, .place = place };
+
+	int error = thread_start(lane->kind == EAGER_LANE ? "isotop-commands" : "isotop-scan",
+				 run_worker, worker, &worker->thread);
+
+	if (error) {
+		free(worker);
+		return error;
+	}
+	reference_take(&background->references);
+	background->workers[place] = worker;
+	lane->worker = worker;
+	return 0;
+}
+
+struct thread *worker_dismiss(struct lane *lane)
+{
+	struct worker *worker = lane->worker;
+
+	if (!worker)
+		return NULL;
+	worker->dismissed = true;
+	lane->worker = NULL;
+	return worker->thread;
+}
+
+void workers_cancel(struct isotop_background *background)
+{
+	for (size_t i = 0; i < MAX_WORKERS; i++) {
+		if (background->workers[i] && background->workers[i]->scan)
+			atomic_store(&background->workers[i]->scan->cancelled, true);
+	}
+}
+
+/* A source that sticks again and again must leave a place for a worker that scans the others. */
+static bool would_crowd_out(const struct lane *lane, const struct isotop_source *source)
+{
+	size_t spare = 0;
+	bool stuck = false;
+
+	for (size_t i = 0; i < MAX_WORKERS; i++) {
+		const struct worker *worker = lane->background->workers[i];
+
+		spare += !worker || worker == lane->worker;
+		stuck |= worker && worker->source == source;
+	}
+	return stuck && spare < 2;
+}
+
+/* What the worker has entered, if it has been there for so long; or else 0. */
+static uint64_t key_held_for(const struct worker *worker, int64_t duration_ns)
+{
+	uint64_t key = worker->scan ? atomic_load(&worker->scan->key) : 0;
+
+	return key && isotop_now_ns() - atomic_load(&worker->scan->entered_ns) >= duration_ns ?
+		       key :
+		       0;
+}
+
+/* Hand a job to the lane's worker and wait. False if it overran, and is still the lane's. */
+static bool run_job(struct lane *lane, const struct isotop_source *source, struct isotop_scan *scan)
+{
+	struct isotop_background *background = lane->background;
+	struct worker *worker = lane->worker;
+	int64_t deadline_ns = isotop_now_ns() + background->deadline_ns;
+	bool eager = lane->kind == EAGER_LANE;
+
+	worker->source = source;
+	worker->scan = scan;
+	slot_of(background, source)->users++;
+	pthread_cond_broadcast(&background->changed);
+	while (!background->stopping && worker->source) {
+		int64_t now_ns = isotop_now_ns();
+
+		if (now_ns >= deadline_ns || (eager && key_held_for(worker, EAGER_PATIENCE_NS)))
+			return false;
+		condition_wait(&background->changed, &background->lock,
+			       eager ? LEAST(deadline_ns, now_ns + EAGER_PATIENCE_NS / 4) :
+				       deadline_ns);
+	}
+	return true;
+}
+
+static void set_stall(struct slot *slot, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* NULL clears it. */
+static void set_stall(struct slot *slot, const char *format, ...)
+{
+	va_list arguments;
+
+	result_unref(slot->stall);
+	slot->stall = format ? result_new(ISOTOP_STATE_PENDING, NULL) : NULL;
+	if (!slot->stall)
+		return;
+	va_start(arguments, format);
+	buffer_vformat(&slot->stall->reason, format, arguments);
+	va_end(arguments);
+}
+
+/* True if the worker is stuck on one thing, which the next scan can skip. Its scan is cancelled. */
+static bool pin_down(struct worker *worker)
+{
+	int64_t patience_ns = LEAST(worker->background->deadline_ns / 2, EAGER_PATIENCE_NS);
+
+	if (!worker->stuck_key && (worker->stuck_key = key_held_for(worker, patience_ns)))
+		atomic_store(&worker->scan->cancelled, true);
+	return worker->stuck_key != 0;
+}
+
+/* Returns what pin_down() does. */
+static bool leave_behind(struct lane *lane)
+{
+	CLEANUP(buffer_free) struct buffer where = { 0 };
+	struct isotop_background *background = lane->background;
+	struct worker *worker = lane->worker;
+	const struct isotop_source *source = worker->source;
+	struct slot *slot = slot_of(background, source);
+	bool pinned = pin_down(worker);
+
+	if (pinned) {
+		scan_describe_key(worker->scan, worker->stuck_key, &where);
+		set_stall(slot, "its scan is stuck reading %s", buffer_text(&where));
+	} else {
+		set_stall(slot, "its scan has not returned within deadline_ms (%lld)",
+			  (long long)(background->deadline_ns / NS_PER_MS));
+	}
+	thread_finish(worker_dismiss(lane), 0);
+	if (slot->stall)
+		background_log(background, ISOTOP_LOG_WARNING, source->name, "stalled",
+			       &slot->stall->reason);
+	return pinned;
+}
+
+/* Whether the source cannot be scanned now, because of a stuck worker. */
+static bool is_held_up(struct isotop_background *background, const struct isotop_source *source)
+{
+	for (size_t i = 0; i < MAX_WORKERS; i++) {
+		struct worker *worker = background->workers[i];
+
+		if (worker && worker->source == source && !pin_down(worker))
+			return true;
+	}
+	for (uint64_t needs = source->needs; needs; needs &= needs - 1) {
+		const struct result *stall = background->slots[source_slot(needs)].stall;
+
+		if (stall) {
+			set_stall(slot_of(background, source), "waits for %s: %s",
+				  background->context.schema->slots[source_slot(needs)]->name,
+				  buffer_text(&stall->reason));
+			return true;
+		}
+	}
+	return false;
+}
+
+static struct isotop_scan *prepare(struct isotop_background *background,
+				   const struct isotop_source *source, struct roster *roster)
+{
+	struct isotop_scan *scan = scan_new(&background->context, source, roster);
+	const struct slot *slot = slot_of(background, source);
+
+	if (!scan)
+		return NULL;
+	for (size_t i = 0; i < SOURCE_SLOTS; i++)
+		scan->inputs[i] = result_ref(background->slots[i].latest);
+	for (size_t i = 0; i < MAX_WORKERS; i++) {
+		const struct worker *worker = background->workers[i];
+
+		if (worker && worker->source == source)
+			scan->stuck_keys[scan->stuck_count++] = worker->stuck_key;
+	}
+	/* Or else a read that is always slow would cancel every scan. */
+	for (size_t i = 0; i < slot->slow_count && scan->stuck_count < MAX_WORKERS; i++)
+		scan->stuck_keys[scan->stuck_count++] = slot->slow_keys[i];
+	return scan;
+}
+
+static bool is_missing(const struct result *result)
+{
+	return result && result->state != ISOTOP_STATE_KNOWN &&
+	       result->state != ISOTOP_STATE_PENDING;
+}
+
+bool worker_scan(struct lane *lane, const struct isotop_source *source, struct roster *roster,
+		 bool periodic)
+{
+	struct isotop_background *background = lane->background;
+	struct slot *slot = slot_of(background, source);
+	bool was_missing = is_missing(slot->latest);
+
+	if (is_held_up(background, source))
+		return false;
+
+	int error = would_crowd_out(lane, source) ? -EBUSY : hire(lane);
+	struct isotop_scan *scan = error ? NULL : prepare(background, source, roster);
+
+	if (error == -EBUSY)
+		set_stall(slot, "no worker is free: too many are stuck in earlier scans");
+	else if (!scan)
+		set_stall(slot, "cannot start its scan: %s", error_text(error ? error : -ENOMEM));
+	if (!scan)
+		return false;
+	scan->on = background->cycle_on;
+	scan->periodic = periodic;
+	if (!run_job(lane, source, scan))
+		return leave_behind(lane);
+	set_stall(slot, NULL);
+	if (!was_missing && is_missing(slot->latest) && !(source->flags & SOURCE_INTERNAL))
+		background_log(background, ISOTOP_LOG_INFO, source->name, "missing",
+			       &slot->latest->reason);
+	else if (slot->latest && slot->latest->fallback.length)
+		background_log(background, ISOTOP_LOG_INFO, source->name, "slower than it could be",
+			       &slot->latest->fallback);
+	return false;
+}
+
+void worker_retire(struct lane *lane, const struct isotop_source *source)
+{
+	struct slot *slot = slot_of(lane->background, source);
+
+	if (slot->users)
+		return;
+	set_stall(slot, NULL);
+	if ((slot->instance.ready || slot->latest) && hire(lane) == 0 &&
+	    !run_job(lane, source, NULL))
+		leave_behind(lane);
+}

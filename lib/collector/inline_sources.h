@@ -1,0 +1,23 @@
+/* The sources that run inside a sample: the CPUs, the system and the streams. */
+#pragma once
+
+#include "scan/scan_internal.h"
+
+/* What the `data` of an inline source points to, if it has any. Each hook is optional. */
+struct inline_hooks {
+	/* The rows of its last scan have reached the caller. Until then it must keep them. */
+	void (*delivered)(void *state);
+	/* Runs at each sample while the source is off, in place of its teardown. */
+	void (*idle)(void *state);
+};
+
+struct inline_sources {
+	struct instance instances[SOURCE_SLOTS];
+};
+
+/* Attach each that is on to the snapshot, and tear down each that no longer is. */
+int inline_sources_run(struct inline_sources *sources, const struct context *context,
+		       uint64_t demand, const struct sample *sample,
+		       struct isotop_snapshot *snapshot);
+
+void inline_sources_teardown(struct inline_sources *sources, const struct context *context);

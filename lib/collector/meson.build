@@ -1,0 +1,5 @@
+library_sources += files(
+  'collector.c',
+  'inline_sources.c',
+  'registry.c',
+)

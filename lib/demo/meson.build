@@ -1,0 +1,4 @@
+library_sources += files(
+  'demo.c',
+  'demo_machine.c',
+)

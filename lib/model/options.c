@@ -1,0 +1,257 @@
+#include "model/options.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "background/demand.h"
+#include "os/procfs.h"
+#include "util/names.h"
+#include "util/text.h"
+
+#define DAY_MS 86400000
+
+struct setting {
+	char *key;
+	char *value;
+};
+
+const struct isotop_option background_options[] = {
+	{ .name = "demand",
+	  .default_value = "",
+	  .description = "Sources to read besides the default ones, or 'all'" },
+	{ .name = "without",
+	  .default_value = "",
+	  .description = "Sources never to read; or 'all', to read only what is demanded" },
+	{ .name = "period_ms",
+	  .default_value = "2000",
+	  .description = "The pause between two background cycles",
+	  .minimum = 1,
+	  .maximum = DAY_MS },
+	{ .name = "deadline_ms",
+	  .default_value = "5000",
+	  .description = "How long a scan may take before it is left behind",
+	  .minimum = 1,
+	  .maximum = DAY_MS },
+	{ .name = "proc_root",
+	  .default_value = "/proc",
+	  .description = "Where procfs is mounted",
+	  .check = procfs_check_root },
+	{ .name = "sys_root",
+	  .default_value = "/sys",
+	  .description = "Where sysfs is mounted",
+	  .check = procfs_check_sys_root },
+	{ 0 },
+};
+
+static struct isotop_options *options_alloc(void)
+{
+	struct isotop_options *options = calloc(1, sizeof(*options));
+
+	if (options)
+		options->settings = VECTOR(struct setting);
+	return options;
+}
+
+int isotop_options_new(struct isotop_options **out)
+{
+	struct isotop_options *options = options_alloc();
+	int error = options ? schema_new(registry, &options->error, &options->schema) : -ENOMEM;
+
+	if (error) {
+		isotop_options_free(options);
+		return error;
+	}
+	*out = options;
+	return 0;
+}
+
+void isotop_options_free(struct isotop_options *options)
+{
+	if (!options)
+		return;
+	for (size_t i = 0; i < options->settings.count; i++) {
+		const struct setting *setting = vector_at(&options->settings, i);
+
+		free(setting->key);
+		free(setting->value);
+	}
+	vector_free(&options->settings);
+	buffer_free(&options->error);
+	schema_unref(options->schema);
+	free(options);
+}
+
+static struct setting *find_setting(const struct isotop_options *options, const char *key)
+{
+	for (size_t i = 0; i < options->settings.count; i++) {
+		struct setting *setting = vector_at(&options->settings, i);
+
+		if (strcmp(setting->key, key) == 0)
+			return setting;
+	}
+	return NULL;
+}
+
+static int store(struct isotop_options *options, const char *key, const char *value)
+{
+	struct setting *setting = find_setting(options, key);
+	struct setting fresh = { strdup(key), strdup(value) };
+
+	if (fresh.key && fresh.value && (setting || (setting = vector_push(&options->settings)))) {
+		free(setting->key);
+		free(setting->value);
+		*setting = fresh;
+		return 0;
+	}
+	free(fresh.key);
+	free(fresh.value);
+	return -ENOMEM;
+}
+
+int options_copy(const struct isotop_options *options, struct isotop_options **out)
+{
+	if (!options)
+		return isotop_options_new(out);
+
+	struct isotop_options *copy = options_alloc();
+
+	if (!copy)
+		return -ENOMEM;
+	copy->schema = schema_ref(options->schema);
+	isotop_options_set_log(copy, options->log, options->log_data);
+	for (size_t i = 0; i < options->settings.count; i++) {
+		const struct setting *setting = vector_at(&options->settings, i);
+
+		if (store(copy, setting->key, setting->value) < 0) {
+			isotop_options_free(copy);
+			return -ENOMEM;
+		}
+	}
+	*out = copy;
+	return 0;
+}
+
+static bool parse_number(const char *text, int64_t *number)
+{
+	return text_signed(&text, number) && !text[strspn(text, " \t\r\n")];
+}
+
+static bool check_value(struct isotop_options *options, const struct isotop_option *option,
+			const char *value)
+{
+	const char *problem = option->check ? option->check(value) : NULL;
+	uint64_t sources;
+	int64_t number;
+
+	if (problem) {
+		buffer_format(&options->error, "%s: '%s' %s", option->name, value, problem);
+		return false;
+	}
+	if (option->maximum > option->minimum &&
+	    (!parse_number(value, &number) || number < option->minimum ||
+	     number > option->maximum)) {
+		buffer_format(&options->error,
+			      "%s: '%s' is not a whole number from %" PRId64 " to %" PRId64,
+			      option->name, value, option->minimum, option->maximum);
+		return false;
+	}
+	if (strcmp(option->name, "demand") == 0 || strcmp(option->name, "without") == 0)
+		return demand_parse(options->schema, value, &sources, &options->error) >= 0;
+	return true;
+}
+
+int isotop_options_set(struct isotop_options *options, const char *key, const char *value)
+{
+	const char *word = key ? key : "";
+	CLEANUP(name_search_free) struct name_search search = { word, strlen(word) };
+	const struct isotop_option *option;
+	size_t i = 0;
+
+	buffer_clear(&options->error);
+	while ((option = isotop_schema_option(options->schema, i)) &&
+	       !name_search_offer(&search, option->name))
+		i++;
+	if (!option) {
+		name_search_explain(&search, "option", &options->error);
+		return -ENOENT;
+	}
+	if (!value) {
+		buffer_format(&options->error, "%s: no value was given", key);
+		return -EINVAL;
+	}
+	return check_value(options, option, value) ? store(options, option->name, value) : -EINVAL;
+}
+
+int isotop_options_add_source(struct isotop_options *options, const struct isotop_source *source)
+{
+	const struct isotop_source *sources[SOURCE_SLOTS + 2] = { 0 };
+	struct isotop_schema *schema;
+	size_t count = 0;
+
+	buffer_clear(&options->error);
+	if (!(source->bit & HOST_SOURCES) || (source->flags & ~(uint64_t)ISOTOP_ON_BY_DEFAULT)) {
+		buffer_format(
+			&options->error,
+			"source '%s' needs a bit from ISOTOP_SOURCE_HOST(), and no unknown flag",
+			source->name ? source->name : "");
+		return -EINVAL;
+	}
+	for (; options->schema->sources[count]; count++)
+		sources[count] = options->schema->sources[count];
+	sources[count] = source;
+
+	int error = schema_new(sources, &options->error, &schema);
+
+	if (error)
+		return error;
+	schema_unref(options->schema);
+	options->schema = schema;
+	return 0;
+}
+
+const char *isotop_options_error(const struct isotop_options *options)
+{
+	return buffer_text(&options->error);
+}
+
+void isotop_options_set_log(struct isotop_options *options, isotop_log_fn log, void *data)
+{
+	options->log = log;
+	options->log_data = data;
+}
+
+const struct isotop_schema *isotop_options_schema(const struct isotop_options *options)
+{
+	return options->schema;
+}
+
+const char *options_text(const struct isotop_options *options, const char *key)
+{
+	const struct isotop_option *option = schema_find_option(options->schema, key);
+	const struct setting *setting = option ? find_setting(options, key) : NULL;
+
+	if (setting)
+		return setting->value;
+	return option ? option->default_value : "";
+}
+
+int64_t options_number(const struct isotop_options *options, const char *key)
+{
+	int64_t number;
+
+	return parse_number(options_text(options, key), &number) ? number : 0;
+}
+
+void options_log(const struct isotop_options *options, enum isotop_log_level level,
+		 const char *format, ...)
+{
+	char message[1024];
+	va_list arguments;
+
+	if (!options->log)
+		return;
+	va_start(arguments, format);
+	vsnprintf(message, sizeof(message), format, arguments);
+	va_end(arguments);
+	options->log(options->log_data, level, message);
+}

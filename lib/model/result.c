@@ -1,0 +1,57 @@
+#include "model/result.h"
+
+struct record *record_ref(struct record *record)
+{
+	if (record)
+		reference_take(&record->references);
+	return record;
+}
+
+void record_unref(struct record *record)
+{
+	if (record && reference_drop(&record->references))
+		free(record);
+}
+
+struct result *result_new(enum isotop_state state, struct roster *roster)
+{
+	struct result *result =
+		calloc(1, sizeof(*result) + (roster_count(roster) + 1) * sizeof(struct entry));
+
+	if (!result)
+		return NULL;
+	atomic_init(&result->references, 1);
+	result->state = state;
+	result->notes = VECTOR(struct note);
+	result->roster = roster_ref(roster);
+	return result;
+}
+
+struct result *result_ref(struct result *result)
+{
+	if (result)
+		reference_take(&result->references);
+	return result;
+}
+
+void result_unref(struct result *result)
+{
+	if (!result || !reference_drop(&result->references))
+		return;
+	for (size_t i = 0; i <= roster_count(result->roster); i++)
+		record_unref(result->entries[i].record);
+	arena_free(&result->annex.arena);
+	roster_unref(result->roster);
+	vector_free(&result->notes);
+	buffer_free(&result->reason);
+	buffer_free(&result->fallback);
+	free(result);
+}
+
+void result_shed_annex(struct result *result)
+{
+	if (!result || atomic_load(&result->references) > 1)
+		return;
+	arena_free(&result->annex.arena);
+	result->annex.data = NULL;
+}

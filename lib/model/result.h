@@ -1,0 +1,83 @@
+/* What one scan found: immutable and counted, with one record for each process of its roster. */
+#pragma once
+
+#include "model/roster.h"
+#include "model/schema.h"
+#include "scan/scan.h"
+
+/*
+ * One process's part, rows and strings in a single block. A scan that keeps a process shares its
+ * record with the result before. A part that names a peer is followed by a twin that names none.
+ */
+struct record {
+	atomic_uint references;
+	uint32_t name_hash;
+	uint64_t cpu_ns; /* The process's CPU clock before it was read, or 0. */
+	int64_t oldest_ns;
+	bool unreadable; /* Some column of its part is. */
+	bool resuming;
+	struct span {
+		uint32_t offset;
+		uint32_t count;
+	} extra; /* In bytes. See scan_close_process(). */
+	struct span spans[];
+};
+
+struct entry {
+	struct record *record; /* Counted. May be NULL. */
+	int64_t visited_ns;    /* When a scan last read the process. */
+};
+
+/* A name for `sources` or `missing` that is no source: a mechanism or a gap. */
+struct note {
+	const char *name;
+	bool missing;
+};
+
+struct result {
+	atomic_uint references;
+	enum isotop_state state; /* Known if the scan succeeded, or else the state of every part. */
+	struct buffer reason;
+	struct buffer fallback;
+	struct vector notes;
+	int64_t began_ns; /* Also tells one result of a source from another. */
+	int64_t latency_ns;
+	int64_t oldest_ns;
+	bool turn_owed; /* See budget.c. */
+	size_t row_counts[ISOTOP_MAX_TABLES];
+	int64_t base_began_ns[ISOTOP_MAX_TABLES]; /* The result whose rows a part lines up with. */
+	struct annex annex;
+	struct roster *roster;
+	struct entry entries[]; /* By index in the roster; then one for rows with no process. */
+};
+
+/* With no records yet. NULL without memory. */
+struct result *result_new(enum isotop_state state, struct roster *roster);
+struct result *result_ref(struct result *result);
+void result_unref(struct result *result);
+
+/* Free its annex if the caller holds the only reference, and nobody can take another. */
+void result_shed_annex(struct result *result);
+
+/* Both take NULL. */
+struct record *record_ref(struct record *record);
+void record_unref(struct record *record);
+
+/* The record at an index of its roster, or for ISOTOP_NO_PROCESS the unowned one. May be NULL. */
+static inline struct record *result_record(const struct result *result, size_t index)
+{
+	return result->entries[index == ISOTOP_NO_PROCESS ? roster_count(result->roster) : index]
+		.record;
+}
+
+static inline size_t record_count(const struct record *record, const struct isotop_table *table)
+{
+	return record ? record->spans[table->layout->number].count : 0;
+}
+
+static inline void *record_row(const struct record *record, const struct isotop_table *table,
+			       size_t index)
+{
+	return (char *)record + record->spans[table->layout->number].offset +
+	       index * table->row_size;
+}

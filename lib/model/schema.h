@@ -1,0 +1,53 @@
+/* The schema from the inside: its own copy of each declaration, and what follows from them. */
+#pragma once
+
+#include "model/registry.h"
+#include "util/arena.h"
+#include "util/buffer.h"
+#include "util/vector.h"
+
+#define STATE_COUNT (ISOTOP_STATE_NONE + 1)
+
+struct isotop_layout {
+	const struct isotop_source *source;
+	unsigned slot;
+	size_t number;			 /* Among the tables of its source. */
+	const struct isotop_table *base; /* What a part extends. */
+	const struct isotop_column *owner;
+	const struct isotop_column *peer;
+	const struct isotop_column **strings; /* Those of that type by offset, up to a NULL. */
+	struct vector listed;		      /* Pointers to its visible columns and its parts'. */
+	const void *blanks[STATE_COUNT];      /* A row of poison in each state. */
+};
+
+struct isotop_schema {
+	atomic_uint references;
+	struct arena arena;
+	const struct isotop_source *sources[SOURCE_SLOTS + 1]; /* In order, up to a NULL. */
+	const struct isotop_source *slots[SOURCE_SLOTS];
+	uint64_t switchable;
+	struct vector tables;  /* Pointers to the visible ones. */
+	struct vector options; /* Pointers. */
+};
+
+/* Build from declarations up to a NULL. For -EINVAL, `error` gets the cause. */
+int schema_new(const struct isotop_source *const *sources, struct buffer *error,
+	       struct isotop_schema **out);
+struct isotop_schema *schema_ref(struct isotop_schema *schema);
+void schema_unref(struct isotop_schema *schema);
+
+/* Whether a source can be added to those in the schema; if not, `error` gets the cause. */
+bool schema_accepts(const struct isotop_schema *schema, const struct isotop_source *source,
+		    struct buffer *error);
+
+const struct isotop_option *schema_find_option(const struct isotop_schema *schema,
+					       const char *name);
+
+size_t source_table_count(const struct isotop_source *source);
+
+static inline bool table_is_process_part(const struct isotop_table *table)
+{
+	const struct isotop_table *base = table->layout->base;
+
+	return base && base->layout->source->bit == SOURCE_PROCESSES;
+}

@@ -1,0 +1,257 @@
+/* Finding a row in a snapshot. Results are shared, so this is where the join is applied. */
+#include "background/health.h"
+#include "model/row.h"
+
+/* Where a row is: the process that owns it, or NO_MATCH, and its place in that one's record. */
+struct place {
+	uint32_t process;
+	uint32_t row;
+};
+
+static const struct record *record_of(const struct view *view, uint32_t process)
+{
+	if (process == NO_MATCH)
+		return result_record(view->result, ISOTOP_NO_PROCESS);
+	if (!view->join || view->join->roster_index[process] == NO_MATCH)
+		return NULL;
+	return result_record(view->result, view->join->roster_index[process]);
+}
+
+static bool peer_has_gone(const struct view *view, const struct isotop_table *table,
+			  const void *row)
+{
+	uint64_t start_ticks;
+	int32_t pid;
+
+	if (!row_identity(row, table->layout->peer, &pid, &start_ticks))
+		return false;
+	if (!view->join)
+		return true;
+
+	size_t index = roster_find(view->result->roster, pid, start_ticks, 0);
+
+	return index == ISOTOP_NO_PROCESS || view->join->process_index[index] == NO_MATCH;
+}
+
+static size_t index_record(struct view *view, const struct isotop_table *table, uint32_t process,
+			   size_t count)
+{
+	const struct record *record = record_of(view, process);
+	_Atomic uint64_t *entries = view->indexes[table->layout->number].entries;
+
+	for (size_t i = 0; i < record_count(record, table); i++) {
+		if (!peer_has_gone(view, table, record_row(record, table, i)))
+			atomic_store_explicit(&entries[count++], (uint64_t)process << 32 | i,
+					      memory_order_relaxed);
+	}
+	return count;
+}
+
+static size_t indexed_count(const struct isotop_snapshot *snapshot,
+			    const struct isotop_table *table)
+{
+	struct view *view = snapshot->views[table->layout->slot];
+
+	if (!view || !view->result || !view->result->row_counts[table->layout->number])
+		return 0;
+
+	struct row_index *index = &view->indexes[table->layout->number];
+	size_t count = atomic_load_explicit(&index->count_plus_one, memory_order_acquire);
+
+	if (count)
+		return count - 1;
+	for (uint32_t process = 0; view->join && process < snapshot->process_count; process++)
+		count = index_record(view, table, process, count);
+	count = index_record(view, table, NO_MATCH, count);
+	atomic_store_explicit(&index->count_plus_one, count + 1, memory_order_release);
+	return count;
+}
+
+static bool find_place(const struct isotop_snapshot *snapshot, const struct isotop_table *table,
+		       size_t index, struct place *place)
+{
+	if (table->layout->source->bit == SOURCE_PROCESSES) {
+		*place = (struct place){ (uint32_t)index, 0 };
+		return index < snapshot->process_count;
+	}
+	if (index >= indexed_count(snapshot, table))
+		return false;
+
+	const struct view *view = snapshot->views[table->layout->slot];
+	uint64_t entry = atomic_load_explicit(&view->indexes[table->layout->number].entries[index],
+					      memory_order_relaxed);
+
+	*place = (struct place){ (uint32_t)(entry >> 32), (uint32_t)entry };
+	return true;
+}
+
+/* A part that was made for other rows than the snapshot's says nothing about these. */
+static bool lines_up(const struct isotop_snapshot *snapshot, const struct isotop_table *part)
+{
+	const struct isotop_layout *base = part->layout->base->layout;
+	const struct result *result = snapshot->views[part->layout->slot]->result;
+
+	return (base->source->flags & SOURCE_INTERNAL) ||
+	       result->base_began_ns[part->layout->number] ==
+		       snapshot->views[base->slot]->result->began_ns;
+}
+
+static const void *find_part(const struct isotop_snapshot *snapshot,
+			     const struct isotop_table *part, size_t index)
+{
+	const struct isotop_table *base = part->layout->base;
+	const struct view *view = snapshot->views[part->layout->slot];
+	const void *const *blanks = part->layout->blanks;
+	struct place place = { NO_MATCH, 0 };
+	bool single = base->layout->source->bit == SOURCE_SYSTEM;
+
+	if (!view || (single ? index > 0 : !find_place(snapshot, base, index, &place)))
+		return blanks[ISOTOP_STATE_OFF];
+	if (!view->result)
+		return blanks[ISOTOP_STATE_PENDING];
+	if (view->result->state != ISOTOP_STATE_KNOWN)
+		return blanks[view->result->state];
+
+	const struct record *record =
+		lines_up(snapshot, part) ? record_of(view, place.process) : NULL;
+
+	if (place.row >= record_count(record, part))
+		return blanks[ISOTOP_STATE_PENDING];
+
+	const void *row = record_row(record, part, place.row);
+
+	return peer_has_gone(view, part, row) ? record_row(record, part, place.row + 1) : row;
+}
+
+/* The caller's table may come from another copy of the schema, or from one with other sources. */
+static const struct isotop_table *own_table(const struct isotop_snapshot *snapshot,
+					    const struct isotop_table *table)
+{
+	const struct isotop_source *source = snapshot->schema->slots[table->layout->slot];
+
+	if (source == table->layout->source)
+		return table;
+	if (!source || (source->bit & HOST_SOURCES))
+		return NULL;
+	return &source->tables[table->layout->number];
+}
+
+bool isotop_snapshot_has(const struct isotop_snapshot *snapshot, const struct isotop_table *table)
+{
+	return own_table(snapshot, table) &&
+	       (!table->layout->source->scan || snapshot->views[table->layout->slot]);
+}
+
+size_t isotop_snapshot_row_count(const struct isotop_snapshot *snapshot,
+				 const struct isotop_table *table)
+{
+	table = own_table(snapshot, table->extends ? table->layout->base : table);
+	if (!table)
+		return 0;
+	if (table->layout->source->bit == SOURCE_PROCESSES)
+		return snapshot->process_count;
+	if (table->layout->source->bit == SOURCE_HEALTH)
+		return health_row_count(snapshot, table->layout->number);
+	return indexed_count(snapshot, table);
+}
+
+const void *isotop_snapshot_row(const struct isotop_snapshot *snapshot,
+				const struct isotop_table *table, size_t index)
+{
+	const struct isotop_table *own = own_table(snapshot, table);
+	struct place place;
+
+	if (table->extends)
+		return own ? find_part(snapshot, own, index) :
+			     table->layout->blanks[ISOTOP_STATE_OFF];
+	if (table->layout->source->bit == SOURCE_PROCESSES)
+		return isotop_snapshot_process(snapshot, index);
+	if (table->layout->source->bit == SOURCE_HEALTH)
+		return health_row(snapshot, table->layout->number, index);
+	if (!own || !find_place(snapshot, own, index, &place))
+		return NULL;
+	return record_row(record_of(snapshot->views[own->layout->slot], place.process), own,
+			  place.row);
+}
+
+size_t isotop_snapshot_row_process(const struct isotop_snapshot *snapshot,
+				   const struct isotop_table *table, size_t index)
+{
+	struct place place;
+
+	table = own_table(snapshot, table->extends ? table->layout->base : table);
+	if (!table || !find_place(snapshot, table, index, &place) || place.process == NO_MATCH)
+		return ISOTOP_NO_PROCESS;
+	return place.process;
+}
+
+enum isotop_state isotop_snapshot_value(const struct isotop_snapshot *snapshot,
+					const struct isotop_column *column, size_t index,
+					union isotop_value *out)
+{
+	const struct isotop_table *table = column->holder;
+	const void *row = isotop_snapshot_row(snapshot, table, index);
+
+	if (!row)
+		row = table->layout->blanks[ISOTOP_STATE_OFF];
+
+	enum isotop_state state = *row_state(row, column);
+
+	if (!(column->flags & ISOTOP_DERIVED)) {
+		*out = row_value(row, column);
+		return state;
+	}
+
+	const struct isotop_process *owner = isotop_snapshot_process(
+		snapshot, isotop_snapshot_row_process(snapshot, table, index));
+
+	out->text = owner ? owner->name : "";
+	if (owner)
+		return owner->stat_state;
+	return state == ISOTOP_STATE_KNOWN ? ISOTOP_STATE_NONE : state;
+}
+
+static size_t run_length(const struct isotop_snapshot *snapshot, const struct isotop_table *table,
+			 size_t first, size_t count)
+{
+	size_t total = isotop_snapshot_row_count(snapshot, table);
+
+	return first < total ? LEAST(count, total - first) : 0;
+}
+
+size_t isotop_snapshot_column(const struct isotop_snapshot *snapshot,
+			      const struct isotop_column *column, size_t first, size_t count,
+			      union isotop_value *values, uint8_t *states)
+{
+	count = run_length(snapshot, column->holder, first, count);
+	for (size_t i = 0; i < count; i++)
+		states[i] = isotop_snapshot_value(snapshot, column, first + i, &values[i]);
+	return count;
+}
+
+size_t isotop_snapshot_rows(const struct isotop_snapshot *snapshot,
+			    const struct isotop_table *table, size_t first, size_t count,
+			    const void **rows)
+{
+	count = run_length(snapshot, table, first, count);
+	for (size_t i = 0; i < count; i++)
+		rows[i] = isotop_snapshot_row(snapshot, table, first + i);
+	return count;
+}
+
+static const struct isotop_table *table_of(const struct isotop_snapshot *snapshot, uint64_t source,
+					   size_t table)
+{
+	return &snapshot->schema->slots[source_slot(source)]->tables[table];
+}
+
+size_t snapshot_count(const struct isotop_snapshot *snapshot, uint64_t source, size_t table)
+{
+	return isotop_snapshot_row_count(snapshot, table_of(snapshot, source, table));
+}
+
+const void *snapshot_row(const struct isotop_snapshot *snapshot, uint64_t source, size_t table,
+			 size_t index)
+{
+	return isotop_snapshot_row(snapshot, table_of(snapshot, source, table), index);
+}

@@ -1,0 +1,213 @@
+#include "os/cgroup.h"
+
+#define CONTAINER_ID_LENGTH 64
+
+static const struct cgroup_name nothing = { "", 0 };
+
+/* Take what comes before the next separator off the front. */
+static struct cgroup_name take_until(struct cgroup_name *rest, char separator)
+{
+	const char *end = memchr(rest->text, separator, rest->length);
+	struct cgroup_name taken = { rest->text, end ? (size_t)(end - rest->text) : rest->length };
+	size_t step = taken.length + (end != NULL);
+
+	*rest = (struct cgroup_name){ rest->text + step, rest->length - step };
+	return taken;
+}
+
+static bool is(struct cgroup_name name, const char *word)
+{
+	return name.length == strlen(word) && memcmp(name.text, word, name.length) == 0;
+}
+
+static bool strip_prefix(struct cgroup_name *name, const char *prefix)
+{
+	size_t length = strlen(prefix);
+
+	if (name->length <= length || memcmp(name->text, prefix, length) != 0)
+		return false;
+	*name = (struct cgroup_name){ name->text + length, name->length - length };
+	return true;
+}
+
+static bool has_suffix(struct cgroup_name name, const char *suffix)
+{
+	size_t length = strlen(suffix);
+
+	return name.length > length &&
+	       memcmp(name.text + name.length - length, suffix, length) == 0;
+}
+
+unsigned cgroup_parse_controllers(const char *list, size_t length)
+{
+	static const char *const names[CGROUP_HIERARCHIES] = {
+		[CGROUP_SYSTEMD] = "name=systemd",
+		[CGROUP_MEMORY] = "memory",
+		[CGROUP_CPU] = "cpu",
+		[CGROUP_CPUACCT] = "cpuacct",
+		[CGROUP_BLKIO] = "blkio",
+		[CGROUP_PIDS] = "pids",
+	};
+	struct cgroup_name rest = { list, length };
+	unsigned found = 0;
+
+	while (rest.length) {
+		struct cgroup_name item = take_until(&rest, ',');
+
+		for (unsigned i = CGROUP_UNIFIED + 1; i < CGROUP_HIERARCHIES; i++)
+			found |= is(item, names[i]) ? 1U << i : 0;
+	}
+	return found;
+}
+
+bool cgroup_parse_membership(const char *text, struct cgroup_membership *membership)
+{
+	struct cgroup_name rest = { text, strlen(text) };
+
+	for (size_t i = 0; i < CGROUP_HIERARCHIES; i++)
+		membership->paths[i] = nothing;
+	while (rest.length) {
+		struct cgroup_name line = take_until(&rest, '\n');
+		struct cgroup_name number = take_until(&line, ':');
+		struct cgroup_name list = take_until(&line, ':');
+		unsigned found = is(number, "0") ? 1U << CGROUP_UNIFIED :
+						   cgroup_parse_controllers(list.text, list.length);
+
+		if (!line.length || *line.text != '/')
+			return false;
+		for (; found; found &= found - 1)
+			membership->paths[__builtin_ctz(found)] = line;
+	}
+	return true;
+}
+
+static size_t depth_of(struct cgroup_name path)
+{
+	size_t depth = path.length > 0;
+
+	while (path.length)
+		depth += take_until(&path, '/').length > 0;
+	return depth;
+}
+
+/* A line for each path, which begins with a byte that has its hierarchies' bits. */
+void cgroup_pack(const struct cgroup_membership *membership, struct buffer *packed)
+{
+	const struct cgroup_name *paths = membership->paths;
+	unsigned done = 0;
+
+	_Static_assert(CGROUP_HIERARCHIES <= 8, "one bit each");
+	buffer_clear(packed);
+	for (size_t i = 0; i < CGROUP_HIERARCHIES; i++) {
+		unsigned char same = 0;
+
+		if (!paths[i].length || (done & 1U << i))
+			continue;
+		for (size_t j = i; j < CGROUP_HIERARCHIES; j++) {
+			if (paths[j].length == paths[i].length &&
+			    memcmp(paths[j].text, paths[i].text, paths[i].length) == 0)
+				same |= 1U << j;
+		}
+		done |= same;
+		buffer_append(packed, (const char *)&same, 1);
+		buffer_append(packed, paths[i].text, paths[i].length);
+		buffer_add(packed, "\n");
+	}
+}
+
+unsigned cgroup_unpack(const char **packed, struct cgroup_name *path)
+{
+	unsigned hierarchies = (unsigned char)**packed;
+
+	if (hierarchies) {
+		*path = (struct cgroup_name){ *packed + 1, strcspn(*packed + 1, "\n") };
+		*packed = path->text + path->length + 1;
+	}
+	return hierarchies;
+}
+
+struct cgroup_name cgroup_main_path(const struct cgroup_membership *membership)
+{
+	struct cgroup_name deepest = nothing;
+
+	for (size_t i = 0; i < CGROUP_HIERARCHIES; i++) {
+		if (depth_of(membership->paths[i]) > depth_of(deepest))
+			deepest = membership->paths[i];
+	}
+	return deepest;
+}
+
+static struct cgroup_name systemd_path(const struct cgroup_membership *membership)
+{
+	return membership->paths[membership->paths[CGROUP_SYSTEMD].length > 1 ? CGROUP_SYSTEMD :
+										CGROUP_UNIFIED];
+}
+
+/* A unit is the first folder below the slices. Deeper ones are its own business. */
+static struct cgroup_name take_unit(struct cgroup_name *path)
+{
+	static const char *const kinds[] = { ".service", ".scope", ".socket", ".mount", ".swap" };
+	struct cgroup_name name = nothing;
+
+	while (path->length && (!name.length || is(name, "..") || has_suffix(name, ".slice")))
+		name = take_until(path, '/');
+	/* systemd puts this before a name that could clash with one of the kernel's files. */
+	strip_prefix(&name, "_");
+	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+		if (has_suffix(name, kinds[i]))
+			return name;
+	}
+	return nothing;
+}
+
+struct cgroup_name cgroup_unit(const struct cgroup_membership *membership)
+{
+	struct cgroup_name path = systemd_path(membership);
+
+	return take_unit(&path);
+}
+
+struct cgroup_name cgroup_user_unit(const struct cgroup_membership *membership)
+{
+	struct cgroup_name path = systemd_path(membership);
+	struct cgroup_name manager = take_unit(&path);
+
+	return strip_prefix(&manager, "user@") ? take_unit(&path) : nothing;
+}
+
+/* "ID", "runtime-ID.scope" or "slice:runtime:ID". conmon watches a container from outside it. */
+static struct cgroup_name container_in(struct cgroup_name name)
+{
+	if (strip_prefix(&name, "lxc.payload."))
+		return name;
+	if (has_suffix(name, ".scope"))
+		name.length -= strlen(".scope");
+	if (name.length < CONTAINER_ID_LENGTH)
+		return nothing;
+
+	struct cgroup_name runtime = { name.text, name.length - CONTAINER_ID_LENGTH };
+	struct cgroup_name id = { name.text + runtime.length, CONTAINER_ID_LENGTH };
+
+	if (strspn(id.text, "0123456789abcdef") < id.length || has_suffix(runtime, "-conmon-"))
+		return nothing;
+	return !runtime.length || has_suffix(runtime, "-") || has_suffix(runtime, ":") ? id :
+											 nothing;
+}
+
+struct cgroup_name cgroup_container(const struct cgroup_membership *membership)
+{
+	struct cgroup_name innermost = nothing;
+
+	for (size_t i = 0; i < CGROUP_HIERARCHIES && !innermost.length; i++) {
+		struct cgroup_name parent = nothing;
+
+		for (struct cgroup_name path = membership->paths[i]; path.length;) {
+			struct cgroup_name name = take_until(&path, '/');
+			struct cgroup_name found = is(parent, "lxc") ? name : container_in(name);
+
+			innermost = found.length ? found : innermost;
+			parent = name;
+		}
+	}
+	return innermost;
+}

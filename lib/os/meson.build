@@ -1,0 +1,16 @@
+library_sources += files(
+  'address.c',
+  'cgroup.c',
+  'cgroup_mounts.c',
+  'clock.c',
+  'file.c',
+  'fork_guard.c',
+  'netlink.c',
+  'pid_namespace.c',
+  'pressure.c',
+  'privilege.c',
+  'proc_stat.c',
+  'procfs.c',
+  'task.c',
+  'thread.c',
+)

@@ -1,0 +1,32 @@
+#include "os/pressure.h"
+
+#include "util/text.h"
+
+static enum isotop_state parse_line(const char *text, const char *key, double *percent)
+{
+	const char *cursor = text_find_key(text, key);
+
+	if (!cursor)
+		return ISOTOP_STATE_UNSUPPORTED;
+	if (!text_skip(&cursor, "avg10=") || !text_decimal(&cursor, percent))
+		return ISOTOP_STATE_UNREADABLE;
+	return ISOTOP_STATE_KNOWN;
+}
+
+struct pressure pressure_parse(const char *text)
+{
+	struct pressure pressure = { 0 };
+
+	pressure.some_state = parse_line(text, "some", &pressure.some_percent);
+	pressure.full_state = parse_line(text, "full", &pressure.full_percent);
+	return pressure;
+}
+
+struct pressure pressure_read(int at, const char *path, struct buffer *scratch)
+{
+	int error = file_read_record(at, path, scratch);
+
+	if (error)
+		return (struct pressure){ 0, 0, error_state(error), error_state(error) };
+	return pressure_parse(scratch->text);
+}

@@ -1,0 +1,88 @@
+#include "os/proc_stat.h"
+
+#include "util/text.h"
+
+#define PF_FORKNOEXEC 0x00000040
+#define PF_KTHREAD 0x00200000
+
+/* Numbered as in proc(5). */
+enum field {
+	PPID = 4,
+	PROCESS_GROUP,
+	SESSION,
+	TERMINAL,
+	FLAGS = 9,
+	MINOR_FAULTS,
+	CHILDREN_MINOR_FAULTS,
+	MAJOR_FAULTS,
+	CHILDREN_MAJOR_FAULTS,
+	USER_TICKS,
+	SYSTEM_TICKS,
+	CHILDREN_USER_TICKS,
+	CHILDREN_SYSTEM_TICKS,
+	PRIORITY,
+	NICE,
+	THREAD_COUNT,
+	START_TICKS = 22,
+	VIRTUAL_BYTES,
+	RSS_PAGES,
+	STACK_ADDRESS = 28,
+	LAST_CPU = 39,
+	POLICY = 41,
+};
+
+/* Fields are signed or unsigned, and up to 64 bits wide either way. */
+static bool parse_field(const char **cursor, uint64_t *out)
+{
+	int64_t negative;
+
+	if (!text_unsigned(cursor, out)) {
+		if (!text_signed(cursor, &negative))
+			return false;
+		*out = (uint64_t)negative;
+	}
+	return **cursor == ' ' || **cursor == '\n' || **cursor == '\0';
+}
+
+bool proc_stat_parse(const char *text, struct proc_stat *stat)
+{
+	/* The name can hold anything, but nothing after it has a parenthesis. */
+	const char *open = strchr(text, '(');
+	const char *close = strrchr(text, ')');
+	uint64_t fields[POLICY + 1] = { 0 };
+	size_t next = PPID;
+
+	if (!open || !close || close < open || close[1] != ' ' || (unsigned char)close[2] <= ' ')
+		return false;
+	for (const char *cursor = close + 3; next <= POLICY && parse_field(&cursor, &fields[next]);)
+		next++;
+	if (next <= RSS_PAGES)
+		return false;
+
+	*stat = (struct proc_stat){
+		.start_ticks = fields[START_TICKS],
+		.user_ticks = fields[USER_TICKS],
+		.system_ticks = fields[SYSTEM_TICKS],
+		.children_ticks = fields[CHILDREN_USER_TICKS] + fields[CHILDREN_SYSTEM_TICKS],
+		.minor_faults = fields[MINOR_FAULTS],
+		.major_faults = fields[MAJOR_FAULTS],
+		.children_faults = fields[CHILDREN_MINOR_FAULTS] + fields[CHILDREN_MAJOR_FAULTS],
+		.virtual_bytes = fields[VIRTUAL_BYTES],
+		.rss_pages = fields[RSS_PAGES],
+		.stack_address = fields[STACK_ADDRESS],
+		.ppid = (int32_t)fields[PPID],
+		.process_group = (int32_t)fields[PROCESS_GROUP],
+		.session = (int32_t)fields[SESSION],
+		.terminal = (uint32_t)fields[TERMINAL],
+		.priority = (int32_t)fields[PRIORITY],
+		.nice = (int32_t)fields[NICE],
+		.thread_count = (uint32_t)fields[THREAD_COUNT],
+		.last_cpu = next > POLICY ? (int32_t)fields[LAST_CPU] : -1,
+		.policy = (uint32_t)fields[POLICY],
+		.state = close[2],
+		.kernel_thread = (fields[FLAGS] & PF_KTHREAD) != 0,
+		.has_execed = !(fields[FLAGS] & PF_FORKNOEXEC),
+	};
+	memcpy(stat->name, open + 1, LEAST((size_t)(close - open - 1), sizeof(stat->name) - 1));
+	return true;
+}

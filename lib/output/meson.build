@@ -1,0 +1,7 @@
+library_sources += files(
+  'csv.c',
+  'describe.c',
+  'json.c',
+  'prometheus.c',
+  'write.c',
+)

@@ -1,0 +1,7 @@
+library_sources += files(
+  'filter.c',
+  'group.c',
+  'query.c',
+  'query_set.c',
+  'selection.c',
+)

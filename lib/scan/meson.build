@@ -1,0 +1,6 @@
+library_sources += files(
+  'budget.c',
+  'scan.c',
+  'scan_rows.c',
+  'scan_seal.c',
+)

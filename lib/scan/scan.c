@@ -1,0 +1,296 @@
+/* Running a scan, and what a source asks of it. */
+#include "scan/scan_internal.h"
+
+#define PROCESS_KEY (UINT64_C(1) << 63)
+
+struct isotop_scan *scan_new(const struct context *context, const struct isotop_source *source,
+			     struct roster *roster)
+{
+	struct isotop_scan *scan = calloc(1, sizeof(*scan));
+
+	if (!scan)
+		return NULL;
+	scan->context = context;
+	scan->source = source;
+	scan->roster = roster_ref(roster);
+	scan->table_count = source_table_count(source);
+	scan->notes = VECTOR(struct note);
+	scan->began_ns = isotop_now_ns();
+	return scan;
+}
+
+void scan_free(struct isotop_scan *scan)
+{
+	if (!scan)
+		return;
+	for (size_t i = 0; i < SOURCE_SLOTS; i++)
+		result_unref(scan->inputs[i]);
+	for (size_t i = 0; scan->drafts && i <= roster_count(scan->roster); i++)
+		record_unref(scan->drafts[i].entry.record);
+	roster_unref(scan->roster);
+	arena_free(&scan->arena);
+	arena_free(&scan->spare);
+	arena_free(&scan->annex.arena);
+	buffer_free(&scan->reason);
+	buffer_free(&scan->fallback);
+	vector_free(&scan->notes);
+	free(scan->drafts);
+	free(scan);
+}
+
+/* A source fails with those that it needs. */
+static int check_needs(struct isotop_scan *scan)
+{
+	const struct isotop_schema *schema = scan->context->schema;
+	uint64_t off =
+		demand_with_needs(schema, scan->source->bit) & scan->context->switches.without;
+
+	if (off) {
+		isotop_scan_explain(scan, "needs %s, which is switched off",
+				    schema->slots[source_slot(off)]->name);
+		return -ENODEV;
+	}
+	for (uint64_t needs = scan->source->needs; needs; needs &= needs - 1) {
+		const struct isotop_source *needed = schema->slots[source_slot(needs)];
+		const struct result *input = scan->inputs[source_slot(needs)];
+
+		if (!input || input->state == ISOTOP_STATE_PENDING)
+			return -EAGAIN;
+		if (input->state == ISOTOP_STATE_KNOWN)
+			continue;
+		if (needed->flags & SOURCE_INTERNAL)
+			isotop_scan_explain(scan, "%s", buffer_text(&input->reason));
+		else
+			isotop_scan_explain(scan, "needs %s, which is missing", needed->name);
+		return input->state == ISOTOP_STATE_UNSUPPORTED ? -ENODEV : -EIO;
+	}
+	return 0;
+}
+
+/* An internal source has no status, so those that use it give its reasons. Returns its latency. */
+static int64_t speak_for_internal_needs(struct isotop_scan *scan)
+{
+	int64_t latency_ns = 0;
+
+	for (uint64_t needs = scan->source->needs & ~scan->context->schema->switchable; needs;
+	     needs &= needs - 1) {
+		const struct result *input = scan->inputs[source_slot(needs)];
+
+		isotop_scan_explain(scan, "%s", buffer_text(&input->reason));
+		latency_ns += input->latency_ns;
+	}
+	return latency_ns;
+}
+
+static int run_callbacks(struct isotop_scan *scan, struct instance *instance)
+{
+	const struct isotop_source *source = scan->source;
+	int error = check_needs(scan);
+
+	if (error)
+		return error;
+	scan->drafts = calloc(roster_count(scan->roster) + 1, sizeof(*scan->drafts));
+	if (!scan->drafts)
+		return -ENOMEM;
+	if (!instance->ready) {
+		instance->state = source->data;
+		error = source->setup ? source->setup(scan, &instance->state) : 0;
+		if (error < 0)
+			return error;
+		instance->ready = true;
+	}
+	error = source->scan(scan, instance->state);
+	if (scan->arena.failed || scan->annex.arena.failed)
+		return -ENOMEM;
+	return scan->error ? scan->error : LEAST(error, 0);
+}
+
+struct result *scan_run(struct isotop_scan *scan, struct instance *instance)
+{
+	int error = run_callbacks(scan, instance);
+	int64_t shared_ns = error ? 0 : speak_for_internal_needs(scan);
+
+	isotop_scan_leave(scan);
+
+	struct result *result = scan_seal(scan, isotop_scan_cancelled(scan) ? -ECANCELED : error);
+
+	if (result)
+		result->latency_ns += shared_ns;
+	return result;
+}
+
+void instance_teardown(struct instance *instance, const struct isotop_source *source)
+{
+	if (instance->ready && source->teardown)
+		source->teardown(instance->state);
+	*instance = (struct instance){ 0 };
+}
+
+size_t isotop_scan_process_count(const struct isotop_scan *scan)
+{
+	return roster_count(scan->roster);
+}
+
+const struct isotop_identity *isotop_scan_process(const struct isotop_scan *scan, size_t process)
+{
+	return process < roster_count(scan->roster) ? &scan->roster->identities[process] : NULL;
+}
+
+size_t isotop_scan_find_process(const struct isotop_scan *scan, int32_t pid)
+{
+	return roster_find_pid(scan->roster, pid, 0);
+}
+
+int isotop_scan_proc_fd(const struct isotop_scan *scan)
+{
+	return scan->context->procfs.fd;
+}
+
+int64_t isotop_scan_option_number(const struct isotop_scan *scan, const char *key)
+{
+	return options_number(scan->context->options, key);
+}
+
+const char *isotop_scan_option_text(const struct isotop_scan *scan, const char *key)
+{
+	return options_text(scan->context->options, key);
+}
+
+const struct procfs *scan_procfs(const struct isotop_scan *scan)
+{
+	return &scan->context->procfs;
+}
+
+struct spare_programs *scan_spare_programs(const struct isotop_scan *scan)
+{
+	return scan->context->spare_programs;
+}
+
+const struct sample *scan_sample(const struct isotop_scan *scan)
+{
+	return scan->sample;
+}
+
+bool scan_is_periodic(const struct isotop_scan *scan)
+{
+	return scan->periodic;
+}
+
+bool scan_serves(const struct isotop_scan *scan, uint64_t sources)
+{
+	return scan->on & sources;
+}
+
+bool scan_is_first(const struct isotop_scan *scan)
+{
+	const struct result *last = scan->inputs[source_slot(scan->source->bit)];
+
+	return !last || last->state != ISOTOP_STATE_KNOWN;
+}
+
+struct annex *scan_annex(struct isotop_scan *scan)
+{
+	return &scan->annex;
+}
+
+const void *scan_annex_data(const struct isotop_scan *scan, uint64_t source)
+{
+	const struct result *result = scan->inputs[source_slot(source)];
+
+	return result && result->roster == scan->roster ? result->annex.data : NULL;
+}
+
+bool scan_is_scoped(const struct isotop_scan *scan)
+{
+	return *isotop_scan_option_text(scan, "scope.pids") ||
+	       *isotop_scan_option_text(scan, "scope.tree") ||
+	       *isotop_scan_option_text(scan, "scope.cgroup");
+}
+
+bool isotop_scan_cancelled(const struct isotop_scan *scan)
+{
+	return scan->error || scan->arena.failed || atomic_load(&scan->cancelled);
+}
+
+void isotop_scan_explain(struct isotop_scan *scan, const char *format, ...)
+{
+	CLEANUP(buffer_free) struct buffer reason = { 0 };
+	va_list arguments;
+
+	va_start(arguments, format);
+	buffer_vformat(&reason, format, arguments);
+	va_end(arguments);
+	if (reason.failed)
+		scan->error = -ENOMEM;
+	if (strstr(buffer_text(&scan->reason), buffer_text(&reason)))
+		return;
+	buffer_separate(&scan->reason, "; ");
+	buffer_add(&scan->reason, reason.text);
+}
+
+void scan_note_fallback(struct isotop_scan *scan, const char *reason)
+{
+	buffer_add(&scan->fallback, reason);
+}
+
+static void add_note(struct isotop_scan *scan, struct note note)
+{
+	if (vector_append(&scan->notes, &note) < 0)
+		scan->error = -ENOMEM;
+}
+
+void scan_note_mechanism(struct isotop_scan *scan, const char *name)
+{
+	add_note(scan, (struct note){ name, false });
+}
+
+void scan_note_missing(struct isotop_scan *scan, const char *name)
+{
+	add_note(scan, (struct note){ name, true });
+}
+
+void scan_describe_key(const struct isotop_scan *scan, uint64_t key, struct buffer *out)
+{
+	if (key & PROCESS_KEY)
+		buffer_format(out, "pid %d", (int)(key & INT32_MAX));
+	else
+		buffer_add(out, atomic_load(&scan->shared_name));
+}
+
+static bool enter(struct isotop_scan *scan, uint64_t key)
+{
+	for (size_t i = 0; i < scan->stuck_count; i++) {
+		if (scan->stuck_keys[i] != key)
+			continue;
+
+		CLEANUP(buffer_free) struct buffer what = { 0 };
+
+		scan_describe_key(scan, key, &what);
+		isotop_scan_explain(scan, "%s is skipped: an earlier read of it is stuck",
+				    buffer_text(&what));
+		isotop_scan_leave(scan);
+		return false;
+	}
+	atomic_store(&scan->entered_ns, isotop_now_ns());
+	atomic_store(&scan->key, key);
+	return true;
+}
+
+bool isotop_scan_enter(struct isotop_scan *scan, size_t process)
+{
+	const struct isotop_identity *identity = isotop_scan_process(scan, process);
+
+	return identity &&
+	       enter(scan, PROCESS_KEY | identity->start_ticks << 31 | (uint32_t)identity->pid);
+}
+
+bool scan_enter_shared(struct isotop_scan *scan, const char *what)
+{
+	atomic_store(&scan->shared_name, what);
+	return enter(scan, (uintptr_t)what & ~PROCESS_KEY);
+}
+
+void isotop_scan_leave(struct isotop_scan *scan)
+{
+	atomic_store(&scan->key, 0);
+}

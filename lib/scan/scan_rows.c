@@ -1,0 +1,253 @@
+/* Adding rows to a scan, and reading those of earlier scans. */
+#include "model/row.h"
+#include "os/clock.h"
+#include "scan/scan_internal.h"
+
+static struct draft *find_draft(const struct isotop_scan *scan, size_t process)
+{
+	size_t count = roster_count(scan->roster);
+
+	if (process == ISOTOP_NO_PROCESS)
+		return &scan->drafts[count];
+	return process < count ? &scan->drafts[process] : NULL;
+}
+
+static void set_owner(void *row, const struct isotop_column *owner,
+		      const struct isotop_identity *identity)
+{
+	*(int32_t *)row_cell(row, owner) = identity ? identity->pid : INT32_MIN;
+	*(uint64_t *)row_cell(row, owner + 1) = identity ? identity->start_ticks : UINT64_MAX;
+	if (owner->state_offset)
+		*row_state(row, owner) = identity ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_NONE;
+}
+
+/* A zeroed row, or the part that the process already has. */
+static void *add_row(struct isotop_scan *scan, size_t table, size_t process)
+{
+	struct draft *draft = find_draft(scan, process);
+
+	if (!draft || table >= scan->table_count) {
+		scan->error = -ERANGE;
+		return NULL;
+	}
+
+	const struct isotop_table *declared = &scan->source->tables[table];
+	bool is_part = table_is_process_part(declared);
+
+	if (is_part && draft->part)
+		return draft->part;
+
+	struct draft_row *row = arena_alloc(&scan->arena, sizeof(*row) + declared->row_size);
+
+	if (!row)
+		return NULL;
+	row->table = table;
+	*(draft->last ? &draft->last->next : &draft->first) = row;
+	draft->last = row;
+	if (is_part)
+		draft->part = row->bytes;
+	return row->bytes;
+}
+
+void *isotop_scan_add(struct isotop_scan *scan, size_t table, size_t process)
+{
+	struct isotop_reading *row = add_row(scan, table, process);
+
+	if (!row || row->state != ISOTOP_STATE_OFF)
+		return row;
+
+	const struct isotop_column *owner = scan->source->tables[table].layout->owner;
+
+	row->state = ISOTOP_STATE_KNOWN;
+	row->time_ns = scan->opened_ns ? scan->opened_ns : isotop_now_ns();
+	if (owner)
+		set_owner(row, owner, isotop_scan_process(scan, process));
+	return row;
+}
+
+void *scan_add_copy(struct isotop_scan *scan, size_t table, size_t process, const void *row)
+{
+	void *copy = add_row(scan, table, process);
+
+	return copy ? memcpy(copy, row, scan->source->tables[table].row_size) : NULL;
+}
+
+void *scan_add_part(struct isotop_scan *scan, size_t table, size_t process, int error)
+{
+	if (error_is_exhaustion(error))
+		scan->error = error;
+	if (error_is_exhaustion(error) || error == -ESRCH)
+		return NULL;
+
+	/* A file that a living process lacks is one that this kernel does not have. */
+	if (error == -ENOENT &&
+	    faccessat(isotop_scan_proc_fd(scan),
+		      proc_path(isotop_scan_process(scan, process)->pid, "stat").text, F_OK, 0) < 0)
+		return NULL;
+
+	struct isotop_reading *part = isotop_scan_add(scan, table, process);
+
+	if (part)
+		part->state = error_state(error);
+	return error ? NULL : part;
+}
+
+const char *isotop_scan_string(struct isotop_scan *scan, const char *text, size_t length)
+{
+	return arena_string(&scan->arena, text, length);
+}
+
+struct entry scan_entry(const struct isotop_scan *scan, uint64_t source, size_t process)
+{
+	const struct result *result = source ? scan->inputs[source_slot(source)] : NULL;
+	const struct isotop_identity *identity = isotop_scan_process(scan, process);
+	size_t index = ISOTOP_NO_PROCESS;
+
+	if (result && identity)
+		index = roster_find(result->roster, identity->pid, identity->start_ticks, process);
+	else if (result && process == ISOTOP_NO_PROCESS)
+		index = roster_count(result->roster);
+	return index == ISOTOP_NO_PROCESS ? (struct entry){ 0 } : result->entries[index];
+}
+
+static bool is_hosts(uint64_t source)
+{
+	return source >= ISOTOP_SOURCE_HOST(0);
+}
+
+/* A part goes by the name of the table that it extends. */
+static const struct isotop_table *find_input(const struct isotop_scan *scan, uint64_t source,
+					     const char *name)
+{
+	if (!name || (source & (source - 1)) ||
+	    !(source & (scan->source->bit | scan->source->needs)))
+		return NULL;
+	for (const struct isotop_table *table =
+		     scan->context->schema->slots[source_slot(source)]->tables;
+	     table->columns; table++) {
+		if ((is_hosts(source) || !(table->flags & ISOTOP_TABLE_HIDDEN)) &&
+		    strcmp(table->extends ? table->extends : table->name, name) == 0)
+			return table;
+	}
+	return NULL;
+}
+
+/* Whether the table that a part extends has been scanned again since the part was. */
+static bool is_outdated(const struct isotop_scan *scan, const struct isotop_layout *part)
+{
+	const struct result *base = part->base ? scan->inputs[part->base->layout->slot] : NULL;
+
+	return base && !(part->base->layout->source->flags & SOURCE_INTERNAL) &&
+	       base->began_ns != scan->inputs[part->slot]->base_began_ns[part->number];
+}
+
+const void *isotop_scan_row(struct isotop_scan *scan, uint64_t source, const char *table,
+			    size_t process, size_t index)
+{
+	const struct isotop_table *found = find_input(scan, source, table);
+
+	if (!found) {
+		if (!scan->error) {
+			isotop_scan_explain(
+				scan,
+				"it asked for '%s' of a source that it does not need, or that has no such table",
+				table ? table : "");
+			scan->error = -EINVAL;
+		}
+		return NULL;
+	}
+
+	const struct record *record = scan_record(scan, source, process);
+
+	if (index >= record_count(record, found) ||
+	    (source != scan->source->bit && is_outdated(scan, found->layout)))
+		return NULL;
+	return record_row(record, found, index);
+}
+
+const void *isotop_scan_rows(const struct isotop_scan *scan, uint64_t source, size_t table,
+			     size_t process, size_t *count)
+{
+	const struct record *record = scan_record(scan, source, process);
+	const struct isotop_source *declared =
+		record ? scan->context->schema->slots[source_slot(source)] : NULL;
+
+	*count = 0;
+	if (!declared || table >= source_table_count(declared) ||
+	    (is_hosts(scan->source->bit) && !is_hosts(source)))
+		return NULL;
+	*count = record_count(record, &declared->tables[table]);
+	return *count ? record_row(record, &declared->tables[table], 0) : NULL;
+}
+
+const void *scan_part(const struct isotop_scan *scan, uint64_t source, size_t table, size_t process)
+{
+	size_t count;
+
+	return isotop_scan_rows(scan, source, table, process, &count);
+}
+
+const void *scan_extra(const struct isotop_scan *scan, uint64_t source, size_t process,
+		       size_t *size)
+{
+	const struct record *record = scan_record(scan, source, process);
+
+	*size = record ? record->extra.count : 0;
+	return *size ? (const char *)record + record->extra.offset : NULL;
+}
+
+bool isotop_scan_keep(struct isotop_scan *scan, size_t process)
+{
+	struct entry before = scan_entry(scan, scan->source->bit, process);
+	struct draft *draft = find_draft(scan, process);
+
+	if (before.record && !draft->entry.record)
+		draft->entry = (struct entry){ record_ref(before.record), before.visited_ns };
+	return before.record != NULL;
+}
+
+void *scan_renew(struct isotop_scan *scan, size_t process)
+{
+	const struct record *record = scan_record(scan, scan->source->bit, process);
+	struct draft *draft = find_draft(scan, process);
+	int64_t now_ns = isotop_now_ns();
+
+	if (!record)
+		return NULL;
+	for (size_t table = 0; table < scan->table_count; table++) {
+		const struct isotop_table *declared = &scan->source->tables[table];
+
+		for (size_t i = 0; i < record_count(record, declared); i++) {
+			struct isotop_reading *copy = scan_add_copy(
+				scan, table, process, record_row(record, declared, i));
+
+			if (!copy)
+				return NULL;
+			copy->time_ns = now_ns;
+		}
+	}
+	draft->cpu_ns = record->cpu_ns;
+	return draft->part;
+}
+
+bool scan_is_new(const struct isotop_scan *scan, size_t process)
+{
+	const struct record *record = scan_record(scan, scan->source->bit, process);
+
+	return !record || record->name_hash != isotop_scan_process(scan, process)->name_hash;
+}
+
+bool scan_has_run_by(struct isotop_scan *scan, size_t process, uint64_t cpu_ns)
+{
+	if (!cpu_ns && (!scan->context->procfs.own_namespace ||
+			clock_process_cpu(isotop_scan_process(scan, process)->pid, &cpu_ns) < 0))
+		return true;
+	find_draft(scan, process)->cpu_ns = cpu_ns;
+	return cpu_ns == 0 || scan_is_new(scan, process) ||
+	       scan_record(scan, scan->source->bit, process)->cpu_ns != cpu_ns;
+}
+
+bool scan_has_run(struct isotop_scan *scan, size_t process)
+{
+	return scan_has_run_by(scan, process, 0);
+}

@@ -1,0 +1,296 @@
+/* Packing a finished scan into a result. */
+#include "model/row.h"
+#include "os/privilege.h"
+#include "scan/scan_internal.h"
+
+/* The string in a cell if it needs a copy: not if it is empty, or the row above has the same. */
+static const char *string_to_copy(const struct isotop_column *column, const void *row,
+				  const void *above)
+{
+	const char *text = *(const char **)row_cell(row, column);
+
+	return *text && (!above || text != *(const char **)row_cell(above, column)) ? text : NULL;
+}
+
+static bool has_twin(const struct isotop_table *table, const void *row)
+{
+	uint64_t start_ticks;
+	int32_t pid;
+
+	return table->extends && row_identity(row, table->layout->peer, &pid, &start_ticks);
+}
+
+/* Add up what the draft's rows will take. Returns the bytes of their strings. */
+static size_t measure(const struct isotop_scan *scan, const struct draft *draft, size_t *row_bytes)
+{
+	const void *above[ISOTOP_MAX_TABLES] = { 0 };
+	size_t string_bytes = 0;
+
+	for (struct draft_row *row = draft->first; row; row = row->next) {
+		const struct isotop_table *table = &scan->source->tables[row->table];
+
+		row_bytes[row->table] +=
+			(size_t)table->row_size * (has_twin(table, row->bytes) ? 2 : 1);
+		for (const struct isotop_column *const *column = table->layout->strings; *column;
+		     column++) {
+			const char *text = string_to_copy(*column, row->bytes, above[row->table]);
+
+			string_bytes += text ? strlen(text) + 1 : 0;
+		}
+		above[row->table] = row->bytes;
+	}
+	return string_bytes;
+}
+
+static void pack_row(struct record *record, const struct isotop_table *table, const void *row,
+		     const void *above, char **strings)
+{
+	size_t index = record->spans[table->layout->number].count++;
+	char *packed = memcpy(record_row(record, table, index), row, table->row_size);
+
+	for (size_t i = 0; table->layout->strings[i]; i++) {
+		const struct isotop_column *column = table->layout->strings[i];
+		const char **cell = row_cell(packed, column);
+
+		if (string_to_copy(column, row, above)) {
+			const char *copy = *strings;
+
+			*strings = stpcpy(*strings, *cell) + 1;
+			*cell = copy;
+		} else {
+			*cell = **cell ?
+					*(const char **)row_cell(packed - table->row_size, column) :
+					"";
+		}
+	}
+	if (has_twin(table, packed)) {
+		void *twin = memcpy(packed + table->row_size, packed, table->row_size);
+
+		*row_state(twin, table->layout->peer) = ISOTOP_STATE_NONE;
+		row_poison_unknown(table, twin);
+	}
+}
+
+static void pack_rows(const struct isotop_scan *scan, const struct draft *draft,
+		      struct record *record, char *strings)
+{
+	const void *above[ISOTOP_MAX_TABLES] = { 0 };
+
+	for (const struct draft_row *row = draft->first; row; row = row->next) {
+		const struct isotop_table *table = &scan->source->tables[row->table];
+		const struct isotop_reading *reading = (const void *)row->bytes;
+
+		pack_row(record, table, row->bytes, above[row->table], &strings);
+		above[row->table] = row->bytes;
+		record->oldest_ns = LEAST(record->oldest_ns, reading->time_ns);
+		if (row->bytes == draft->part) {
+			record->unreadable =
+				row_has_state(table, row->bytes, ISOTOP_STATE_UNREADABLE);
+			record->resuming = reading->resuming;
+		}
+	}
+}
+
+static struct record *pack(const struct isotop_scan *scan, size_t index, const void *extra,
+			   size_t extra_bytes)
+{
+	const struct draft *draft = &scan->drafts[index];
+	const struct isotop_identity *identity = isotop_scan_process(scan, index);
+	size_t row_bytes[ISOTOP_MAX_TABLES] = { 0 };
+	size_t string_bytes = measure(scan, draft, row_bytes);
+	size_t head_bytes =
+		(sizeof(struct record) + scan->table_count * sizeof(struct span) + 7) / 8 * 8;
+	size_t offset = head_bytes + (extra_bytes + 7) / 8 * 8;
+	size_t size = offset + string_bytes;
+
+	for (size_t i = 0; i < scan->table_count; i++)
+		size += row_bytes[i];
+
+	struct record *record = size <= UINT32_MAX ? malloc(size) : NULL;
+
+	if (!record)
+		return NULL;
+	*record = (struct record){
+		.references = 1,
+		.name_hash = identity ? identity->name_hash : 0,
+		.cpu_ns = draft->cpu_ns,
+		.oldest_ns = INT64_MAX,
+		.extra = { (uint32_t)head_bytes, (uint32_t)extra_bytes },
+	};
+	if (extra_bytes)
+		memcpy((char *)record + head_bytes, extra, extra_bytes);
+	for (size_t i = 0; i < scan->table_count; offset += row_bytes[i++])
+		record->spans[i] = (struct span){ (uint32_t)offset, 0 };
+	pack_rows(scan, draft, record, (char *)record + offset);
+	return record;
+}
+
+static bool rows_are_equal(const struct isotop_table *table, const char *row, const char *other)
+{
+	const struct isotop_column *const *strings = table->layout->strings;
+	size_t dated = offsetof(struct isotop_reading, time_ns);
+	size_t offset = 0;
+
+	if (table->layout->source->flags & SOURCE_KEEPS_DATES) {
+		if (memcmp(row, other, dated) != 0)
+			return false;
+		offset = sizeof(struct isotop_reading);
+	}
+	for (size_t i = 0; strings[i]; i++) {
+		if (memcmp(row + offset, other + offset, strings[i]->offset - offset) != 0 ||
+		    strcmp(*(const char **)row_cell(row, strings[i]),
+			   *(const char **)row_cell(other, strings[i])) != 0)
+			return false;
+		offset = strings[i]->offset + sizeof(const char *);
+	}
+	return memcmp(row + offset, other + offset, table->row_size - offset) == 0;
+}
+
+/* Whether packing the draft would only give this record again. */
+static bool repeats(const struct isotop_scan *scan, size_t index, const struct record *record)
+{
+	size_t counts[ISOTOP_MAX_TABLES] = { 0 };
+
+	if (!record || record->extra.count || record->cpu_ns != scan->drafts[index].cpu_ns ||
+	    scan_is_new(scan, index))
+		return false;
+	for (const struct draft_row *row = scan->drafts[index].first; row; row = row->next) {
+		const struct isotop_table *table = &scan->source->tables[row->table];
+
+		if (counts[row->table] == record_count(record, table) ||
+		    !rows_are_equal(table, row->bytes,
+				    record_row(record, table, counts[row->table]++)))
+			return false;
+	}
+	for (size_t i = 0; i < scan->table_count; i++) {
+		if (counts[i] != record->spans[i].count)
+			return false;
+	}
+	return true;
+}
+
+/* Turn a draft's rows, if it has any, into its record. `before` is one that may serve, or NULL. */
+static int seal_draft(struct isotop_scan *scan, size_t index, struct record *before,
+		      const void *extra, size_t extra_bytes)
+{
+	struct draft *draft = &scan->drafts[index];
+	int64_t visited_ns = scan->began_ns;
+
+	if (!draft->first)
+		return 0;
+	for (struct draft_row *row = draft->first; row; row = row->next) {
+		row_poison_unknown(&scan->source->tables[row->table], row->bytes);
+		visited_ns = GREATEST(visited_ns, ((struct isotop_reading *)row->bytes)->time_ns);
+	}
+
+	struct record *record = repeats(scan, index, before) ?
+					record_ref(before) :
+					pack(scan, index, extra, extra_bytes);
+
+	record_unref(draft->entry.record);
+	*draft = (struct draft){ .entry = { record, visited_ns } };
+	return record ? 0 : -ENOMEM;
+}
+
+static void swap_arenas(struct isotop_scan *scan)
+{
+	struct arena arena = scan->arena;
+
+	if (arena.failed)
+		scan->error = -ENOMEM;
+	scan->arena = scan->spare;
+	scan->spare = arena;
+}
+
+void scan_open_process(struct isotop_scan *scan)
+{
+	scan->opened_ns = isotop_now_ns();
+	swap_arenas(scan);
+}
+
+void scan_close_process(struct isotop_scan *scan, size_t process, const void *extra, size_t size)
+{
+	struct record *before = size ? NULL : scan_record(scan, scan->source->bit, process);
+
+	if (seal_draft(scan, process, before, extra, size) < 0)
+		scan->error = -ENOMEM;
+	arena_clear(&scan->arena);
+	swap_arenas(scan);
+	scan->opened_ns = 0;
+}
+
+static void explain_unreadable(struct isotop_scan *scan, size_t count)
+{
+	const struct isotop_source *source = scan->source;
+
+	if (!count || !source->reads)
+		return;
+	isotop_scan_explain(scan, "cannot read %s of %zu process%s", source->reads, count,
+			    count == 1 ? "" : "es");
+	if (source->capabilities) {
+		buffer_add(&scan->reason, ": ");
+		capability_advise(source->capabilities, &scan->reason);
+	}
+}
+
+static struct result *pack_result(struct isotop_scan *scan)
+{
+	struct result *result = result_new(ISOTOP_STATE_KNOWN, scan->roster);
+	size_t unreadable = 0;
+
+	if (!result)
+		return NULL;
+	result->oldest_ns = scan->began_ns;
+	for (size_t i = 0; i <= roster_count(scan->roster); i++) {
+		if (seal_draft(scan, i, NULL, NULL, 0) < 0) {
+			result_unref(result);
+			return NULL;
+		}
+
+		struct record *record = scan->drafts[i].entry.record;
+
+		if (!record)
+			continue;
+		result->entries[i] = scan->drafts[i].entry;
+		scan->drafts[i].entry.record = NULL;
+		result->oldest_ns = LEAST(result->oldest_ns, record->oldest_ns);
+		unreadable += record->unreadable;
+		for (size_t table = 0; table < scan->table_count; table++)
+			result->row_counts[table] += record->spans[table].count;
+	}
+	for (size_t i = 0; i < scan->table_count; i++) {
+		const struct isotop_table *base = scan->source->tables[i].layout->base;
+		const struct result *input = base ? scan->inputs[base->layout->slot] : NULL;
+
+		result->base_began_ns[i] = input ? input->began_ns : 0;
+	}
+	explain_unreadable(scan, unreadable);
+	result->annex = scan->annex;
+	scan->annex = (struct annex){ 0 };
+	return result;
+}
+
+struct result *scan_seal(struct isotop_scan *scan, int error)
+{
+	struct result *result = error ? NULL : pack_result(scan);
+
+	if (error == -EAGAIN) {
+		result = result_new(ISOTOP_STATE_PENDING, NULL);
+	} else if (!result) {
+		error = error ? error : -ENOMEM;
+		result = result_new(error_state(error), NULL);
+		if (!scan->reason.length || error_is_exhaustion(error))
+			isotop_scan_explain(scan, "the scan failed: %s", error_text(error));
+	}
+	if (!result)
+		return NULL;
+	result->began_ns = scan->began_ns;
+	result->latency_ns = GREATEST(isotop_now_ns() - scan->began_ns, 1);
+	result->turn_owed = scan->turn_owed;
+	result->reason = scan->reason;
+	result->notes = scan->notes;
+	result->fallback = scan->fallback;
+	scan->reason = scan->fallback = (struct buffer){ 0 };
+	scan->notes = VECTOR(struct note);
+	return result;
+}

@@ -1,0 +1,71 @@
+/*
+ * The descriptor walk, for sources that need SOURCE_DESCRIPTORS. It reads links, or runs a BPF
+ * iterator, so it cannot hang on a file system. The list of a process that has not run can be some
+ * cycles old.
+ */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "scan/scan.h"
+
+enum descriptor_kind {
+	DESCRIPTOR_PATH, /* Any kind of file with a path: regular, folder, FIFO or device. */
+	DESCRIPTOR_SOCKET,
+	DESCRIPTOR_PIPE,
+	DESCRIPTOR_OTHER, /* eventfd, epoll, a namespace and the like. */
+};
+
+/* A machine can have millions, so it is kept small. */
+struct descriptor {
+	int32_t fd;
+	uint32_t inode; /* Of a socket or a pipe. */
+	uint16_t kind;
+	uint16_t access; /* S_IRUSR and S_IWUSR, as it is open; 0 if the walk has not seen that. */
+};
+
+/* A descriptor whose path may name a device. */
+struct device_descriptor {
+	struct isotop_reading reading;
+	const char *path;
+	int32_t fd;
+};
+
+/* What else the walk saw of a DESCRIPTOR_PATH. It is kept for that cycle only. */
+struct descriptor_status {
+	const char *link; /* Empty if it is too long. */
+	int32_t fd;
+
+	/* The rest is zero unless BPF has read it, on a file system whose stat(2) says the same. */
+	uint32_t device;
+	uint64_t inode;
+	uint64_t size_bytes;
+	uint32_t links;
+	uint16_t mode;
+	bool never_locked;
+};
+
+struct descriptors {
+	/* Pending before the walk has come to the process. Dependants copy this into their part. */
+	struct isotop_reading reading;
+	bool gone;	   /* It is pending because it has exited. */
+	int64_t oldest_ns; /* Older than the reading if the list was read over several cycles. */
+	const struct descriptor *rows; /* In the order of their numbers, as are the next two. */
+	size_t count;
+	const struct device_descriptor *devices;
+	size_t device_count;
+	const struct descriptor_status *statuses;
+	size_t status_count;
+
+	/* Zero without BPF. */
+	uint32_t netns;
+	bool unchanged; /* Its files' sizes, links and paths are as they were when it was read. */
+};
+
+struct descriptors descriptors_of(const struct isotop_scan *scan, size_t process);
+
+/* The `access` of a descriptor, from its name in an open folder "fd". */
+int descriptor_read_access(int links, const char *name, uint16_t *access);
+
+/* Open the folder of a process that shows its descriptors, such as "fd", "fdinfo" or ".". */
+int descriptors_open_folder(const struct isotop_scan *scan, size_t process, const char *name);

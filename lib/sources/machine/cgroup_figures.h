@@ -1,0 +1,26 @@
+/* Reading one cgroup, from whichever hierarchies have it. */
+#pragma once
+
+#include <isotop/cgroups.h>
+
+#include "os/cgroup_mounts.h"
+
+struct cgroup_figures {
+	struct isotop_cgroup shown; /* But for its path, its process count and its rates. */
+	uint64_t cpu_ns;
+	uint64_t throttled_ns;
+	uint64_t identity; /* Changes when the cgroup is removed and made again. */
+};
+
+/*
+ * -ENOENT if the cgroup has gone. -EXDEV if it is out of view and -EACCES if it is closed to us:
+ * the figures are then unreadable.
+ */
+int cgroup_figures_read(const struct cgroup_mounts *mounts, const struct procfs *procfs,
+			const char *path, struct cgroup_figures *figures);
+
+/* A limit as any controller writes it: "max", "-1", a number, or "quota period". */
+bool cgroup_parse_limit(const char *text, uint64_t *limit, uint64_t *period);
+
+/* The sums over all devices in io.stat, or in blkio.throttle.io_service_bytes_recursive. */
+bool cgroup_parse_io(const char *text, uint64_t *read_bytes, uint64_t *write_bytes);

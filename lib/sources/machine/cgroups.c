@@ -1,0 +1,335 @@
+/* The source `cgroups`: which cgroups to read, and their rates. */
+#include <sys/stat.h>
+
+#include "model/snapshot.h"
+#include "os/task.h"
+#include "sources/machine/cgroup_figures.h"
+#include "sources/process/commands.h"
+#include "util/rate.h"
+
+struct baselines {
+	struct rate cpu;
+	struct rate throttled;
+	struct rate read;
+	struct rate write;
+};
+
+struct cgroup {
+	struct cgroup_figures figures;
+	struct baselines baselines;
+};
+
+/* A cgroup is wanted once for each process in it, and once if it had any in the last cycle. */
+struct wish {
+	struct cgroup_name path;
+	bool for_process;
+};
+
+struct survey {
+	struct isotop_scan *scan;
+	struct cgroup_mounts mounts;
+	struct vector wishes;
+	struct buffer text;
+	struct buffer packed;
+	const struct cgroup *before; /* The rows of the last cycle. */
+	size_t before_count;
+	size_t out_of_view;
+};
+
+static void survey_free(struct survey *survey)
+{
+	cgroup_mounts_free(&survey->mounts);
+	vector_free(&survey->wishes);
+	buffer_free(&survey->text);
+	buffer_free(&survey->packed);
+}
+
+static int compare_names(struct cgroup_name a, struct cgroup_name b)
+{
+	int order = memcmp(a.text, b.text, LEAST(a.length, b.length));
+
+	return order ? order : COMPARE(a.length, b.length);
+}
+
+static int compare_wishes(const void *left, const void *right)
+{
+	return compare_names(((const struct wish *)left)->path, ((const struct wish *)right)->path);
+}
+
+static int compare_path(const void *path, const void *row)
+{
+	return strcmp(path, ((const struct isotop_cgroup *)row)->path);
+}
+
+/* On v1 a process can be in a different cgroup for each controller. */
+static int wish_for_cgroups_in(struct survey *survey, const char *packed)
+{
+	struct wish wish = { .for_process = true };
+
+	for (unsigned hierarchies; (hierarchies = cgroup_unpack(&packed, &wish.path));) {
+		if ((hierarchies & survey->mounts.hierarchies) &&
+		    vector_append(&survey->wishes, &wish) < 0)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* A main thread that has ended is in "/" on v1, and is left behind by a move on v2. */
+static int read_membership(const struct procfs *procfs, int32_t pid, struct buffer *text)
+{
+	struct stat threads;
+
+	/* This folder has two links, and one more for each thread. */
+	if (fstatat(procfs->fd, proc_path(pid, "task").text, &threads, 0) < 0 ||
+	    threads.st_nlink <= 3)
+		return procfs_read(procfs, pid, "cgroup", text);
+
+	CLEANUP(task_close) struct task task;
+	int error = task_open(&task, procfs, pid, text);
+
+	return error ? error : file_read_record(task.fd, "cgroup", text);
+}
+
+static int wish_for_process(struct survey *survey, size_t process, int64_t fresh_since_ns)
+{
+	struct isotop_scan *scan = survey->scan;
+	const char *membership = commands_membership(scan, process, fresh_since_ns);
+
+	if (!membership) {
+		struct cgroup_membership in;
+		int error = read_membership(scan_procfs(scan),
+					    isotop_scan_process(scan, process)->pid, &survey->text);
+
+		if (error)
+			return error;
+		if (!cgroup_parse_membership(survey->text.text, &in))
+			return -EBADMSG;
+		cgroup_pack(&in, &survey->packed);
+		if (survey->packed.failed)
+			return -ENOMEM;
+		membership = isotop_scan_string(scan, survey->packed.text, survey->packed.length);
+	}
+	return wish_for_cgroups_in(survey, membership);
+}
+
+/*
+ * `commands` reads every process's cgroup each period, so a cycle that comes on time borrows that.
+ * One that a refresh has brought forward must see a move that was made just before.
+ */
+static int64_t borrow_since(const struct survey *survey)
+{
+	int64_t period_ns = isotop_scan_option_number(survey->scan, "period_ms") * NS_PER_MS;
+	int64_t now_ns = isotop_now_ns();
+	int64_t last_ns = survey->before ? survey->before->figures.shown.reading.time_ns : now_ns;
+
+	return now_ns - last_ns >= period_ns ? last_ns - period_ns / 2 : INT64_MAX;
+}
+
+static int list_wishes(struct survey *survey)
+{
+	struct isotop_scan *scan = survey->scan;
+	int64_t fresh_since_ns = borrow_since(survey);
+	size_t unreadable = 0;
+
+	for (size_t i = 0; i < isotop_scan_process_count(scan) && !isotop_scan_cancelled(scan);
+	     i++) {
+		int error = wish_for_process(survey, i, fresh_since_ns);
+
+		if (error_is_exhaustion(error))
+			return error;
+		unreadable += error && !error_is_exit(error);
+	}
+	if (unreadable)
+		isotop_scan_explain(scan, "cannot read /proc/PID/cgroup of %zu process%s",
+				    unreadable, unreadable == 1 ? "" : "es");
+	for (size_t i = 0; i < survey->before_count; i++) {
+		const struct isotop_cgroup *row = &survey->before[i].figures.shown;
+		const struct wish wish = { { row->path, strlen(row->path) }, false };
+
+		if (row->process_count && vector_append(&survey->wishes, &wish) < 0)
+			return -ENOMEM;
+	}
+	vector_sort(&survey->wishes, compare_wishes);
+	return 0;
+}
+
+static uint8_t take_rate(struct rate *rate, uint8_t state, uint64_t counter, int64_t time_ns,
+			 double *per_second)
+{
+	return state == ISOTOP_STATE_KNOWN ? rate_update(rate, counter, time_ns, per_second) :
+					     state;
+}
+
+static void describe_rates(struct cgroup *cgroup)
+{
+	struct isotop_cgroup *row = &cgroup->figures.shown;
+	struct baselines *rates = &cgroup->baselines;
+	int64_t now_ns = row->reading.time_ns;
+
+	row->cpu_rate_state = take_rate(&rates->cpu, row->cpu_state, cgroup->figures.cpu_ns, now_ns,
+					&row->cpu_percent);
+	row->cpu_percent *= 100.0 / NS_PER_SECOND;
+	row->throttling_rate_state =
+		take_rate(&rates->throttled, row->throttling_state, cgroup->figures.throttled_ns,
+			  now_ns, &row->throttled_rate);
+	row->throttled_rate /= NS_PER_SECOND;
+
+	uint8_t read_state =
+		take_rate(&rates->read, row->io_state, row->read_bytes, now_ns, &row->read_rate);
+	uint8_t write_state =
+		take_rate(&rates->write, row->io_state, row->write_bytes, now_ns, &row->write_rate);
+
+	row->io_rate_state = read_state == ISOTOP_STATE_KNOWN ? write_state : read_state;
+}
+
+static int add_cgroup(struct survey *survey, struct cgroup_name name, size_t process_count)
+{
+	struct isotop_scan *scan = survey->scan;
+	const char *path = isotop_scan_string(scan, name.text, name.length);
+	struct cgroup cgroup = { 0 };
+	int error = cgroup_figures_read(&survey->mounts, scan_procfs(scan), path, &cgroup.figures);
+
+	if (error == -ENOENT)
+		return 0;
+	if (error_is_exhaustion(error))
+		return error;
+	if (error == -EXDEV)
+		survey->out_of_view++;
+	else if (error)
+		isotop_scan_explain(scan, "cannot open the folder of a cgroup: %s",
+				    error_text(error));
+
+	const struct cgroup *before = survey->before ?
+					      bsearch(path, survey->before, survey->before_count,
+						      sizeof(*before), compare_path) :
+					      NULL;
+
+	if (before && before->figures.identity == cgroup.figures.identity)
+		cgroup.baselines = before->baselines;
+	cgroup.figures.shown.path = path;
+	cgroup.figures.shown.process_count = process_count;
+	describe_rates(&cgroup);
+	return scan_add_copy(scan, 0, ISOTOP_NO_PROCESS, &cgroup) ? 0 : -ENOMEM;
+}
+
+static int add_cgroups(struct survey *survey)
+{
+	const struct wish *wishes = survey->wishes.items;
+	size_t process_count = 0;
+	int error = 0;
+
+	for (size_t i = 0; !error && i < survey->wishes.count; i++) {
+		process_count += wishes[i].for_process;
+		if (i + 1 < survey->wishes.count && compare_wishes(&wishes[i], &wishes[i + 1]) == 0)
+			continue;
+		error = isotop_scan_cancelled(survey->scan) ?
+				-ECANCELED :
+				add_cgroup(survey, wishes[i].path, process_count);
+		process_count = 0;
+	}
+	if (survey->out_of_view)
+		isotop_scan_explain(survey->scan,
+				    "no mount shows %zu of the cgroups: run in the host's cgroup "
+				    "namespace, with its cgroup file system mounted",
+				    survey->out_of_view);
+	return error;
+}
+
+static int scan_cgroups(struct isotop_scan *scan, void *state)
+{
+	CLEANUP(survey_free)
+	struct survey survey = { .scan = scan,
+				 .mounts = CGROUP_MOUNTS,
+				 .wishes = VECTOR(struct wish) };
+	int error = cgroup_mounts_read(&survey.mounts, scan_procfs(scan));
+
+	if (error) {
+		isotop_scan_explain(scan, "cannot read /proc/self/mountinfo: %s",
+				    error_text(error));
+		return error;
+	}
+	if (!survey.mounts.hierarchies) {
+		isotop_scan_explain(scan, "no cgroup file system is mounted");
+		return -ENODEV;
+	}
+	survey.before = isotop_scan_rows(scan, ISOTOP_SOURCE_CGROUPS, 0, ISOTOP_NO_PROCESS,
+					 &survey.before_count);
+	error = list_wishes(&survey);
+	return error ? error : add_cgroups(&survey);
+}
+
+size_t isotop_snapshot_cgroup_count(const struct isotop_snapshot *snapshot)
+{
+	return snapshot_count(snapshot, ISOTOP_SOURCE_CGROUPS, 0);
+}
+
+const struct isotop_cgroup *isotop_snapshot_cgroup(const struct isotop_snapshot *snapshot,
+						   size_t index)
+{
+	return snapshot_row(snapshot, ISOTOP_SOURCE_CGROUPS, 0, index);
+}
+
+const struct isotop_cgroup *isotop_snapshot_find_cgroup(const struct isotop_snapshot *snapshot,
+							const char *path)
+{
+	/* The rows belong to no process, so they are one array. */
+	const struct isotop_cgroup *first = isotop_snapshot_cgroup(snapshot, 0);
+
+	return first && path ? bsearch(path, first, isotop_snapshot_cgroup_count(snapshot),
+				       sizeof(struct cgroup), compare_path) :
+			       NULL;
+}
+
+#define COLUMN(...) ISOTOP_COLUMN_IN(isotop_cgroup, __VA_ARGS__)
+#define PRESSURE(kind, description) COLUMN(kind, kind##_percent, "percent", 0, description)
+
+static const struct isotop_column columns[] = {
+	ISOTOP_COLUMN(isotop_cgroup, path, "", 0, "Its path, as /proc/PID/cgroup has it"),
+	ISOTOP_COLUMN(isotop_cgroup, process_count, "", 0, "Sampled processes directly in it"),
+	COLUMN(memory, memory_bytes, "bytes", 0, "Memory charged to it, cached files included"),
+	COLUMN(memory_limit, memory_limit_bytes, "bytes", 0,
+	       "The tightest memory limit on it or an ancestor"),
+	COLUMN(memory_peak, memory_peak_bytes, "bytes", 0, "The most that memory_bytes has been"),
+	COLUMN(oom_kills, oom_kills, "", ISOTOP_COUNTER, "Its processes killed for memory"),
+	COLUMN(cpu, cpu_seconds, "seconds", ISOTOP_COUNTER, "CPU time of all that have been in it"),
+	COLUMN(cpu_rate, cpu_percent, "percent", 0, "Of one core, since the cycle before"),
+	COLUMN(cpu_quota, cpu_quota_percent, "percent", 0,
+	       "The tightest quota on it or an ancestor, of one core"),
+	COLUMN(throttling, quota_periods, "", ISOTOP_COUNTER,
+	       "Periods of its own quota that it ran in"),
+	COLUMN(throttling, throttled_periods, "", ISOTOP_COUNTER,
+	       "Those in which the quota ran out"),
+	COLUMN(throttling, throttled_seconds, "seconds", ISOTOP_COUNTER,
+	       "Time that its quota held it back, summed over CPUs"),
+	COLUMN(throttling_rate, throttled_rate, "seconds/s", 0, "The rate of throttled_seconds"),
+	COLUMN(io, read_bytes, "bytes", ISOTOP_COUNTER, "Read from all block devices"),
+	COLUMN(io, write_bytes, "bytes", ISOTOP_COUNTER, "Written to all block devices"),
+	COLUMN(io_rate, read_rate, "bytes/s", 0, "The rate of read_bytes"),
+	COLUMN(io_rate, write_rate, "bytes/s", 0, "The rate of write_bytes"),
+	COLUMN(pids, pids, "", 0, "Its processes and their threads"),
+	COLUMN(pids_limit, pids_limit, "", 0, "The tightest limit on pids on it or an ancestor"),
+	PRESSURE(cpu_pressure_some, "Of the last 10 s, when one of its tasks waited for a CPU"),
+	PRESSURE(cpu_pressure_full, "Of the last 10 s, when all its tasks waited for a CPU"),
+	PRESSURE(memory_pressure_some, "Of the last 10 s, when one of its tasks waited for memory"),
+	PRESSURE(memory_pressure_full, "Of the last 10 s, when all its tasks waited for memory"),
+	PRESSURE(io_pressure_some, "Of the last 10 s, when one of its tasks waited for I/O"),
+	PRESSURE(io_pressure_full, "Of the last 10 s, when all its tasks waited for I/O"),
+	{ 0 },
+};
+
+static const struct isotop_table tables[] = {
+	{ .name = "cgroups",
+	  .description = "The cgroups of the sampled processes, and those of the cycle before",
+	  .columns = columns,
+	  .row_size = sizeof(struct cgroup) },
+	{ 0 },
+};
+
+const struct isotop_source cgroups_source = {
+	.name = "cgroups",
+	.description = "Memory, CPU, I/O, pressure and limits of cgroups",
+	.bit = ISOTOP_SOURCE_CGROUPS,
+	.flags = ISOTOP_ON_BY_DEFAULT,
+	.tables = tables,
+	.scan = scan_cgroups,
+};

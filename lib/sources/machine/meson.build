@@ -1,0 +1,8 @@
+library_sources += files(
+  'cgroup_figures.c',
+  'cgroups.c',
+  'interrupt_line.c',
+  'interrupts.c',
+  'irq_affinity.c',
+  'oom_kills.c',
+)

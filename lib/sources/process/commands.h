@@ -1,0 +1,19 @@
+/* What `commands` shares with other sources, and its parser. */
+#pragma once
+
+#include <isotop/commands.h>
+
+#include "scan/scan.h"
+
+/* Its cgroups from cgroup_pack(), if `commands` is on and has read them since then; or NULL. */
+const char *commands_membership(const struct isotop_scan *scan, size_t process, int64_t since_ns);
+
+/* The arguments are the first `length` bytes, with a NUL between one and the next. */
+struct command_line {
+	size_t length;
+	size_t count;
+	bool truncated;
+};
+
+/* Parse /proc/PID/cmdline, of which at most `limit` bytes are wanted. */
+struct command_line command_line_parse(const char *bytes, size_t length, size_t limit);

@@ -1,0 +1,355 @@
+/* The source `memory_detail`: smaps_rollup of the largest processes. */
+#include <isotop/memory_detail.h>
+#include <pthread.h>
+
+#include "model/snapshot.h"
+#include "os/clock.h"
+#include "os/task.h"
+#include "scan/budget.h"
+#include "util/text.h"
+
+/* A read holds up the process's own mmap calls, so a dear one may take only 1% of its time. */
+#define DEAR_NS (10 * NS_PER_MS)
+#define BACKOFF_FACTOR 100
+
+struct rest {
+	uint64_t start_ticks;
+	int64_t until_ns;
+	int32_t pid;
+};
+
+/* Not kept in the rows: the dearest reads overrun the deadline, and their rows are thrown away. */
+struct rests {
+	pthread_mutex_t lock;
+	struct vector list;
+};
+
+struct candidate {
+	size_t process;
+	uint64_t rss_bytes;
+};
+
+struct round {
+	struct rests *rests;
+	bool *due; /* By process: among the largest, and still to be read. */
+	struct buffer text;
+	bool lacks_split;
+	bool lacks_file;
+	bool has_file;
+};
+
+static bool parse_rollup(const char *text, struct isotop_memory_detail *part)
+{
+	if (!text_field(text, "Pss", &part->pss_bytes) ||
+	    !text_field(text, "Shared_Clean", &part->shared_clean_bytes) ||
+	    !text_field(text, "Shared_Dirty", &part->shared_dirty_bytes) ||
+	    !text_field(text, "Private_Clean", &part->private_clean_bytes) ||
+	    !text_field(text, "Private_Dirty", &part->private_dirty_bytes))
+		return false;
+	part->uss_bytes = part->private_clean_bytes + part->private_dirty_bytes;
+
+	uint64_t shared_hugetlb = 0;
+	bool has_split = text_field(text, "Pss_Anon", &part->pss_anon_bytes) &&
+			 text_field(text, "Pss_File", &part->pss_file_bytes) &&
+			 text_field(text, "Pss_Shmem", &part->pss_shmem_bytes);
+	bool has_swap = text_field(text, "SwapPss", &part->swap_pss_bytes);
+	bool has_kinds = text_field(text, "Referenced", &part->referenced_bytes) &&
+			 text_field(text, "Anonymous", &part->anonymous_bytes) &&
+			 text_field(text, "LazyFree", &part->lazy_free_bytes) &&
+			 text_field(text, "AnonHugePages", &part->anon_huge_bytes) &&
+			 text_field(text, "Shared_Hugetlb", &shared_hugetlb) &&
+			 text_field(text, "Private_Hugetlb", &part->hugetlb_bytes) &&
+			 text_field(text, "Locked", &part->locked_bytes);
+
+	part->hugetlb_bytes += shared_hugetlb;
+	part->memory_split_state = has_split ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_UNSUPPORTED;
+	part->swap_pss_state = has_swap ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_UNSUPPORTED;
+	part->page_kinds_state = has_kinds ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_UNSUPPORTED;
+	return true;
+}
+
+static void add_blank(struct isotop_scan *scan, size_t process, enum isotop_state state)
+{
+	struct isotop_reading *part = isotop_scan_add(scan, 0, process);
+
+	if (part) {
+		part->state = state;
+		part->resuming = state == ISOTOP_STATE_PENDING;
+	}
+}
+
+/* The last reading, if it has figures. */
+static const struct isotop_memory_detail *last_figures(const struct isotop_scan *scan,
+						       size_t process)
+{
+	const struct isotop_memory_detail *before =
+		scan_part(scan, ISOTOP_SOURCE_MEMORY_DETAIL, 0, process);
+
+	return before && before->reading.state == ISOTOP_STATE_KNOWN ? before : NULL;
+}
+
+/* It takes the place of one that is over, so the list stays short. */
+static int begin_rest(struct rests *rests, const struct isotop_identity *identity, int64_t cost_ns)
+{
+	int64_t now_ns = isotop_now_ns();
+	const struct rest rest = { identity->start_ticks, now_ns + cost_ns * BACKOFF_FACTOR,
+				   identity->pid };
+	size_t place = 0;
+	int error = 0;
+
+	pthread_mutex_lock(&rests->lock);
+
+	struct rest *list = rests->list.items;
+
+	while (place < rests->list.count && list[place].until_ns > now_ns)
+		place++;
+	if (place < rests->list.count)
+		list[place] = rest;
+	else
+		error = vector_append(&rests->list, &rest);
+	pthread_mutex_unlock(&rests->lock);
+	return error;
+}
+
+static bool is_resting(struct rests *rests, const struct isotop_identity *identity)
+{
+	int64_t now_ns = isotop_now_ns();
+	bool found = false;
+
+	pthread_mutex_lock(&rests->lock);
+	for (size_t i = 0; !found && i < rests->list.count; i++) {
+		const struct rest *rest = vector_at(&rests->list, i);
+
+		found = rest->pid == identity->pid && rest->start_ticks == identity->start_ticks &&
+			rest->until_ns > now_ns;
+	}
+	pthread_mutex_unlock(&rests->lock);
+	return found;
+}
+
+static int read_rollup(const struct isotop_scan *scan, size_t process, struct buffer *text)
+{
+	CLEANUP(task_close) struct task task;
+	int error =
+		task_open(&task, scan_procfs(scan), isotop_scan_process(scan, process)->pid, text);
+
+	return error ? error : file_read_record(task.fd, "smaps_rollup", text);
+}
+
+static int64_t visit(struct isotop_scan *scan, size_t process, int64_t left, void *data)
+{
+	struct round *round = data;
+	int64_t began_ns = isotop_now_ns();
+	/* Not the wall clock: a read that was merely preempted has held up nobody. */
+	int64_t began_cpu_ns = clock_thread_cpu_ns();
+
+	/* No scan is stuck on it, or it would not be due. */
+	isotop_scan_enter(scan, process);
+
+	int error = read_rollup(scan, process, &round->text);
+	int64_t cost_ns = clock_thread_cpu_ns() - began_cpu_ns;
+
+	isotop_scan_leave(scan);
+	round->due[process] = false;
+	if (!error && round->text.length && cost_ns >= DEAR_NS &&
+	    begin_rest(round->rests, isotop_scan_process(scan, process), cost_ns) < 0)
+		return -ENOMEM;
+	/* Kernel threads and zombies have no memory, and say so with ESRCH or an empty file. */
+	if (error == -ESRCH || (!error && round->text.length == 0)) {
+		add_blank(scan, process, ISOTOP_STATE_NONE);
+		return isotop_now_ns() - began_ns;
+	}
+
+	struct isotop_memory_detail *part = scan_add_part(scan, 0, process, error);
+
+	if (part && !parse_rollup(buffer_text(&round->text), part))
+		part->reading.state = ISOTOP_STATE_UNREADABLE;
+	round->lacks_split |= part && part->memory_split_state == ISOTOP_STATE_UNSUPPORTED;
+	return isotop_now_ns() - began_ns;
+}
+
+static bool wants(struct isotop_scan *scan, size_t process, void *data)
+{
+	return ((const struct round *)data)->due[process];
+}
+
+/* Whether the process takes a place among the largest. The open checks our right cheaply. */
+static bool admit(struct isotop_scan *scan, size_t process, struct round *round)
+{
+	const struct isotop_memory_detail *before = last_figures(scan, process);
+	int32_t pid = isotop_scan_process(scan, process)->pid;
+	bool resting = is_resting(round->rests, isotop_scan_process(scan, process));
+
+	round->lacks_split |= before && before->memory_split_state == ISOTOP_STATE_UNSUPPORTED;
+	if (resting && !before)
+		isotop_scan_explain(scan, "pid %d is left to rest: its last read took too long",
+				    pid);
+	if (resting || !isotop_scan_enter(scan, process)) {
+		if (!before)
+			add_blank(scan, process, ISOTOP_STATE_UNREADABLE);
+		round->has_file = true;
+		return before && isotop_scan_keep(scan, process);
+	}
+
+	CLEANUP(close_fd)
+	int fd = file_open(isotop_scan_proc_fd(scan), proc_path(pid, "smaps_rollup").text);
+
+	isotop_scan_leave(scan);
+	round->due[process] = fd >= 0 || fd == -ESRCH;
+	if (!round->due[process])
+		scan_add_part(scan, 0, process, fd);
+	round->has_file |= fd != -ENOENT;
+	round->lacks_file |= fd == -ENOENT && faccessat(isotop_scan_proc_fd(scan),
+							proc_path(pid, "stat").text, F_OK, 0) == 0;
+	return round->due[process];
+}
+
+static int largest_first(const void *left, const void *right)
+{
+	const struct candidate *a = left;
+	const struct candidate *b = right;
+	int order = COMPARE(b->rss_bytes, a->rss_bytes);
+
+	return order ? order : COMPARE(a->process, b->process);
+}
+
+static int choose(struct isotop_scan *scan, struct round *round)
+{
+	CLEANUP(vector_free) struct vector candidates = VECTOR(struct candidate);
+	int64_t places = isotop_scan_option_number(scan, "memory_detail.processes");
+
+	for (size_t i = 0; i < isotop_scan_process_count(scan); i++) {
+		const struct candidate candidate = { i, isotop_scan_process(scan, i)->rss_bytes };
+
+		if (vector_append(&candidates, &candidate) < 0)
+			return -ENOMEM;
+	}
+	vector_sort(&candidates, largest_first);
+	for (size_t i = 0; i < candidates.count && !isotop_scan_cancelled(scan); i++) {
+		size_t process = ((const struct candidate *)vector_at(&candidates, i))->process;
+
+		if (places)
+			places -= admit(scan, process, round);
+		else
+			add_blank(scan, process, ISOTOP_STATE_NONE);
+	}
+	if (round->has_file || !round->lacks_file)
+		return 0;
+	isotop_scan_explain(scan, "no /proc/PID/smaps_rollup: needs CONFIG_PROC_PAGE_MONITOR");
+	return -EOPNOTSUPP;
+}
+
+static int scan_memory_detail(struct isotop_scan *scan, void *state)
+{
+	size_t count = isotop_scan_process_count(scan);
+	struct round round = { .rests = state, .due = calloc(count + 1, sizeof(bool)) };
+	const struct budget budget = {
+		.option = "memory_detail.budget_ms",
+		.amount = isotop_scan_option_number(scan, "memory_detail.budget_ms") * NS_PER_MS,
+		.visit = visit,
+		.wants = wants,
+		.data = &round,
+	};
+	int error = round.due ? choose(scan, &round) : -ENOMEM;
+
+	if (!error)
+		error = budget_spend(scan, &budget);
+	/* One that has just grown into the largest must not go on saying that it is not. */
+	for (size_t i = 0; !error && i < count; i++) {
+		const struct isotop_reading *before =
+			scan_part(scan, ISOTOP_SOURCE_MEMORY_DETAIL, 0, i);
+
+		if (round.due[i] && before && before->state == ISOTOP_STATE_NONE &&
+		    isotop_scan_process(scan, i)->rss_bytes)
+			add_blank(scan, i, ISOTOP_STATE_PENDING);
+	}
+	if (round.lacks_split)
+		scan_note_missing(scan, "memory_split");
+	buffer_free(&round.text);
+	free(round.due);
+	return error;
+}
+
+static int setup(struct isotop_scan *scan, void **state)
+{
+	struct rests *rests = malloc(sizeof(*rests));
+
+	if (!rests)
+		return -ENOMEM;
+	*rests = (struct rests){ PTHREAD_MUTEX_INITIALIZER, VECTOR(struct rest) };
+	*state = rests;
+	return 0;
+}
+
+static void teardown(void *state)
+{
+	struct rests *rests = state;
+
+	vector_free(&rests->list);
+	free(rests);
+}
+
+const struct isotop_memory_detail *
+isotop_snapshot_memory_detail(const struct isotop_snapshot *snapshot, size_t process)
+{
+	return snapshot_row(snapshot, ISOTOP_SOURCE_MEMORY_DETAIL, 0, process);
+}
+
+#define BYTES(member, description) \
+	ISOTOP_COLUMN(isotop_memory_detail, member, "bytes", ISOTOP_AMOUNT, description)
+#define BYTES_IN(state, member, description) \
+	ISOTOP_COLUMN_IN(isotop_memory_detail, state, member, "bytes", ISOTOP_AMOUNT, description)
+
+static const struct isotop_column columns[] = {
+	BYTES(pss_bytes, "Resident memory, with each shared page divided among its users"),
+	BYTES(uss_bytes, "Resident memory that no other process maps"),
+	BYTES(shared_clean_bytes, "Mapped by others too, and unchanged"),
+	BYTES(shared_dirty_bytes, "Mapped by others too, and changed"),
+	BYTES(private_clean_bytes, "Its own, and unchanged"),
+	BYTES(private_dirty_bytes, "Its own, and changed"),
+	BYTES_IN(memory_split, pss_anon_bytes, "The part of its PSS that no file backs"),
+	BYTES_IN(memory_split, pss_file_bytes, "The part of its PSS in files"),
+	BYTES_IN(memory_split, pss_shmem_bytes, "The part of its PSS in shared memory and tmpfs"),
+	BYTES_IN(swap_pss, swap_pss_bytes, "Swapped out, divided like PSS"),
+	BYTES_IN(page_kinds, referenced_bytes, "Marked as recently used"),
+	BYTES_IN(page_kinds, anonymous_bytes, "Resident, and backed by no file"),
+	BYTES_IN(page_kinds, lazy_free_bytes, "Given back with MADV_FREE, but not yet taken"),
+	BYTES_IN(page_kinds, anon_huge_bytes, "In transparent huge pages"),
+	BYTES_IN(page_kinds, hugetlb_bytes, "In hugetlbfs pages, which RSS and PSS leave out"),
+	BYTES_IN(page_kinds, locked_bytes, "Locked in memory, divided like PSS"),
+	{ 0 },
+};
+
+static const struct isotop_table tables[] = {
+	{ .extends = "processes",
+	  .columns = columns,
+	  .row_size = sizeof(struct isotop_memory_detail) },
+	{ 0 },
+};
+
+static const struct isotop_option options[] = {
+	{ .name = "memory_detail.processes",
+	  .default_value = "64",
+	  .description = "How many of the largest readable processes get their memory detail",
+	  .minimum = 1,
+	  .maximum = INT32_MAX },
+	{ .name = "memory_detail.budget_ms",
+	  .default_value = "50",
+	  .description = "The time after which a cycle starts no further read of smaps_rollup",
+	  .minimum = 1,
+	  .maximum = 3600000 },
+	{ 0 },
+};
+
+const struct isotop_source memory_detail_source = {
+	.name = "memory_detail",
+	.description = "PSS, USS and the other smaps_rollup figures of the largest processes",
+	.bit = ISOTOP_SOURCE_MEMORY_DETAIL,
+	.tables = tables,
+	.options = options,
+	.reads = "/proc/PID/smaps_rollup",
+	.capabilities = "CAP_SYS_PTRACE",
+	.setup = setup,
+	.scan = scan_memory_detail,
+	.teardown = teardown,
+};

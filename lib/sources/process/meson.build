@@ -1,0 +1,9 @@
+library_sources += files(
+  'command_line.c',
+  'commands.c',
+  'memory_detail.c',
+  'oom.c',
+  'process_detail.c',
+  'threads.c',
+  'users.c',
+)

@@ -1,0 +1,121 @@
+#include "sources/process/users.h"
+
+#include <pthread.h>
+#include <pwd.h>
+
+#include "util/map.h"
+
+#define MOST_USERS 16384
+#define MOST_RECORD_BYTES ((size_t)1 << 20)
+#define NAME_LIFE_NS (600 * NS_PER_SECOND)
+#define FAILURE_LIFE_NS (60 * NS_PER_SECOND)
+
+struct user {
+	char *name;
+	int error; /* With no name, 0 means that there is no such user. */
+	int64_t expires_ns;
+};
+
+struct users {
+	pthread_mutex_t lock; /* Never held during a lookup. */
+	struct map by_uid;
+};
+
+struct users *users_new(void)
+{
+	struct users *users = malloc(sizeof(*users));
+
+	if (users)
+		*users = (struct users){ PTHREAD_MUTEX_INITIALIZER, MAP(uint32_t, struct user) };
+	return users;
+}
+
+static void forget_all(struct users *users)
+{
+	size_t position = 0;
+
+	for (struct user *user; (user = map_next(&users->by_uid, &position, NULL));)
+		free(user->name);
+	map_free(&users->by_uid);
+}
+
+void users_free(struct users *users)
+{
+	forget_all(users);
+	pthread_mutex_destroy(&users->lock);
+	free(users);
+}
+
+static int look_up(uint32_t uid, char **name)
+{
+	CLEANUP(buffer_free) struct buffer strings = { 0 };
+	struct passwd record;
+	struct passwd *found = NULL;
+	int error = ERANGE;
+
+	for (size_t size = 1024; error == ERANGE && size <= MOST_RECORD_BYTES; size *= 4) {
+		if (!buffer_reserve(&strings, size))
+			return -ENOMEM;
+		error = getpwuid_r(uid, &record, strings.text, size, &found);
+	}
+	/* Some databases say "no such user" with one of these. */
+	if (error || !found)
+		return error == ENOENT || error == ESRCH ? 0 : -error;
+	*name = strdup(found->pw_name);
+	return *name ? 0 : -ENOMEM;
+}
+
+/* Takes over the name. One that is known outlasts a failure of the database. */
+static void remember(struct users *users, uint32_t uid, struct user found)
+{
+	if (users->by_uid.count >= MOST_USERS)
+		forget_all(users);
+
+	struct user *user = map_insert(&users->by_uid, &uid);
+
+	if (!user) {
+		free(found.name);
+		return;
+	}
+	/* That we ran out of something says nothing about the database: ask again next time. */
+	if (!error_is_exhaustion(found.error))
+		found.expires_ns = isotop_now_ns() + (found.name ? NAME_LIFE_NS : FAILURE_LIFE_NS);
+	if (found.error)
+		found.name = user->name;
+	else
+		free(user->name);
+	*user = found;
+}
+
+enum isotop_state users_name(struct users *users, struct isotop_scan *scan, uint32_t uid,
+			     const char **name)
+{
+	enum isotop_state state = ISOTOP_STATE_UNREADABLE;
+
+	pthread_mutex_lock(&users->lock);
+
+	const struct user *user = map_find(&users->by_uid, &uid);
+
+	if ((!user || user->expires_ns <= isotop_now_ns()) &&
+	    scan_enter_shared(scan, "the user database")) {
+		struct user found = { 0 };
+
+		pthread_mutex_unlock(&users->lock);
+		found.error = look_up(uid, &found.name);
+		isotop_scan_leave(scan);
+		pthread_mutex_lock(&users->lock);
+		/* Also after a cancellation, or a slow database would never deliver. */
+		remember(users, uid, found);
+		user = map_find(&users->by_uid, &uid);
+	}
+	if (user && user->name) {
+		*name = isotop_scan_string(scan, user->name, strlen(user->name));
+		state = ISOTOP_STATE_KNOWN;
+	} else if (user && user->error) {
+		isotop_scan_explain(scan, "the user database failed: %s", error_text(user->error));
+	} else if (user) {
+		state = ISOTOP_STATE_NONE;
+	}
+	pthread_mutex_unlock(&users->lock);
+	return state;
+}

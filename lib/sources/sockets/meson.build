@@ -1,0 +1,13 @@
+library_sources += files(
+  'diag.c',
+  'geoip.c',
+  'inventory.c',
+  'links.c',
+  'locations.c',
+  'namespaces.c',
+  'pairing.c',
+  'proc_net.c',
+  'rows.c',
+  'sockets.c',
+  'traffic.c',
+)

@@ -1,0 +1,10 @@
+library_sources += files(
+  'arena.c',
+  'buffer.c',
+  'map.c',
+  'names.c',
+  'rate.c',
+  'text.c',
+  'utf8.c',
+  'vector.c',
+)
