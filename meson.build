@@ -36,8 +36,4 @@ endif
 if get_option('examples')
   subdir('examples')
 endif
-if get_option('bench')
-  subdir('bench')
-endif
-subdir('fuzz')
 subdir('tests')

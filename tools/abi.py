@@ -1,4 +1,4 @@
-"""The records of the public interface, in abi/. `./dev abi` adds what is new to them.
+"""The records of the public interface, in tests/abi/. `./dev abi` adds what is new to them.
 
 Each function takes the checkout and the build that it looks at, so that the tests can also show it
 a broken copy.
@@ -261,7 +261,7 @@ def interface(root: Path, build: Path) -> set[str]:
 
 
 def recorded(root: Path) -> set[str]:
-    path = root / "abi/interface.txt"
+    path = root / "tests/abi/interface.txt"
     return set(path.read_text().splitlines()) if path.exists() else set()
 
 
@@ -282,8 +282,8 @@ def main(root: Path, build: Path) -> int:
             print("abi: a row that grows needs a new version of each accessor; see docs/abi.md",
                   file=sys.stderr)
         return 1
-    print(f"abi: {len(now - recorded(root))} lines added to abi/interface.txt")
-    (root / "abi/interface.txt").write_text("".join(f"{line}\n" for line in sorted(now)))
+    print(f"abi: {len(now - recorded(root))} lines added to tests/abi/interface.txt")
+    (root / "tests/abi/interface.txt").write_text("".join(f"{line}\n" for line in sorted(now)))
     return 0
 
 

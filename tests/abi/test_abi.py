@@ -201,8 +201,10 @@ def test_taking_a_reserved_byte_needs_a_new_version_too(build_root, headers_with
 
 def lines_removed_in_history(folder, run):
     """Of those that the record has held since the oldest commit in which it named the release."""
-    log = run("git", "-c", "safe.directory=*", "log", "-p", "--reverse", "--unified=1000000",
-              "--format=", "--", "abi/interface.txt", cwd=folder).stdout
+    log = run("git", "-c", "safe.directory=*", "log", "-p", "--no-renames", "--reverse",
+              "--unified=1000000",
+              "--format=", "--", "abi/interface.txt", "tests/abi/interface.txt",
+              cwd=folder).stdout
     promised = set()
     for commit in log.split("diff --git "):
         held = set(re.findall(r"^[+ ](\w.*)", commit, re.M))
@@ -217,13 +219,13 @@ def test_record_only_grows(run, tmp_path):
     assert lines_removed_in_history(ROOT, run) == set()
 
     def commit(*lines):
-        (tmp_path / "abi/interface.txt").write_text("".join(f"{line}\n" for line in lines))
+        (tmp_path / "tests/abi/interface.txt").write_text("".join(f"{line}\n" for line in lines))
         run("git", "add", ".", cwd=tmp_path)
         run("git", "-c", "user.name=test", "-c", "user.email=test@invalid", "commit", "-qm",
             "Record", cwd=tmp_path)
         return lines_removed_in_history(tmp_path, run)
 
-    (tmp_path / "abi").mkdir()
+    (tmp_path / "tests/abi").mkdir(parents=True)
     run("git", "init", "-q", cwd=tmp_path)
     commit("flag --draft", "flag --old")
     assert commit("flag --old", abi.FIRST_RELEASE) == set()
@@ -237,8 +239,8 @@ def test_record_only_grows(run, tmp_path):
 def abidiff(root, build, scratch):
     (scratch / "now.abi").write_text(abi.dump_types(root, build))
     return subprocess.run(["abidiff", "--no-added-syms", "--leaf-changes-only", "--suppressions",
-                           ROOT / "abi/growth.abignore", ROOT / "abi/libisotop.abi",
-                           scratch / "now.abi"], capture_output=True, encoding="utf-8")
+                           ROOT / "tests/abi/growth.abignore",
+                           ROOT / "tests/abi/libisotop.abi", scratch / "now.abi"], capture_output=True, encoding="utf-8")
 
 
 @recorded_layout

@@ -86,7 +86,7 @@ def measure_python(bench: Bench) -> None:
         [bench.psutil_python, "-c", "import psutil; print(psutil.__version__)"],
         stdout=subprocess.PIPE, text=True, check=True).stdout.strip()
     heading(f"Python, a sample and 8 attributes: psutil {version}", "isotop", "psutil")
-    script = str(ROOT / "bench" / "sample_python.py")
+    script = str(ROOT / "tests" / "bench" / "sample_python.py")
     paths = [path for path in bench.paths if path != "procfs"]
     contenders = {path: timed_program([sys.executable, script, path, str(10 * bench.cycles)],
                                       processes=bench.processes) for path in paths}

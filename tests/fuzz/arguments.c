@@ -2,7 +2,7 @@
  * The input is a command line of isotop-dump, with a word on each line. The command gives up by
  * exiting, so its parser is built to call the cli_*() here, which clear up after it.
  */
-#include "../cli/arguments.h"
+#include "../../cli/arguments.h"
 
 #include <setjmp.h>
 #include <stdio.h>

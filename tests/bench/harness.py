@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable, Iterator, Optional
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 DESCRIPTORS_EACH = 35
 
 Figures = dict[str, float]
@@ -33,7 +33,7 @@ class Bench:
     missed: int = 0
 
     def program(self, name: str) -> str:
-        return str(self.build / "bench" / name)
+        return str(self.build / "tests" / "bench" / name)
 
     @contextlib.contextmanager
     def crowd(self, kind: str, size: int) -> Iterator[None]:

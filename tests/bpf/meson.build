@@ -1,0 +1,5 @@
+plain_tests += [
+  'bpf/test_bpf_load',
+  'bpf/test_bpf_tasks',
+  'bpf/test_bpf_walk',
+]

@@ -1,0 +1,9 @@
+plain_tests += [
+  'core/test_collector',
+  'core/test_demand',
+  'core/test_join',
+  'core/test_merge_property',
+  'core/test_options',
+  'core/test_scan_rows',
+  'core/test_stuck_scans',
+]

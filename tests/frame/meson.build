@@ -1,0 +1,13 @@
+plain_tests += [
+  'frame/test_frame_paths',
+  'frame/test_proc_fixtures',
+  'frame/test_process_rates',
+  'frame/test_process_table',
+  'frame/test_scope',
+]
+
+test('equal_clocks',
+  executable('frame_test_equal_clocks', 'test_equal_clocks.c', dependencies: test_dep, link_args: '-Wl,--wrap=clock_process_cpu'),
+  suite: 'frame',
+  timeout: 300,
+)

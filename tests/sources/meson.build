@@ -1,0 +1,18 @@
+plain_tests += [
+  'sources/test_cgroups',
+  'sources/test_commands',
+  'sources/test_descriptors',
+  'sources/test_file_locks',
+  'sources/test_interrupts',
+  'sources/test_locations',
+  'sources/test_memory_detail',
+  'sources/test_oom',
+  'sources/test_open_files',
+  'sources/test_pipes',
+  'sources/test_process_detail',
+  'sources/test_socket_namespaces',
+  'sources/test_socket_parsers',
+  'sources/test_socket_traffic',
+  'sources/test_sockets',
+  'sources/test_threads',
+]

@@ -1,0 +1,7 @@
+plain_tests += [
+  'streams/test_event_mechanisms',
+  'streams/test_journal',
+  'streams/test_kernel_messages',
+  'streams/test_life_events',
+  'streams/test_sample_diff',
+]

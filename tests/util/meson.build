@@ -1,0 +1,3 @@
+plain_tests += [
+  'util/test_util',
+]
