@@ -12,7 +12,7 @@ void background_unref(struct isotop_background *background)
 		result_unref(background->slots[i].stall);
 	}
 	isotop_extras_unref(background->mailbox);
-	roster_unref(background->roster);
+	identity_set_unref(background->scanned);
 	close_fd(&background->event_fd);
 	spare_programs_close(&background->spare_programs, 0);
 	procfs_close(&background->context.procfs);
@@ -169,28 +169,28 @@ int isotop_background_publish(struct isotop_background *background,
 			      const struct isotop_identity *identities, size_t count,
 			      int64_t began_ns)
 {
-	struct roster *roster;
+	struct identity_set *scanned;
 
 	if (fork_guard_tripped(&background->guard))
 		return -ECHILD;
 
-	int error = roster_new(identities, count, began_ns, &roster);
+	int error = identity_set_new(identities, count, began_ns, &scanned);
 
 	if (error)
 		return error;
 	pthread_mutex_lock(&background->lock);
 
-	struct roster *old = background->roster;
+	struct identity_set *old = background->scanned;
 
-	background->roster = roster;
-	if (background->lanes[EAGER_LANE].thread && roster_has_news(roster, old)) {
+	background->scanned = scanned;
+	if (background->lanes[EAGER_LANE].thread && identity_set_has_news(scanned, old)) {
 		background->eager_wanted = true;
 		pthread_cond_broadcast(&background->changed);
 	}
 	if (!background->lanes[CYCLE_LANE].thread)
 		error = start_sampler(background);
 	pthread_mutex_unlock(&background->lock);
-	roster_unref(old);
+	identity_set_unref(old);
 	return error;
 }
 

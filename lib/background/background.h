@@ -48,7 +48,7 @@ struct isotop_background {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	struct isotop_extras *mailbox;
-	struct roster *roster;
+	struct identity_set *scanned;
 	uint64_t demand;
 	bool event_set;
 	bool stopping;
@@ -85,8 +85,8 @@ void background_log(struct isotop_background *background, enum isotop_log_level 
 int lane_start(struct lane *lane);
 
 /* Scan one source into its slot, or mark it stalled. True if worth repeating at once. Unlocks. */
-bool worker_scan(struct lane *lane, const struct isotop_source *source, struct roster *roster,
-		 bool periodic);
+bool worker_scan(struct lane *lane, const struct isotop_source *source,
+		 struct identity_set *scanned, bool periodic);
 
 /* Tear down a source that is off, and drop its rows. Unlocks. */
 void worker_retire(struct lane *lane, const struct isotop_source *source);

@@ -52,7 +52,7 @@ static bool run_sources(struct lane *lane, uint64_t on, bool periodic)
 {
 	struct isotop_background *background = lane->background;
 	const struct isotop_source *const *source = background->context.schema->sources;
-	struct roster *roster = roster_ref(background->roster);
+	struct identity_set *scanned = identity_set_ref(background->scanned);
 	bool repeat = false;
 
 	for (; *source && !background->stopping; source++) {
@@ -64,9 +64,9 @@ static bool run_sources(struct lane *lane, uint64_t on, bool periodic)
 		}
 		await_needs(lane, *source);
 		if (!background->stopping)
-			repeat |= worker_scan(lane, *source, roster, periodic);
+			repeat |= worker_scan(lane, *source, scanned, periodic);
 	}
-	roster_unref(roster);
+	identity_set_unref(scanned);
 	return repeat;
 }
 

@@ -91,7 +91,7 @@ static void run_worker(void *argument)
 }
 
 /* Give the lane a worker if it has none. -EBUSY if too many have been left behind. */
-static int hire(struct lane *lane)
+static int start_worker(struct lane *lane)
 {
 	struct isotop_background *background = lane->background;
 	size_t place = 0;
@@ -207,7 +207,7 @@ static void set_stall(struct slot *slot, const char *format, ...)
 }
 
 /* True if the worker is stuck on one thing, which the next scan can skip. Its scan is cancelled. */
-static bool pin_down(struct worker *worker)
+static bool find_stuck_read(struct worker *worker)
 {
 	int64_t patience_ns = LEAST(worker->background->deadline_ns / 2, EAGER_PATIENCE_NS);
 
@@ -216,7 +216,7 @@ static bool pin_down(struct worker *worker)
 	return worker->stuck_key != 0;
 }
 
-/* Returns what pin_down() does. */
+/* Returns what find_stuck_read() does. */
 static bool leave_behind(struct lane *lane)
 {
 	CLEANUP(buffer_free) struct buffer where = { 0 };
@@ -224,9 +224,9 @@ static bool leave_behind(struct lane *lane)
 	struct worker *worker = lane->worker;
 	const struct isotop_source *source = worker->source;
 	struct slot *slot = slot_of(background, source);
-	bool pinned = pin_down(worker);
+	bool found = find_stuck_read(worker);
 
-	if (pinned) {
+	if (found) {
 		scan_describe_key(worker->scan, worker->stuck_key, &where);
 		set_stall(slot, "its scan is stuck reading %s", buffer_text(&where));
 	} else {
@@ -237,7 +237,7 @@ static bool leave_behind(struct lane *lane)
 	if (slot->stall)
 		background_log(background, ISOTOP_LOG_WARNING, source->name, "stalled",
 			       &slot->stall->reason);
-	return pinned;
+	return found;
 }
 
 /* Whether the source cannot be scanned now, because of a stuck worker. */
@@ -246,7 +246,7 @@ static bool is_held_up(struct isotop_background *background, const struct isotop
 	for (size_t i = 0; i < MAX_WORKERS; i++) {
 		struct worker *worker = background->workers[i];
 
-		if (worker && worker->source == source && !pin_down(worker))
+		if (worker && worker->source == source && !find_stuck_read(worker))
 			return true;
 	}
 	for (uint64_t needs = source->needs; needs; needs &= needs - 1) {
@@ -263,9 +263,9 @@ static bool is_held_up(struct isotop_background *background, const struct isotop
 }
 
 static struct isotop_scan *prepare(struct isotop_background *background,
-				   const struct isotop_source *source, struct roster *roster)
+				   const struct isotop_source *source, struct identity_set *scanned)
 {
-	struct isotop_scan *scan = scan_new(&background->context, source, roster);
+	struct isotop_scan *scan = scan_new(&background->context, source, scanned);
 	const struct slot *slot = slot_of(background, source);
 
 	if (!scan)
@@ -290,8 +290,8 @@ static bool is_missing(const struct result *result)
 	       result->state != ISOTOP_STATE_PENDING;
 }
 
-bool worker_scan(struct lane *lane, const struct isotop_source *source, struct roster *roster,
-		 bool periodic)
+bool worker_scan(struct lane *lane, const struct isotop_source *source,
+		 struct identity_set *scanned, bool periodic)
 {
 	struct isotop_background *background = lane->background;
 	struct slot *slot = slot_of(background, source);
@@ -300,8 +300,8 @@ bool worker_scan(struct lane *lane, const struct isotop_source *source, struct r
 	if (is_held_up(background, source))
 		return false;
 
-	int error = would_crowd_out(lane, source) ? -EBUSY : hire(lane);
-	struct isotop_scan *scan = error ? NULL : prepare(background, source, roster);
+	int error = would_crowd_out(lane, source) ? -EBUSY : start_worker(lane);
+	struct isotop_scan *scan = error ? NULL : prepare(background, source, scanned);
 
 	if (error == -EBUSY)
 		set_stall(slot, "no worker is free: too many are stuck in earlier scans");
@@ -330,7 +330,7 @@ void worker_retire(struct lane *lane, const struct isotop_source *source)
 	if (slot->users)
 		return;
 	set_stall(slot, NULL);
-	if ((slot->instance.ready || slot->latest) && hire(lane) == 0 &&
+	if ((slot->instance.ready || slot->latest) && start_worker(lane) == 0 &&
 	    !run_job(lane, source, NULL))
 		leave_behind(lane);
 }

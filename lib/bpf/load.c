@@ -11,25 +11,25 @@
 
 #define LIBBPF "libbpf.so.1"
 #define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
-#define STAMPS (1U << PROGRAM_FILE_STAMPS | 1U << PROGRAM_SURROUNDING_STAMPS)
+#define FINGERPRINTS (1U << PROGRAM_FILE_FINGERPRINTS | 1U << PROGRAM_SURROUNDING_FINGERPRINTS)
 
-static const _Alignas(8) unsigned char stamped[] = {
-#include "stamped.bytes.h"
+static const _Alignas(8) unsigned char with_fingerprints[] = {
+#include "with_fingerprints.bytes.h"
 };
 
 /*
- * The stamps call a function that Linux 6.1 lacks. libbpf looks for it in every module even if they
- * are not to be loaded, and an older one then fails without CAP_SYS_ADMIN.
+ * The fingerprints call a function that Linux 6.1 lacks. libbpf looks for it in every module even
+ * if they are not to be loaded, and an older one then fails without CAP_SYS_ADMIN.
  */
-static const _Alignas(8) unsigned char unstamped[] = {
-#include "unstamped.bytes.h"
+static const _Alignas(8) unsigned char without_fingerprints[] = {
+#include "without_fingerprints.bytes.h"
 };
 
 static const char *const names[PROGRAM_COUNT] = {
 	[PROGRAM_TASKS] = "isotop_tasks",
 	[PROGRAM_FILES] = "isotop_files",
-	[PROGRAM_FILE_STAMPS] = "isotop_file_stamps",
-	[PROGRAM_SURROUNDING_STAMPS] = "isotop_surrounding_stamps",
+	[PROGRAM_FILE_FINGERPRINTS] = "isotop_file_fingerprints",
+	[PROGRAM_SURROUNDING_FINGERPRINTS] = "isotop_surrounding_fingerprints",
 };
 
 /* clang-format off */
@@ -134,8 +134,11 @@ static int choose(const struct libbpf *libbpf, struct bpf_object *object, unsign
 static int load_object(const struct libbpf *libbpf, unsigned wanted, int64_t max_idle_ns, int *fds)
 {
 	struct bpf_object *object =
-		wanted & STAMPS ? libbpf->bpf_object__open_mem(stamped, sizeof(stamped), NULL) :
-				  libbpf->bpf_object__open_mem(unstamped, sizeof(unstamped), NULL);
+		wanted & FINGERPRINTS ?
+			libbpf->bpf_object__open_mem(with_fingerprints, sizeof(with_fingerprints),
+						     NULL) :
+			libbpf->bpf_object__open_mem(without_fingerprints,
+						     sizeof(without_fingerprints), NULL);
 
 	if (!object)
 		return last_error();
@@ -166,9 +169,9 @@ static int load_with_spares(const struct libbpf *libbpf, enum program program, i
 	int fds[PROGRAM_COUNT];
 	int error;
 
-	/* One that does not load fails them all: try without the stamps, and then alone. */
+	/* One that does not load fails them all: try without the fingerprints, and then alone. */
 	while ((error = load_object(libbpf, extra | 1U << program, max_idle_ns, fds)) && extra)
-		extra = extra & STAMPS ? extra & ~STAMPS : 0;
+		extra = extra & FINGERPRINTS ? extra & ~FINGERPRINTS : 0;
 	for (enum program spare = 0; !error && spare < PROGRAM_COUNT; spare++) {
 		if (extra & 1U << spare)
 			atomic_store(&spares->fds[spare], fds[spare]);

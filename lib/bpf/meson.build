@@ -2,7 +2,7 @@
 clang = find_program('clang', required: get_option('bpf'))
 libbpf = dependency('libbpf', version: '>= 1.0', required: get_option('bpf'))
 
-library_sources += files('files.c', 'iterator.c', 'stamps.c', 'tasks.c')
+library_sources += files('files.c', 'iterator.c', 'fingerprints.c', 'tasks.c')
 if not clang.found() or not libbpf.found() or cc.sizeof('long') != 8
   get_option('bpf').require(false, error_message: 'the BPF programs are for 64-bit machines')
   library_sources += files('load_absent.c')
@@ -15,8 +15,8 @@ library_deps += libbpf.partial_dependency(compile_args: true)
 
 # Several programs to an object, so that one load can serve them. load.c says why there are two.
 foreach name, more : {
-  'stamped': ['-include', meson.current_source_dir() / 'programs/stamps.c'],
-  'unstamped': [],
+  'with_fingerprints': ['-include', meson.current_source_dir() / 'programs/fingerprints.c'],
+  'without_fingerprints': [],
 }
   object = custom_target(
     output: name + '.bpf.o',
@@ -38,7 +38,7 @@ foreach name, more : {
 endforeach
 
 # Never built. It puts these files into compile_commands.json, for clang-tidy and editors.
-static_library('bpf-unbuilt', 'load_absent.c', 'programs/files.c', 'programs/stamps.c', 'programs/tasks.c',
+static_library('bpf-unbuilt', 'load_absent.c', 'programs/files.c', 'programs/fingerprints.c', 'programs/tasks.c',
   c_args: internal_args,
   include_directories: public_include,
   build_by_default: false,

@@ -17,7 +17,7 @@
 struct demo {
 	struct context context; /* Has only the schema. */
 	struct isotop_snapshot *snapshot;
-	struct roster *roster;
+	struct identity_set *scanned;
 	int64_t uptime_seconds;
 };
 
@@ -177,14 +177,16 @@ static int add_processes(struct demo *demo)
 	while (find_script(demo, table, count, &script))
 		count++;
 
-	/* Not roster_new(), which would judge these start times by the real machine's clock. */
-	struct roster *roster = calloc(1, sizeof(*roster) + count * sizeof(*roster->identities));
+	/* Not identity_set_new(), which would judge these start times by the real machine's clock.
+	 */
+	struct identity_set *scanned =
+		calloc(1, sizeof(*scanned) + count * sizeof(*scanned->identities));
 
-	if (!roster)
+	if (!scanned)
 		return -ENOMEM;
-	atomic_init(&roster->references, 1);
-	demo->roster = roster;
-	demo->snapshot = snapshot_new(demo->context.schema, roster->identities, count);
+	atomic_init(&scanned->references, 1);
+	demo->scanned = scanned;
+	demo->snapshot = snapshot_new(demo->context.schema, scanned->identities, count);
 	if (!demo->snapshot)
 		return -ENOMEM;
 
@@ -194,11 +196,11 @@ static int add_processes(struct demo *demo)
 	snapshot->time_unix = (double)(BOOT_UNIX + demo->uptime_seconds);
 	snapshot->horizon_ticks = DEMO_HORIZON_TICKS;
 	snapshot->sorted = true;
-	for (; find_script(demo, table, roster->count, &script); roster->count++) {
-		struct isotop_process *process = &snapshot->processes[roster->count];
+	for (; find_script(demo, table, scanned->count, &script); scanned->count++) {
+		struct isotop_process *process = &snapshot->processes[scanned->count];
 
 		fill_row(&script, table, process, snapshot->time_ns, &snapshot->arena);
-		roster->identities[roster->count] =
+		scanned->identities[scanned->count] =
 			(struct isotop_identity){ .pid = process->pid,
 						  .start_ticks = process->start_ticks };
 	}
@@ -210,7 +212,7 @@ static struct result *make_result(const struct demo *demo, struct isotop_scan *s
 {
 	struct script script;
 
-	scan->drafts = calloc(roster_count(scan->roster) + 1, sizeof(*scan->drafts));
+	scan->drafts = calloc(identity_set_count(scan->scanned) + 1, sizeof(*scan->drafts));
 	for (size_t number = 0; scan->drafts && number < scan->table_count; number++) {
 		const struct isotop_table *table = &scan->source->tables[number];
 
@@ -233,7 +235,7 @@ static int add_source(const struct demo *demo, const struct isotop_source *sourc
 	bool is_inline = source->flags & SOURCE_INLINE;
 	int64_t time_ns = demo->snapshot->time_ns - (is_inline ? 0 : SCAN_AGE_NS);
 	struct isotop_scan *scan =
-		scan_new(&demo->context, source, is_inline ? NULL : demo->roster);
+		scan_new(&demo->context, source, is_inline ? NULL : demo->scanned);
 	struct result *result = scan ? make_result(demo, scan, time_ns) : NULL;
 	int error = -ENOMEM;
 
@@ -286,7 +288,7 @@ int isotop_demo_snapshot(uint32_t step, struct isotop_snapshot **out)
 		isotop_snapshot_unref(demo.snapshot);
 	else
 		*out = demo.snapshot;
-	roster_unref(demo.roster);
+	identity_set_unref(demo.scanned);
 	schema_unref(demo.context.schema);
 	return error;
 }

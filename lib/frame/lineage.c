@@ -65,7 +65,7 @@ static int add_root(struct lineage *lineage, int32_t pid)
 }
 
 /* Enter each process in `now`. Those not yet known as members or outsiders go in `fresh`. */
-static int survey(struct lineage *lineage, struct map *now, struct vector *fresh)
+static int find_fresh(struct lineage *lineage, struct map *now, struct vector *fresh)
 {
 	CLEANUP(directory_close) struct directory root;
 	struct directory_entry entry;
@@ -169,7 +169,7 @@ static int update(struct lineage *lineage)
 {
 	CLEANUP(map_free) struct map now = MAP(int32_t, struct relative);
 	CLEANUP(vector_free) struct vector fresh = VECTOR(int32_t);
-	int error = survey(lineage, &now, &fresh);
+	int error = find_fresh(lineage, &now, &fresh);
 
 	if (error)
 		return error;

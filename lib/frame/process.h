@@ -78,7 +78,7 @@ static inline bool process_reader_iterates(const struct process_reader *reader)
 }
 
 /* What became of a process. A negative errno says that we ran out of something. */
-enum process_fate {
+enum process_outcome {
 	PROCESS_ALIVE,
 	PROCESS_GONE,
 	PROCESS_REPLACED, /* Its pid names another. The entry is left as it was. */

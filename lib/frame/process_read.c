@@ -102,15 +102,15 @@ static int look_past_main_thread(struct process_reader *reader, int32_t pid, str
 	if (thread < 0)
 		return error_is_exhaustion(thread) ? thread : PROCESS_ALIVE;
 
-	int fate = read_stat_at(reader, thread, "stat", &living);
+	int outcome = read_stat_at(reader, thread, "stat", &living);
 
-	if (fate == PROCESS_ALIVE) {
+	if (outcome == PROCESS_ALIVE) {
 		stat->state = living.state;
 		stat->rss_pages = living.rss_pages;
 		stat->virtual_bytes = living.virtual_bytes;
 		stat->last_cpu = living.last_cpu;
 	}
-	return LEAST(fate, PROCESS_ALIVE);
+	return LEAST(outcome, PROCESS_ALIVE);
 }
 
 /* Keep a reading of `stat`, unless it shows another process. */
@@ -138,12 +138,13 @@ static int keep_stat(const struct process_reader *reader, struct process *proces
 static int read_stat(struct process_reader *reader, struct process *process)
 {
 	struct proc_stat stat;
-	int fate = read_stat_at(reader, reader->procfs->fd, proc_path(process->pid, "stat").text,
-				&stat);
+	int outcome = read_stat_at(reader, reader->procfs->fd, proc_path(process->pid, "stat").text,
+				   &stat);
 
-	if (fate == PROCESS_ALIVE && stat.state == 'Z' && stat.thread_count > 1)
-		fate = look_past_main_thread(reader, process->pid, &stat);
-	return fate == PROCESS_ALIVE ? keep_stat(reader, process, &stat, isotop_now_ns()) : fate;
+	if (outcome == PROCESS_ALIVE && stat.state == 'Z' && stat.thread_count > 1)
+		outcome = look_past_main_thread(reader, process->pid, &stat);
+	return outcome == PROCESS_ALIVE ? keep_stat(reader, process, &stat, isotop_now_ns()) :
+					  outcome;
 }
 
 static void keep_details(const struct process_reader *reader, struct process *process,
@@ -185,23 +186,23 @@ static int read_after_clock(struct process_reader *reader, struct process *proce
 			    uint64_t clock_ns)
 {
 	struct details details = { .time_ns = isotop_now_ns(), .clock_ns = clock_ns };
-	int fate = read_details(reader, process, &details);
+	int outcome = read_details(reader, process, &details);
 
-	if (fate == PROCESS_ALIVE)
-		fate = read_stat(reader, process);
-	if (fate == PROCESS_ALIVE)
+	if (outcome == PROCESS_ALIVE)
+		outcome = read_stat(reader, process);
+	if (outcome == PROCESS_ALIVE)
 		keep_details(reader, process, &details);
-	return fate;
+	return outcome;
 }
 
 int process_read(struct process_reader *reader, struct process *process)
 {
 	bool is_first = !process->read_ns;
-	int fate = read_after_clock(reader, process, read_clock(reader, process->pid));
+	int outcome = read_after_clock(reader, process, read_clock(reader, process->pid));
 
 	/* One that started before this sample has had its pid all through. Another may not have. */
-	if (fate != PROCESS_ALIVE || !is_first || !process->young)
-		return fate;
+	if (outcome != PROCESS_ALIVE || !is_first || !process->young)
+		return outcome;
 	process->io_retry_ns = 0;
 	return read_after_clock(reader, process, read_clock(reader, process->pid));
 }
@@ -229,11 +230,11 @@ static int keep_record(const struct process_reader *reader, struct process *proc
 
 	task_to_stat(record, &process->stat, reader->procfs, &stat);
 
-	int fate = keep_stat(reader, process, &stat, details.time_ns);
+	int outcome = keep_stat(reader, process, &stat, details.time_ns);
 
-	if (fate == PROCESS_ALIVE)
+	if (outcome == PROCESS_ALIVE)
 		keep_details(reader, process, &details);
-	return fate;
+	return outcome;
 }
 
 static int update_by_clock(struct process_reader *reader, struct process *process)

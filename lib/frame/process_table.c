@@ -61,20 +61,20 @@ static int note_departure(struct process_table *table, const struct process *pro
  * Deal with what a read found. An entry that has gone stays in the list until drop_gone(), with
  * nothing but its pid.
  */
-static int meet_fate(struct process_table *table, struct process *process, bool was_zombie,
-		     int fate)
+static int apply_outcome(struct process_table *table, struct process *process, bool was_zombie,
+			 int outcome)
 {
-	while (fate == PROCESS_REPLACED || fate == PROCESS_GONE) {
+	while (outcome == PROCESS_REPLACED || outcome == PROCESS_GONE) {
 		if (note_departure(table, process) < 0)
 			return -ENOMEM;
 		*process = (struct process){ .pid = process->pid };
 		table->any_gone = true;
-		if (fate == PROCESS_GONE)
+		if (outcome == PROCESS_GONE)
 			return 0;
-		fate = process_read(&table->reader, process);
+		outcome = process_read(&table->reader, process);
 	}
-	if (fate < 0)
-		return fate;
+	if (outcome < 0)
+		return outcome;
 	if (process->stat.state == 'Z' && !was_zombie && !map_insert(&table->ended, &process->pid))
 		return -ENOMEM;
 	return 0;
@@ -85,14 +85,15 @@ static int update(struct process_table *table, struct process *process,
 {
 	bool was_zombie = process->stat.state == 'Z';
 
-	return meet_fate(table, process, was_zombie, process_update(&table->reader, process, task));
+	return apply_outcome(table, process, was_zombie,
+			     process_update(&table->reader, process, task));
 }
 
 static int reread(struct process_table *table, struct process *process)
 {
 	bool was_zombie = process->stat.state == 'Z';
 
-	return meet_fate(table, process, was_zombie, process_read(&table->reader, process));
+	return apply_outcome(table, process, was_zombie, process_read(&table->reader, process));
 }
 
 static void drop_gone(struct process_table *table)
@@ -242,11 +243,11 @@ static int discount_reaped_io(struct process_table *table)
 			continue;
 
 		/* It may have been read just before it reaped. An exit can wait a sample. */
-		int fate = heir->checked_ns < swept_ns ? process_read(&table->reader, heir) :
-							 PROCESS_ALIVE;
+		int outcome = heir->checked_ns < swept_ns ? process_read(&table->reader, heir) :
+							    PROCESS_ALIVE;
 
-		if (fate < 0)
-			return fate;
+		if (outcome < 0)
+			return outcome;
 		for (size_t i = 0; heir->reaped_ns >= table->began_ns && i < IO_COUNTERS; i++) {
 			struct rate *baseline = &heir->baselines[i];
 

@@ -9,13 +9,14 @@ static uint32_t *unmatched(struct isotop_snapshot *snapshot, size_t count)
 	return indexes ? memset(indexes, 0xff, count * sizeof(*indexes)) : NULL;
 }
 
-/* The results of one cycle share a roster, and so a join. */
-static const struct join *join_with(struct isotop_snapshot *snapshot, const struct roster *roster)
+/* The results of one cycle share a identity set, and so a join. */
+static const struct join *join_with(struct isotop_snapshot *snapshot,
+				    const struct identity_set *scanned)
 {
 	for (size_t i = 0; i < SOURCE_SLOTS; i++) {
 		const struct view *view = snapshot->views[i];
 
-		if (view && view->join && view->join->roster == roster)
+		if (view && view->join && view->join->scanned == scanned)
 			return view->join;
 	}
 
@@ -23,17 +24,18 @@ static const struct join *join_with(struct isotop_snapshot *snapshot, const stru
 
 	if (!join)
 		return NULL;
-	*join = (struct join){ roster, unmatched(snapshot, snapshot->process_count),
-			       unmatched(snapshot, roster->count) };
-	if (!join->roster_index || !join->process_index)
+	*join = (struct join){ scanned, unmatched(snapshot, snapshot->process_count),
+			       unmatched(snapshot, scanned->count) };
+	if (!join->scanned_index || !join->process_index)
 		return NULL;
 	for (size_t i = 0, guess = 0; i < snapshot->process_count; i++) {
 		const struct isotop_process *process = &snapshot->processes[i];
-		size_t index = roster_find(roster, process->pid, process->start_ticks, guess);
+		size_t index =
+			identity_set_find(scanned, process->pid, process->start_ticks, guess);
 
 		if (index == ISOTOP_NO_PROCESS || join->process_index[index] != NO_MATCH)
 			continue;
-		join->roster_index[i] = (uint32_t)index;
+		join->scanned_index[i] = (uint32_t)index;
 		join->process_index[index] = (uint32_t)i;
 		guess = index + 1;
 	}
@@ -70,7 +72,7 @@ int snapshot_attach(struct isotop_snapshot *snapshot, const struct isotop_source
 		return -ENOMEM;
 	snapshot->views[source_slot(source->bit)] = view;
 	view->result = result_ref(result);
-	if (result && result->roster && !(view->join = join_with(snapshot, result->roster)))
+	if (result && result->scanned && !(view->join = join_with(snapshot, result->scanned)))
 		return -ENOMEM;
 	if (result && reserve_indexes(view, source) < 0)
 		return -ENOMEM;

@@ -1,8 +1,8 @@
 library_sources += files(
+  'identity_set.c',
   'merge.c',
   'options.c',
   'result.c',
-  'roster.c',
   'row.c',
   'schema.c',
   'schema_check.c',

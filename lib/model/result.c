@@ -13,17 +13,17 @@ void record_unref(struct record *record)
 		free(record);
 }
 
-struct result *result_new(enum isotop_state state, struct roster *roster)
+struct result *result_new(enum isotop_state state, struct identity_set *scanned)
 {
-	struct result *result =
-		calloc(1, sizeof(*result) + (roster_count(roster) + 1) * sizeof(struct entry));
+	struct result *result = calloc(1, sizeof(*result) + (identity_set_count(scanned) + 1) *
+								    sizeof(struct entry));
 
 	if (!result)
 		return NULL;
 	atomic_init(&result->references, 1);
 	result->state = state;
 	result->notes = VECTOR(struct note);
-	result->roster = roster_ref(roster);
+	result->scanned = identity_set_ref(scanned);
 	return result;
 }
 
@@ -38,10 +38,10 @@ void result_unref(struct result *result)
 {
 	if (!result || !reference_drop(&result->references))
 		return;
-	for (size_t i = 0; i <= roster_count(result->roster); i++)
+	for (size_t i = 0; i <= identity_set_count(result->scanned); i++)
 		record_unref(result->entries[i].record);
 	arena_free(&result->annex.arena);
-	roster_unref(result->roster);
+	identity_set_unref(result->scanned);
 	vector_free(&result->notes);
 	buffer_free(&result->reason);
 	buffer_free(&result->fallback);

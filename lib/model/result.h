@@ -1,7 +1,8 @@
-/* What one scan found: immutable and counted, with one record for each process of its roster. */
+/* What one scan found: immutable and counted, with one record for each process of its identity set.
+ */
 #pragma once
 
-#include "model/roster.h"
+#include "model/identity_set.h"
 #include "model/schema.h"
 #include "scan/scan.h"
 
@@ -47,12 +48,13 @@ struct result {
 	size_t row_counts[ISOTOP_MAX_TABLES];
 	int64_t base_began_ns[ISOTOP_MAX_TABLES]; /* The result whose rows a part lines up with. */
 	struct annex annex;
-	struct roster *roster;
-	struct entry entries[]; /* By index in the roster; then one for rows with no process. */
+	struct identity_set *scanned;
+	struct entry
+		entries[]; /* By index in the identity set; then one for rows with no process. */
 };
 
 /* With no records yet. NULL without memory. */
-struct result *result_new(enum isotop_state state, struct roster *roster);
+struct result *result_new(enum isotop_state state, struct identity_set *scanned);
 struct result *result_ref(struct result *result);
 void result_unref(struct result *result);
 
@@ -63,10 +65,12 @@ void result_shed_annex(struct result *result);
 struct record *record_ref(struct record *record);
 void record_unref(struct record *record);
 
-/* The record at an index of its roster, or for ISOTOP_NO_PROCESS the unowned one. May be NULL. */
+/* The record at an index of its identity set, or for ISOTOP_NO_PROCESS the unowned one. May be
+ * NULL. */
 static inline struct record *result_record(const struct result *result, size_t index)
 {
-	return result->entries[index == ISOTOP_NO_PROCESS ? roster_count(result->roster) : index]
+	return result
+		->entries[index == ISOTOP_NO_PROCESS ? identity_set_count(result->scanned) : index]
 		.record;
 }
 

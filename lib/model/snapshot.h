@@ -8,11 +8,11 @@
 
 #define NO_MATCH UINT32_MAX
 
-/* Which processes of the snapshot and of one roster are the same. */
+/* Which processes of the snapshot and of one identity set are the same. */
 struct join {
-	const struct roster *roster;
-	uint32_t *roster_index;	 /* By process; NO_MATCH if it was not scanned. */
-	uint32_t *process_index; /* By index in the roster; NO_MATCH if it has gone. */
+	const struct identity_set *scanned;
+	uint32_t *scanned_index; /* By process; NO_MATCH if it was not scanned. */
+	uint32_t *process_index; /* By index in the identity set; NO_MATCH if it has gone. */
 };
 
 /*

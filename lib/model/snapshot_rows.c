@@ -12,9 +12,9 @@ static const struct record *record_of(const struct view *view, uint32_t process)
 {
 	if (process == NO_MATCH)
 		return result_record(view->result, ISOTOP_NO_PROCESS);
-	if (!view->join || view->join->roster_index[process] == NO_MATCH)
+	if (!view->join || view->join->scanned_index[process] == NO_MATCH)
 		return NULL;
-	return result_record(view->result, view->join->roster_index[process]);
+	return result_record(view->result, view->join->scanned_index[process]);
 }
 
 static bool peer_has_gone(const struct view *view, const struct isotop_table *table,
@@ -28,7 +28,7 @@ static bool peer_has_gone(const struct view *view, const struct isotop_table *ta
 	if (!view->join)
 		return true;
 
-	size_t index = roster_find(view->result->roster, pid, start_ticks, 0);
+	size_t index = identity_set_find(view->result->scanned, pid, start_ticks, 0);
 
 	return index == ISOTOP_NO_PROCESS || view->join->process_index[index] == NO_MATCH;
 }

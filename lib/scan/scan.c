@@ -4,7 +4,7 @@
 #define PROCESS_KEY (UINT64_C(1) << 63)
 
 struct isotop_scan *scan_new(const struct context *context, const struct isotop_source *source,
-			     struct roster *roster)
+			     struct identity_set *scanned)
 {
 	struct isotop_scan *scan = calloc(1, sizeof(*scan));
 
@@ -12,7 +12,7 @@ struct isotop_scan *scan_new(const struct context *context, const struct isotop_
 		return NULL;
 	scan->context = context;
 	scan->source = source;
-	scan->roster = roster_ref(roster);
+	scan->scanned = identity_set_ref(scanned);
 	scan->table_count = source_table_count(source);
 	scan->notes = VECTOR(struct note);
 	scan->began_ns = isotop_now_ns();
@@ -25,9 +25,9 @@ void scan_free(struct isotop_scan *scan)
 		return;
 	for (size_t i = 0; i < SOURCE_SLOTS; i++)
 		result_unref(scan->inputs[i]);
-	for (size_t i = 0; scan->drafts && i <= roster_count(scan->roster); i++)
+	for (size_t i = 0; scan->drafts && i <= identity_set_count(scan->scanned); i++)
 		record_unref(scan->drafts[i].entry.record);
-	roster_unref(scan->roster);
+	identity_set_unref(scan->scanned);
 	arena_free(&scan->arena);
 	arena_free(&scan->spare);
 	arena_free(&scan->annex.arena);
@@ -89,7 +89,7 @@ static int run_callbacks(struct isotop_scan *scan, struct instance *instance)
 
 	if (error)
 		return error;
-	scan->drafts = calloc(roster_count(scan->roster) + 1, sizeof(*scan->drafts));
+	scan->drafts = calloc(identity_set_count(scan->scanned) + 1, sizeof(*scan->drafts));
 	if (!scan->drafts)
 		return -ENOMEM;
 	if (!instance->ready) {
@@ -128,17 +128,18 @@ void instance_teardown(struct instance *instance, const struct isotop_source *so
 
 size_t isotop_scan_process_count(const struct isotop_scan *scan)
 {
-	return roster_count(scan->roster);
+	return identity_set_count(scan->scanned);
 }
 
 const struct isotop_identity *isotop_scan_process(const struct isotop_scan *scan, size_t process)
 {
-	return process < roster_count(scan->roster) ? &scan->roster->identities[process] : NULL;
+	return process < identity_set_count(scan->scanned) ? &scan->scanned->identities[process] :
+							     NULL;
 }
 
 size_t isotop_scan_find_process(const struct isotop_scan *scan, int32_t pid)
 {
-	return roster_find_pid(scan->roster, pid, 0);
+	return identity_set_find_pid(scan->scanned, pid, 0);
 }
 
 int isotop_scan_proc_fd(const struct isotop_scan *scan)
@@ -197,7 +198,7 @@ const void *scan_annex_data(const struct isotop_scan *scan, uint64_t source)
 {
 	const struct result *result = scan->inputs[source_slot(source)];
 
-	return result && result->roster == scan->roster ? result->annex.data : NULL;
+	return result && result->scanned == scan->scanned ? result->annex.data : NULL;
 }
 
 bool scan_is_scoped(const struct isotop_scan *scan)

@@ -41,7 +41,7 @@ struct draft {
 struct isotop_scan {
 	const struct context *context;
 	const struct isotop_source *source;
-	struct roster *roster;
+	struct identity_set *scanned;
 	struct result *inputs[SOURCE_SLOTS];
 	const struct sample *sample;
 	uint64_t on;
@@ -71,7 +71,7 @@ struct isotop_scan {
 
 /* The caller adds the inputs, which the scan then owns. NULL without memory. */
 struct isotop_scan *scan_new(const struct context *context, const struct isotop_source *source,
-			     struct roster *roster);
+			     struct identity_set *scanned);
 void scan_free(struct isotop_scan *scan);
 
 /* Set the source up if need be, and scan. -EAGAIN from it means pending. NULL without memory. */

@@ -5,7 +5,7 @@
 
 static struct draft *find_draft(const struct isotop_scan *scan, size_t process)
 {
-	size_t count = roster_count(scan->roster);
+	size_t count = identity_set_count(scan->scanned);
 
 	if (process == ISOTOP_NO_PROCESS)
 		return &scan->drafts[count];
@@ -104,9 +104,10 @@ struct entry scan_entry(const struct isotop_scan *scan, uint64_t source, size_t 
 	size_t index = ISOTOP_NO_PROCESS;
 
 	if (result && identity)
-		index = roster_find(result->roster, identity->pid, identity->start_ticks, process);
+		index = identity_set_find(result->scanned, identity->pid, identity->start_ticks,
+					  process);
 	else if (result && process == ISOTOP_NO_PROCESS)
-		index = roster_count(result->roster);
+		index = identity_set_count(result->scanned);
 	return index == ISOTOP_NO_PROCESS ? (struct entry){ 0 } : result->entries[index];
 }
 

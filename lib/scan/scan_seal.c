@@ -235,13 +235,13 @@ static void explain_unreadable(struct isotop_scan *scan, size_t count)
 
 static struct result *pack_result(struct isotop_scan *scan)
 {
-	struct result *result = result_new(ISOTOP_STATE_KNOWN, scan->roster);
+	struct result *result = result_new(ISOTOP_STATE_KNOWN, scan->scanned);
 	size_t unreadable = 0;
 
 	if (!result)
 		return NULL;
 	result->oldest_ns = scan->began_ns;
-	for (size_t i = 0; i <= roster_count(scan->roster); i++) {
+	for (size_t i = 0; i <= identity_set_count(scan->scanned); i++) {
 		if (seal_draft(scan, i, NULL, NULL, 0) < 0) {
 			result_unref(result);
 			return NULL;

@@ -1,4 +1,5 @@
-/* A program as a user of the first release wrote it. It is built on the headers in include/ here. */
+/* A program as a user of the first release wrote it. It is built on the headers in include/ here.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-/* The BPF walk and its stamps. The tests of the walk's dependants run on it too. */
+/* The BPF walk and its fingerprints. The tests of the walk's dependants run on it too. */
 #include <pthread.h>
 #include <sched.h>
 #include <sys/eventfd.h>
@@ -184,7 +184,7 @@ static void file_is_described_without_proc(void **state)
 	assert_true(file->deleted);
 }
 
-static bool stamps_are_possible(void)
+static bool fingerprints_are_possible(void)
 {
 	struct utsname system;
 
@@ -211,7 +211,7 @@ static void every_change_to_a_sleepers_file_shows_in_the_next_cycle(void **state
 			    scratch_path("moved/file"));
 	assert_ok(unlink(scratch_path("moved/file")));
 	assert_true(file_of(refreshed(collector), child->pid)->deleted);
-	if (!stamps_are_possible())
+	if (!fingerprints_are_possible())
 		return;
 	assert_ok(prlimit(child->pid, RLIMIT_NOFILE, &limit, NULL));
 
@@ -229,7 +229,7 @@ static void count_fallbacks(void *count, enum isotop_log_level level, const char
 	*(atomic_int *)count += strstr(message, "the BPF program does not load") != NULL;
 }
 
-static void log_says_once_if_stamps_do_not_load(void **state)
+static void log_says_once_if_fingerprints_do_not_load(void **state)
 {
 	static atomic_int count;
 	struct isotop_options *options =
@@ -241,7 +241,7 @@ static void log_says_once_if_stamps_do_not_load(void **state)
 
 	refreshed(collector);
 	refreshed(collector);
-	assert_int_equal(count, !stamps_are_possible());
+	assert_int_equal(count, !fingerprints_are_possible());
 }
 
 static size_t count_programs(void)
@@ -265,7 +265,7 @@ static void programs_are_loaded_ahead_only_for_sources_that_are_on(void **state)
 
 	struct isotop_collector *collector = ONLY("open_files", "frame_path=bpf");
 
-	assert_int_equal(count_programs(), 1 + stamps_are_possible());
+	assert_int_equal(count_programs(), 1 + fingerprints_are_possible());
 	assert_ok(isotop_collector_set_demand(collector, 0));
 	refreshed(collector);
 	assert_int_equal(count_programs(), 0);
@@ -306,7 +306,7 @@ int main(int count, char **arguments)
 		TEST(one_pass_over_all_tasks_gives_each_its_own),
 		TEST(file_is_described_without_proc),
 		TEST(every_change_to_a_sleepers_file_shows_in_the_next_cycle),
-		TEST(log_says_once_if_stamps_do_not_load),
+		TEST(log_says_once_if_fingerprints_do_not_load),
 		TEST(programs_are_loaded_ahead_only_for_sources_that_are_on),
 		TEST(walk_loads_its_program_once_descriptors_are_to_be_had),
 	};

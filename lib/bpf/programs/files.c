@@ -1,7 +1,7 @@
 /* Writes a record for each descriptor of a task. It asks no file system, so it cannot hang. */
+#include "fingerprint.h"
 #include "pids.h"
 #include "records.h"
-#include "stamp.h"
 
 #define PATH_MAX 4096
 
@@ -52,7 +52,7 @@ int isotop_files(struct bpf_iter__task_file *context)
 	struct file_record record = {
 		.pid = owner.pid,
 		.fd = (int32_t)context->fd,
-		.stamp = descriptor_stamp(owner.limit, context->fd, file),
+		.fingerprint = descriptor_fingerprint(owner.limit, context->fd, file),
 		.netns = owner.netns,
 		.access = file->f_mode & (FMODE_READ | FMODE_WRITE),
 		.inode = inode->i_ino,

@@ -90,7 +90,7 @@ struct file_record {
 	uint32_t netns; /* Of its process. */
 	uint64_t inode;
 	uint64_t size_bytes;
-	uint64_t stamp;	      /* Its share of its process's file stamp. */
+	uint64_t fingerprint; /* Its share of its process's file fingerprint. */
 	uint32_t file_system; /* As in <linux/magic.h>. */
 	uint32_t device;      /* The major number, and 20 bits of minor. */
 	uint32_t links;
@@ -98,9 +98,9 @@ struct file_record {
 	uint16_t link_size; /* With its NUL; 0 if it is too long. */
 };
 
-struct stamp_record {
+struct fingerprint_record {
 	int32_t pid;
 	uint32_t reserved;
-	uint64_t stamp;	 /* 0 if it is not known. */
-	uint64_t cpu_ns; /* Its CPU clock; 0 if it is running or has several threads. */
+	uint64_t fingerprint; /* 0 if it is not known. */
+	uint64_t cpu_ns;      /* Its CPU clock; 0 if it is running or has several threads. */
 };

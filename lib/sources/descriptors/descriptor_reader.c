@@ -133,7 +133,7 @@ static int add_record(struct descriptor_reader *reader, struct descriptor_read *
 			.never_locked = !record->ever_locked,
 		};
 	status.link = file_record_link(record);
-	read->stamp += record->stamp;
+	read->fingerprint += record->fingerprint;
 	read->netns = record->netns;
 	return add(reader, read, &row, &status);
 }
@@ -155,7 +155,7 @@ static int read_records(struct descriptor_reader *reader, struct descriptor_read
 		error = add_record(reader, read, record);
 	}
 	if (read->start_fd || read->next_fd)
-		read->stamp = 0;
+		read->fingerprint = 0;
 	return error ? error : listing->error;
 }
 

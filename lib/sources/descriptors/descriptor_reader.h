@@ -32,8 +32,8 @@ struct descriptor_read {
 	int64_t count;
 	int32_t next_fd; /* Where the limit cut it, or 0. */
 	uint32_t netns;
-	uint64_t stamp;	     /* 0 unless BPF read the whole table. */
-	bool through_thread; /* Its main thread has ended. */
+	uint64_t fingerprint; /* 0 unless BPF read the whole table. */
+	bool through_thread;  /* Its main thread has ended. */
 };
 
 void descriptor_reader_open(struct descriptor_reader *reader, struct isotop_scan *scan,

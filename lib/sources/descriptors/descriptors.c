@@ -1,7 +1,7 @@
 #include "sources/descriptors/descriptors.h"
 
+#include "bpf/fingerprints.h"
 #include "bpf/iterator.h"
-#include "bpf/stamps.h"
 #include "scan/budget.h"
 #include "sources/descriptors/descriptor_reader.h"
 #include "util/stagger.h"
@@ -12,7 +12,7 @@ struct list {
 	struct isotop_reading reading;
 	int64_t began_ns; /* When this pass over the table began. It can take several cycles. */
 	int64_t oldest_ns;
-	uint64_t stamp;
+	uint64_t fingerprint;
 	uint32_t netns;
 	int32_t next_fd; /* Where the budget cut the pass, or 0. */
 	bool through_thread;
@@ -29,15 +29,15 @@ struct news {
 
 struct walk {
 	int program; /* Negative without BPF. */
-	struct stamps stamps;
-	bool has_stamps; /* Some list has one to compare with. */
+	struct fingerprints fingerprints;
+	bool has_fingerprints; /* Some list has one to compare with. */
 };
 
 /* One cycle. */
 struct pass {
 	struct walk *walk;
 	struct descriptor_reader reader;
-	struct buffer stamps;
+	struct buffer fingerprints;
 	struct news *news;
 	int64_t max_idle_ns;
 };
@@ -77,7 +77,7 @@ static void describe(struct list *list, const struct list *before,
 {
 	list->began_ns = before && before->next_fd ? before->began_ns : list->reading.time_ns;
 	list->oldest_ns = list->began_ns;
-	list->stamp = read->stamp;
+	list->fingerprint = read->fingerprint;
 	list->netns = read->netns;
 	list->next_fd = read->next_fd;
 	list->through_thread = read->through_thread;
@@ -116,7 +116,7 @@ static int64_t visit(struct isotop_scan *scan, size_t process, int64_t left, voi
 		describe(list, before, &read);
 		list->torn = torn;
 	}
-	pass->walk->has_stamps |= read.stamp != 0;
+	pass->walk->has_fingerprints |= read.fingerprint != 0;
 	keep_statuses(pass, process);
 	pass->news[process].gone = !list && error_is_exit(error);
 	scan_close_process(scan, process, reader->rows.items,
@@ -133,12 +133,12 @@ static bool wants(struct isotop_scan *scan, size_t process, void *data)
 	const struct list *before = scan_part(scan, SOURCE_DESCRIPTORS, DESCRIPTOR_LISTS, process);
 	int32_t pid = isotop_scan_process(scan, process)->pid;
 	struct pass *pass = data;
-	struct stamp_record seen = stamps_find(&pass->stamps, pid);
-	uint64_t stamp = before && before->stamp ? seen.stamp : 0;
+	struct fingerprint_record seen = fingerprints_find(&pass->fingerprints, pid);
+	uint64_t fingerprint = before && before->fingerprint ? seen.fingerprint : 0;
 
-	pass->news[process].unchanged = stamp && stamp == before->stamp;
+	pass->news[process].unchanged = fingerprint && fingerprint == before->fingerprint;
 	if (scan_has_run_by(scan, process, seen.cpu_ns) || !before || before->next_fd ||
-	    before->torn || (stamp && stamp != before->stamp) ||
+	    before->torn || (fingerprint && fingerprint != before->fingerprint) ||
 	    isotop_now_ns() >= stagger_next_ns(pid, before->reading.time_ns, pass->max_idle_ns))
 		return true;
 	return !isotop_scan_keep(scan, process);
@@ -160,8 +160,9 @@ static int scan_descriptors(struct isotop_scan *scan, void *state)
 	if (pass.walk->program == NOT_LOADED || error_is_exhaustion(pass.walk->program))
 		pass.walk->program = iterator_load(scan, PROGRAM_FILES);
 	/* That pass visits every process, in scope or not. */
-	if (pass.walk->has_stamps && !scan_is_scoped(scan))
-		stamps_read(&pass.walk->stamps, scan, PROGRAM_FILE_STAMPS, &pass.stamps);
+	if (pass.walk->has_fingerprints && !scan_is_scoped(scan))
+		fingerprints_read(&pass.walk->fingerprints, scan, PROGRAM_FILE_FINGERPRINTS,
+				  &pass.fingerprints);
 	descriptor_reader_open(&pass.reader, scan, pass.walk->program);
 
 	int error = budget_spend(
@@ -174,7 +175,7 @@ static int scan_descriptors(struct isotop_scan *scan, void *state)
 		      });
 
 	descriptor_reader_close(&pass.reader);
-	buffer_free(&pass.stamps);
+	buffer_free(&pass.fingerprints);
 	annex->data = pass.news;
 	return error;
 }
@@ -195,7 +196,7 @@ static void teardown(void *state)
 	struct walk *walk = state;
 
 	close_fd(&walk->program);
-	stamps_close(&walk->stamps);
+	fingerprints_close(&walk->fingerprints);
 	free(walk);
 }
 
@@ -269,7 +270,8 @@ static const struct isotop_option options[] = {
 const struct isotop_source descriptors_source = {
 	.name = "descriptors",
 	.bit = SOURCE_DESCRIPTORS,
-	.flags = SOURCE_INTERNAL | SOURCE_RUNS(PROGRAM_FILES) | SOURCE_RUNS(PROGRAM_FILE_STAMPS),
+	.flags = SOURCE_INTERNAL | SOURCE_RUNS(PROGRAM_FILES) |
+		 SOURCE_RUNS(PROGRAM_FILE_FINGERPRINTS),
 	.tables = tables,
 	.options = options,
 	.reads = "/proc/PID/fd",

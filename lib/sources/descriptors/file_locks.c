@@ -24,7 +24,7 @@ struct lock_key {
 	int32_t taker_pid;
 };
 
-struct survey {
+struct lock_scan {
 	struct inspection inspection;
 	struct buffer text;
 	struct vector table; /* struct isotop_lock: each that is held, followed by its waiters. */
@@ -47,16 +47,16 @@ static bool is_posix(const struct isotop_lock *lock)
 	return strcmp(lock->kind, "posix") == 0;
 }
 
-static int read_table(struct survey *survey)
+static int read_table(struct lock_scan *locks)
 {
-	struct isotop_scan *scan = survey->inspection.scan;
-	int error = file_read(isotop_scan_proc_fd(scan), "locks", &survey->text);
+	struct isotop_scan *scan = locks->inspection.scan;
+	int error = file_read(isotop_scan_proc_fd(scan), "locks", &locks->text);
 
 	if (error) {
 		isotop_scan_explain(scan, "cannot read /proc/locks: %s", error_text(error));
 		return error;
 	}
-	for (const char *line = survey->text.text; line && *line; line = text_next_line(line)) {
+	for (const char *line = locks->text.text; line && *line; line = text_next_line(line)) {
 		struct isotop_lock lock = { .fd_state = ISOTOP_STATE_UNREADABLE,
 					    .path_state = ISOTOP_STATE_UNREADABLE };
 
@@ -64,24 +64,24 @@ static int read_table(struct survey *survey)
 			isotop_scan_explain(scan, "/proc/locks has lines of an unknown form");
 			continue;
 		}
-		if (vector_append(&survey->table, &lock) < 0 ||
-		    !map_insert(&survey->inodes, &lock.inode))
+		if (vector_append(&locks->table, &lock) < 0 ||
+		    !map_insert(&locks->inodes, &lock.inode))
 			return -ENOMEM;
 
 		/* A sleeper gains a lock when one that shares its open file takes it. */
 		struct lock_key key = key_of(&lock, ISOTOP_NO_PROCESS);
 
 		if (!lock.waiting && !is_posix(&lock))
-			survey->inspection.stamp += hash_bytes(&key, sizeof(key));
+			locks->inspection.fingerprint += hash_bytes(&key, sizeof(key));
 	}
 	return 0;
 }
 
 static bool may_be_locked(const struct descriptor *descriptor, void *data)
 {
-	const struct survey *survey = data;
+	const struct lock_scan *locks = data;
 
-	return descriptor->kind == DESCRIPTOR_PATH && (survey->hides || survey->table.count);
+	return descriptor->kind == DESCRIPTOR_PATH && (locks->hides || locks->table.count);
 }
 
 static bool had_locks(struct isotop_scan *scan, size_t process)
@@ -90,9 +90,9 @@ static bool had_locks(struct isotop_scan *scan, size_t process)
 }
 
 /* Duplicates of a descriptor show the same lock, which gets one row. */
-static int add_held(struct survey *survey, int32_t fd, const char *line)
+static int add_held(struct lock_scan *locks, int32_t fd, const char *line)
 {
-	struct inspection *inspection = &survey->inspection;
+	struct inspection *inspection = &locks->inspection;
 	struct isotop_lock parsed = { 0 };
 	struct statx status;
 
@@ -100,7 +100,7 @@ static int add_held(struct survey *survey, int32_t fd, const char *line)
 		return 0;
 
 	struct lock_key key = key_of(&parsed, inspection->process);
-	struct isotop_lock **row = map_insert(&survey->holders, &key);
+	struct isotop_lock **row = map_insert(&locks->holders, &key);
 
 	if (row && *row)
 		return 0;
@@ -115,15 +115,15 @@ static int add_held(struct survey *survey, int32_t fd, const char *line)
 }
 
 /* A pass that resumes may come to a duplicate of a descriptor from before the cut. */
-static int note_carried(struct survey *survey)
+static int note_carried(struct lock_scan *locks)
 {
-	const struct inspection *inspection = &survey->inspection;
+	const struct inspection *inspection = &locks->inspection;
 
-	survey->process = inspection->process;
-	for (size_t i = 0; i < inspection->findings[survey->process].count; i++) {
-		const struct isotop_lock *lock = inspection_row(inspection, survey->process, i);
-		struct lock_key key = key_of(lock, survey->process);
-		const struct isotop_lock **row = map_insert(&survey->holders, &key);
+	locks->process = inspection->process;
+	for (size_t i = 0; i < inspection->findings[locks->process].count; i++) {
+		const struct isotop_lock *lock = inspection_row(inspection, locks->process, i);
+		struct lock_key key = key_of(lock, locks->process);
+		const struct isotop_lock **row = map_insert(&locks->holders, &key);
 
 		if (!row)
 			return -ENOMEM;
@@ -135,33 +135,33 @@ static int note_carried(struct survey *survey)
 static int examine(struct inspection *inspection, const struct descriptor *descriptor)
 {
 	const struct descriptor_status *seen = inspection->seen;
-	struct survey *survey = inspection->data;
+	struct lock_scan *locks = inspection->data;
 	int32_t fd = descriptor->fd;
 	struct statx status;
 
-	if (survey->process != inspection->process && note_carried(survey) < 0)
+	if (locks->process != inspection->process && note_carried(locks) < 0)
 		return -ENOMEM;
 	/* The table is newer than the walk, and may show the file's first lock. */
-	if (seen && seen->never_locked && !map_find(&survey->inodes, &seen->inode))
+	if (seen && seen->never_locked && !map_find(&locks->inodes, &seen->inode))
 		return 0;
 	/* By inode alone: on btrfs and overlays, statx and the table disagree about the device. */
-	if (!survey->hides && inspection_stat(inspection, fd, &status) == 0 &&
-	    !map_find(&survey->inodes, &status.stx_ino))
+	if (!locks->hides && inspection_stat(inspection, fd, &status) == 0 &&
+	    !map_find(&locks->inodes, &status.stx_ino))
 		return 0;
 
-	int error = inspection_info(inspection, fd, &survey->text);
+	int error = inspection_info(inspection, fd, &locks->text);
 
-	for (const char *line = survey->text.text; !error && line; line = text_next_line(line)) {
+	for (const char *line = locks->text.text; !error && line; line = text_next_line(line)) {
 		if (text_skip(&line, "lock:"))
-			error = add_held(survey, fd, line);
+			error = add_held(locks, fd, line);
 	}
 	return error;
 }
 
 /* Give each process its part, and each lock one holder to name: its taker, or else the first. */
-static int add_parts(struct survey *survey)
+static int add_parts(struct lock_scan *locks)
 {
-	const struct inspection *inspection = &survey->inspection;
+	const struct inspection *inspection = &locks->inspection;
 
 	for (size_t i = 0; i < isotop_scan_process_count(inspection->scan); i++) {
 		const struct findings *findings = &inspection->findings[i];
@@ -169,7 +169,7 @@ static int add_parts(struct survey *survey)
 		for (size_t j = 0; j < findings->count; j++) {
 			const struct isotop_lock *lock = inspection_row(inspection, i, j);
 			struct lock_key key = key_of(lock, ISOTOP_NO_PROCESS);
-			const struct isotop_lock **holder = map_insert(&survey->holders, &key);
+			const struct isotop_lock **holder = map_insert(&locks->holders, &key);
 
 			if (!holder)
 				return -ENOMEM;
@@ -197,9 +197,9 @@ static int add_parts(struct survey *survey)
  * The pid of a waiter or of a POSIX lock is that of a living process; any other may be a
  * stranger's.
  */
-static struct isotop_file_locks *add_from_table(struct survey *survey, struct isotop_lock *lock)
+static struct isotop_file_locks *add_from_table(struct lock_scan *locks, struct isotop_lock *lock)
 {
-	struct isotop_scan *scan = survey->inspection.scan;
+	struct isotop_scan *scan = locks->inspection.scan;
 	size_t process = lock->waiting || is_posix(lock) ?
 				 isotop_scan_find_process(scan, lock->taker_pid) :
 				 ISOTOP_NO_PROCESS;
@@ -215,13 +215,13 @@ static struct isotop_file_locks *add_from_table(struct survey *survey, struct is
 	}
 	lock->pid = owner->pid;
 	lock->start_ticks = owner->start_ticks;
-	if (!survey->inspection.findings[process].open)
+	if (!locks->inspection.findings[process].open)
 		return NULL;
 	scan_add_copy(scan, LOCKS, process, lock);
 	return isotop_scan_add(scan, PARTS, process);
 }
 
-static void add_waiter(struct survey *survey, struct isotop_lock *waiter,
+static void add_waiter(struct lock_scan *locks, struct isotop_lock *waiter,
 		       const struct isotop_lock *held)
 {
 	waiter->inode = held->inode;
@@ -230,7 +230,7 @@ static void add_waiter(struct survey *survey, struct isotop_lock *waiter,
 	waiter->path_state = held->path_state;
 	waiter->fd_state = ISOTOP_STATE_UNSUPPORTED;
 
-	struct isotop_file_locks *part = add_from_table(survey, waiter);
+	struct isotop_file_locks *part = add_from_table(locks, waiter);
 	bool named = held->owner_state == ISOTOP_STATE_KNOWN;
 
 	/* Several threads can wait, and then a holder with a name says more. */
@@ -241,23 +241,23 @@ static void add_waiter(struct survey *survey, struct isotop_lock *waiter,
 	part->blocked_on_state = ISOTOP_STATE_KNOWN;
 }
 
-static void join_table(struct survey *survey)
+static void join_table(struct lock_scan *locks)
 {
 	const struct isotop_lock *held = NULL;
 
-	for (size_t i = 0; i < survey->table.count; i++) {
-		struct isotop_lock *lock = vector_at(&survey->table, i);
+	for (size_t i = 0; i < locks->table.count; i++) {
+		struct isotop_lock *lock = vector_at(&locks->table, i);
 
 		/* One that is indented further queues behind a waiter, for the same lock. */
 		if (lock->waiting) {
 			if (held)
-				add_waiter(survey, lock, held);
+				add_waiter(locks, lock, held);
 			continue;
 		}
 
 		struct lock_key key = key_of(lock, ISOTOP_NO_PROCESS);
-		const struct isotop_lock **holder = map_find(&survey->holders, &key);
-		struct isotop_file_locks *part = holder ? NULL : add_from_table(survey, lock);
+		const struct isotop_lock **holder = map_find(&locks->holders, &key);
+		struct isotop_file_locks *part = holder ? NULL : add_from_table(locks, lock);
 
 		held = holder ? *holder : lock;
 		if (part)
@@ -266,14 +266,14 @@ static void join_table(struct survey *survey)
 }
 
 /* A lock that the table leaves out takes its waiters with it, so these are found another way. */
-static int add_hidden_waiters(struct survey *survey)
+static int add_hidden_waiters(struct lock_scan *locks)
 {
 	CLEANUP(map_free) struct map hidden = MAP(struct file_key, const struct isotop_lock *);
-	struct isotop_scan *scan = survey->inspection.scan;
+	struct isotop_scan *scan = locks->inspection.scan;
 	const struct isotop_lock *const *held;
 	const void *key;
 
-	for (size_t position = 0; (held = map_next(&survey->holders, &position, &key));) {
+	for (size_t position = 0; (held = map_next(&locks->holders, &position, &key));) {
 		const struct isotop_lock *lock = *held;
 		struct file_key file;
 
@@ -292,7 +292,7 @@ static int add_hidden_waiters(struct survey *survey)
 	for (size_t i = 0;
 	     hidden.count && i < isotop_scan_process_count(scan) && !isotop_scan_cancelled(scan);
 	     i++) {
-		const struct findings *findings = &survey->inspection.findings[i];
+		const struct findings *findings = &locks->inspection.findings[i];
 		struct isotop_file_locks *part =
 			findings->open ? isotop_scan_add(scan, PARTS, i) : NULL;
 		struct isotop_lock waiter;
@@ -302,18 +302,18 @@ static int add_hidden_waiters(struct survey *survey)
 		if (part && part->blocked_on_state == ISOTOP_STATE_NONE &&
 		    (findings->relisted || had_locks(scan, i)) &&
 		    flock_wait_read(scan, i, &waiter, &file) && (held = map_find(&hidden, &file)))
-			add_waiter(survey, &waiter, *held);
+			add_waiter(locks, &waiter, *held);
 	}
 	return 0;
 }
 
-static void survey_free(struct survey *survey)
+static void lock_scan_free(struct lock_scan *locks)
 {
-	inspection_free(&survey->inspection);
-	buffer_free(&survey->text);
-	vector_free(&survey->table);
-	map_free(&survey->inodes);
-	map_free(&survey->holders);
+	inspection_free(&locks->inspection);
+	buffer_free(&locks->text);
+	vector_free(&locks->table);
+	map_free(&locks->inodes);
+	map_free(&locks->holders);
 }
 
 static int scan_file_locks(struct isotop_scan *scan, void *state)
@@ -327,25 +327,25 @@ static int scan_file_locks(struct isotop_scan *scan, void *state)
 		.examine = examine,
 		.is_due = had_locks,
 	};
-	CLEANUP(survey_free)
-	struct survey survey = {
-		.inspection = { scan, &inspector, &survey },
+	CLEANUP(lock_scan_free)
+	struct lock_scan locks = {
+		.inspection = { scan, &inspector, &locks },
 		.table = VECTOR(struct isotop_lock),
 		.inodes = MAP(uint64_t, bool),
 		.holders = MAP(struct lock_key, struct isotop_lock *),
 		.process = ISOTOP_NO_PROCESS,
 		.hides = !pid_namespace_is_initial(scan_procfs(scan)),
 	};
-	int error = read_table(&survey);
+	int error = read_table(&locks);
 
 	if (!error)
-		error = inspection_run(&survey.inspection);
+		error = inspection_run(&locks.inspection);
 	if (!error)
-		error = add_parts(&survey);
+		error = add_parts(&locks);
 	if (error)
 		return error;
-	join_table(&survey);
-	return survey.hides ? add_hidden_waiters(&survey) : 0;
+	join_table(&locks);
+	return locks.hides ? add_hidden_waiters(&locks) : 0;
 }
 
 const struct isotop_file_locks *isotop_snapshot_file_locks(const struct isotop_snapshot *snapshot,

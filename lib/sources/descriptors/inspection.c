@@ -234,7 +234,7 @@ static int64_t visit(struct isotop_scan *scan, size_t process, int64_t left, voi
 	const struct progress *before = progress_before(inspection, process);
 	struct descriptors list = descriptors_of(scan, process);
 	struct progress progress = { .listed_ns = list.reading.time_ns,
-				     .stamp = inspection->stamp };
+				     .fingerprint = inspection->fingerprint };
 
 	begin(inspection, process, &list);
 	if (!isotop_scan_enter(scan, process)) {
@@ -313,7 +313,7 @@ static int settle(struct inspection *inspection, size_t process)
 		return conclude(inspection, (struct progress){ .listed_ns = list.reading.time_ns });
 	}
 	if (!before || before->reading.resuming || before->listed_ns != list.reading.time_ns ||
-	    before->stamp != inspection->stamp)
+	    before->fingerprint != inspection->fingerprint)
 		return 0;
 	if (inspector->idle_option && list.unchanged && !before->next_fd) {
 		inspection->failures += before->failures;

@@ -12,10 +12,10 @@ enum { INSPECTED_ROWS, INSPECTED_PROGRESS, INSPECTED_TABLES };
 
 struct progress {
 	struct isotop_reading reading;
-	int64_t listed_ns; /* The date of the walk's list when the pass began. */
-	uint64_t stamp;	   /* The inspection's, at that time. */
-	int32_t next_fd;   /* Where the budget cut the pass, or 0. */
-	uint32_t failures; /* Descriptors that could not be examined. */
+	int64_t listed_ns;    /* The date of the walk's list when the pass began. */
+	uint64_t fingerprint; /* The inspection's, at that time. */
+	int32_t next_fd;      /* Where the budget cut the pass, or 0. */
+	uint32_t failures;    /* Descriptors that could not be examined. */
 };
 
 extern const struct isotop_column progress_columns[];
@@ -47,7 +47,8 @@ struct inspector {
 	bool (*selects)(const struct descriptor *descriptor, void *data);
 	/* Add its rows with inspection_add(). An error costs only this descriptor. */
 	int (*examine)(struct inspection *inspection, const struct descriptor *descriptor);
-	/* Optional. Whether to look again at a process whose list and stamp have not changed. */
+	/* Optional. Whether to look again at a process whose list and fingerprint have not changed.
+	 */
 	bool (*is_due)(struct isotop_scan *scan, size_t process);
 	/*
 	 * Optional. Add the part of the process in hand, whose findings are open. Its rows are then
@@ -72,7 +73,7 @@ struct inspection {
 	struct isotop_scan *scan;
 	const struct inspector *inspector;
 	void *data;
-	uint64_t stamp; /* A process that was inspected under another is due. */
+	uint64_t fingerprint; /* A process that was inspected under another is due. */
 
 	size_t process; /* The one being examined. */
 	struct descriptors list;

@@ -6,7 +6,7 @@
 #include "sources/descriptors/descriptors.h"
 #include "util/text.h"
 
-struct survey {
+struct nvidia_scan {
 	struct isotop_scan *scan;
 	struct nvml *nvml;
 	struct nvidia_outcome *outcome;
@@ -40,30 +40,30 @@ static int by_pid_and_best_figure(const void *left, const void *right)
 	return order ? order : COMPARE(b->used_bytes, a->used_bytes);
 }
 
-static void attribute(const struct survey *survey, const struct nvml_process *listed)
+static void attribute(const struct nvidia_scan *nvidia, const struct nvml_process *listed)
 {
-	struct isotop_scan *scan = survey->scan;
+	struct isotop_scan *scan = nvidia->scan;
 	size_t process = isotop_scan_find_process(scan, (int32_t)listed->pid);
 
 	/* In a container the driver may give the host's pids, which here are strangers'. */
-	if (!survey->same_pids &&
+	if (!nvidia->same_pids &&
 	    (process == ISOTOP_NO_PROCESS || !nvidia_is_client(scan, process))) {
 		isotop_scan_explain(
 			scan,
 			"NVML lists pids that match no user of the GPU here: they may be of the host's pid namespace");
-		survey->outcome->incomplete = true;
+		nvidia->outcome->incomplete = true;
 	} else if (process != ISOTOP_NO_PROCESS && listed->used_bytes == NVML_NO_FIGURE) {
-		survey->outcome->uses[process].gap = ISOTOP_STATE_UNSUPPORTED;
+		nvidia->outcome->uses[process].gap = ISOTOP_STATE_UNSUPPORTED;
 	} else if (process != ISOTOP_NO_PROCESS) {
-		survey->outcome->uses[process].bytes += listed->used_bytes;
+		nvidia->outcome->uses[process].bytes += listed->used_bytes;
 	}
 }
 
-static int read_device(const struct survey *survey, struct nvml_device *device,
+static int read_device(const struct nvidia_scan *nvidia, struct nvml_device *device,
 		       struct isotop_gpu *gpu)
 {
 	CLEANUP(vector_free) struct vector listed = VECTOR(struct nvml_process);
-	const struct nvml *nvml = survey->nvml;
+	const struct nvml *nvml = nvidia->nvml;
 	char name[NVML_NAME_SIZE] = "";
 	struct nvml_memory memory;
 	struct nvml_pci pci;
@@ -73,11 +73,11 @@ static int read_device(const struct survey *survey, struct nvml_device *device,
 	if (!*gpu->pci_address && nvml->pci && nvml->pci(device, &pci) == 0) {
 		snprintf(address, sizeof(address), "%04x:%02x:%02x.0", pci.domain, pci.bus,
 			 pci.device);
-		gpu->pci_address = isotop_scan_string(survey->scan, address, strlen(address));
+		gpu->pci_address = isotop_scan_string(nvidia->scan, address, strlen(address));
 		gpu->pci_address_state = ISOTOP_STATE_KNOWN;
 	}
 	if (nvml->name && nvml->name(device, name, sizeof(name)) == 0) {
-		gpu->name = isotop_scan_string(survey->scan, name, strnlen(name, sizeof(name)));
+		gpu->name = isotop_scan_string(nvidia->scan, name, strnlen(name, sizeof(name)));
 		gpu->name_state = ISOTOP_STATE_KNOWN;
 	}
 	if (nvml_read_memory(nvml, device, &memory)) {
@@ -93,25 +93,26 @@ static int read_device(const struct survey *survey, struct nvml_device *device,
 		const struct nvml_process *process = vector_at(&listed, i);
 
 		if (i == 0 || process[-1].pid != process->pid)
-			attribute(survey, process);
+			attribute(nvidia, process);
 	}
 	return code;
 }
 
-static bool is_usable(const struct survey *survey)
+static bool is_usable(const struct nvidia_scan *nvidia)
 {
-	struct buffer *failure = &survey->outcome->failure;
-	const char *name = isotop_scan_option_text(survey->scan, "gpu_memory.nvml_library");
+	struct buffer *failure = &nvidia->outcome->failure;
+	const char *name = isotop_scan_option_text(nvidia->scan, "gpu_memory.nvml_library");
 
-	return survey->may_enter && !failure->length && nvml_open(survey->nvml, name, failure);
+	return nvidia->may_enter && !failure->length && nvml_open(nvidia->nvml, name, failure);
 }
 
 /* `address` is empty for a GPU that is known only by its index. */
-static int add_gpu(const struct survey *survey, const char *address, unsigned index, bool suspended)
+static int add_gpu(const struct nvidia_scan *nvidia, const char *address, unsigned index,
+		   bool suspended)
 {
-	const struct nvml *nvml = survey->nvml;
+	const struct nvml *nvml = nvidia->nvml;
 	struct nvml_device *device = NULL;
-	bool asked = !suspended && is_usable(survey) && (!*address || nvml->device_by_address);
+	bool asked = !suspended && is_usable(nvidia) && (!*address || nvml->device_by_address);
 	int code = 0;
 
 	if (asked)
@@ -121,38 +122,38 @@ static int add_gpu(const struct survey *survey, const char *address, unsigned in
 	if (code == NVML_NOT_FOUND)
 		return 0;
 
-	struct isotop_gpu *gpu = gpu_add(survey->scan, "nvidia", address, suspended);
+	struct isotop_gpu *gpu = gpu_add(nvidia->scan, "nvidia", address, suspended);
 
 	if (!gpu)
 		return -ENOMEM;
 	if (asked && !code)
-		code = read_device(survey, device, gpu);
+		code = read_device(nvidia, device, gpu);
 	if (code > 0)
-		isotop_scan_explain(survey->scan, "NVML cannot read nvidia GPU %u: %s", index,
+		isotop_scan_explain(nvidia->scan, "NVML cannot read nvidia GPU %u: %s", index,
 				    nvml_error_text(nvml, code));
-	survey->outcome->gpu_count++;
-	survey->outcome->incomplete |= !asked || code;
+	nvidia->outcome->gpu_count++;
+	nvidia->outcome->incomplete |= !asked || code;
 	return LEAST(code, 0);
 }
 
 /* Returns how many sysfs shows. */
-static int add_by_address(const struct survey *survey)
+static int add_by_address(const struct nvidia_scan *nvidia)
 {
 	CLEANUP(directory_close) struct directory bound;
 	struct directory_entry entry;
 	int count = 0;
 
-	directory_open(&bound, scan_procfs(survey->scan)->sys_fd, "bus/pci/drivers/nvidia");
+	directory_open(&bound, scan_procfs(nvidia->scan)->sys_fd, "bus/pci/drivers/nvidia");
 	while (directory_next(&bound, &entry)) {
 		if (!strchr(entry.name, ':'))
 			continue;
 
 		CLEANUP(close_fd) int device = file_open_directory(bound.fd, entry.name);
 		const char *address =
-			isotop_scan_string(survey->scan, entry.name, strlen(entry.name));
+			isotop_scan_string(nvidia->scan, entry.name, strlen(entry.name));
 		int error = error_is_exhaustion(device) ?
 				    device :
-				    add_gpu(survey, address, (unsigned)count++,
+				    add_gpu(nvidia, address, (unsigned)count++,
 					    gpu_is_suspended(device));
 
 		if (error)
@@ -161,18 +162,18 @@ static int add_by_address(const struct survey *survey)
 	return error_is_exhaustion(bound.error) ? bound.error : count;
 }
 
-static int add_by_index(const struct survey *survey)
+static int add_by_index(const struct nvidia_scan *nvidia)
 {
 	unsigned count = 0;
-	int code = is_usable(survey) ? survey->nvml->device_count(&count) : 0;
+	int code = is_usable(nvidia) ? nvidia->nvml->device_count(&count) : 0;
 	int error = 0;
 
 	if (code)
-		buffer_format(&survey->outcome->failure, "NVML cannot count the GPUs: %s",
-			      nvml_error_text(survey->nvml, code));
-	for (unsigned i = 0; !code && !error && i < count && !isotop_scan_cancelled(survey->scan);
+		buffer_format(&nvidia->outcome->failure, "NVML cannot count the GPUs: %s",
+			      nvml_error_text(nvidia->nvml, code));
+	for (unsigned i = 0; !code && !error && i < count && !isotop_scan_cancelled(nvidia->scan);
 	     i++)
-		error = add_gpu(survey, "", i, false);
+		error = add_gpu(nvidia, "", i, false);
 	return error;
 }
 
@@ -180,14 +181,14 @@ int nvidia_read(struct isotop_scan *scan, struct nvml *nvml, struct nvidia_outco
 {
 	const struct procfs *procfs = scan_procfs(scan);
 	bool same_pids = procfs->own_namespace && pid_namespace_is_initial(procfs);
-	const struct survey survey = { scan, nvml, outcome, scan_enter_shared(scan, "NVML"),
-				       same_pids };
-	int result = add_by_address(&survey);
+	const struct nvidia_scan nvidia = { scan, nvml, outcome, scan_enter_shared(scan, "NVML"),
+					    same_pids };
+	int result = add_by_address(&nvidia);
 
 	if (result == 0)
-		result = add_by_index(&survey);
+		result = add_by_index(&nvidia);
 	isotop_scan_leave(scan);
-	outcome->incomplete |= !survey.may_enter;
+	outcome->incomplete |= !nvidia.may_enter;
 	outcome->may_omit = outcome->gpu_count && !procfs->own_namespace;
 	return LEAST(result, 0);
 }

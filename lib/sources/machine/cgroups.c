@@ -20,15 +20,15 @@ struct cgroup {
 };
 
 /* A cgroup is wanted once for each process in it, and once if it had any in the last cycle. */
-struct wish {
+struct wanted_cgroup {
 	struct cgroup_name path;
 	bool for_process;
 };
 
-struct survey {
+struct cgroup_scan {
 	struct isotop_scan *scan;
 	struct cgroup_mounts mounts;
-	struct vector wishes;
+	struct vector wanted;
 	struct buffer text;
 	struct buffer packed;
 	const struct cgroup *before; /* The rows of the last cycle. */
@@ -36,12 +36,12 @@ struct survey {
 	size_t out_of_view;
 };
 
-static void survey_free(struct survey *survey)
+static void cgroup_scan_free(struct cgroup_scan *cgroups)
 {
-	cgroup_mounts_free(&survey->mounts);
-	vector_free(&survey->wishes);
-	buffer_free(&survey->text);
-	buffer_free(&survey->packed);
+	cgroup_mounts_free(&cgroups->mounts);
+	vector_free(&cgroups->wanted);
+	buffer_free(&cgroups->text);
+	buffer_free(&cgroups->packed);
 }
 
 static int compare_names(struct cgroup_name a, struct cgroup_name b)
@@ -51,9 +51,10 @@ static int compare_names(struct cgroup_name a, struct cgroup_name b)
 	return order ? order : COMPARE(a.length, b.length);
 }
 
-static int compare_wishes(const void *left, const void *right)
+static int compare_paths(const void *left, const void *right)
 {
-	return compare_names(((const struct wish *)left)->path, ((const struct wish *)right)->path);
+	return compare_names(((const struct wanted_cgroup *)left)->path,
+			     ((const struct wanted_cgroup *)right)->path);
 }
 
 static int compare_path(const void *path, const void *row)
@@ -62,13 +63,13 @@ static int compare_path(const void *path, const void *row)
 }
 
 /* On v1 a process can be in a different cgroup for each controller. */
-static int wish_for_cgroups_in(struct survey *survey, const char *packed)
+static int wish_for_cgroups_in(struct cgroup_scan *cgroups, const char *packed)
 {
-	struct wish wish = { .for_process = true };
+	struct wanted_cgroup entry = { .for_process = true };
 
-	for (unsigned hierarchies; (hierarchies = cgroup_unpack(&packed, &wish.path));) {
-		if ((hierarchies & survey->mounts.hierarchies) &&
-		    vector_append(&survey->wishes, &wish) < 0)
+	for (unsigned hierarchies; (hierarchies = cgroup_unpack(&packed, &entry.path));) {
+		if ((hierarchies & cgroups->mounts.hierarchies) &&
+		    vector_append(&cgroups->wanted, &entry) < 0)
 			return -ENOMEM;
 	}
 	return 0;
@@ -90,50 +91,50 @@ static int read_membership(const struct procfs *procfs, int32_t pid, struct buff
 	return error ? error : file_read_record(task.fd, "cgroup", text);
 }
 
-static int wish_for_process(struct survey *survey, size_t process, int64_t fresh_since_ns)
+static int wish_for_process(struct cgroup_scan *cgroups, size_t process, int64_t fresh_since_ns)
 {
-	struct isotop_scan *scan = survey->scan;
+	struct isotop_scan *scan = cgroups->scan;
 	const char *membership = commands_membership(scan, process, fresh_since_ns);
 
 	if (!membership) {
 		struct cgroup_membership in;
-		int error = read_membership(scan_procfs(scan),
-					    isotop_scan_process(scan, process)->pid, &survey->text);
+		int error = read_membership(
+			scan_procfs(scan), isotop_scan_process(scan, process)->pid, &cgroups->text);
 
 		if (error)
 			return error;
-		if (!cgroup_parse_membership(survey->text.text, &in))
+		if (!cgroup_parse_membership(cgroups->text.text, &in))
 			return -EBADMSG;
-		cgroup_pack(&in, &survey->packed);
-		if (survey->packed.failed)
+		cgroup_pack(&in, &cgroups->packed);
+		if (cgroups->packed.failed)
 			return -ENOMEM;
-		membership = isotop_scan_string(scan, survey->packed.text, survey->packed.length);
+		membership = isotop_scan_string(scan, cgroups->packed.text, cgroups->packed.length);
 	}
-	return wish_for_cgroups_in(survey, membership);
+	return wish_for_cgroups_in(cgroups, membership);
 }
 
 /*
  * `commands` reads every process's cgroup each period, so a cycle that comes on time borrows that.
  * One that a refresh has brought forward must see a move that was made just before.
  */
-static int64_t borrow_since(const struct survey *survey)
+static int64_t borrow_since(const struct cgroup_scan *cgroups)
 {
-	int64_t period_ns = isotop_scan_option_number(survey->scan, "period_ms") * NS_PER_MS;
+	int64_t period_ns = isotop_scan_option_number(cgroups->scan, "period_ms") * NS_PER_MS;
 	int64_t now_ns = isotop_now_ns();
-	int64_t last_ns = survey->before ? survey->before->figures.shown.reading.time_ns : now_ns;
+	int64_t last_ns = cgroups->before ? cgroups->before->figures.shown.reading.time_ns : now_ns;
 
 	return now_ns - last_ns >= period_ns ? last_ns - period_ns / 2 : INT64_MAX;
 }
 
-static int list_wishes(struct survey *survey)
+static int list_wishes(struct cgroup_scan *cgroups)
 {
-	struct isotop_scan *scan = survey->scan;
-	int64_t fresh_since_ns = borrow_since(survey);
+	struct isotop_scan *scan = cgroups->scan;
+	int64_t fresh_since_ns = borrow_since(cgroups);
 	size_t unreadable = 0;
 
 	for (size_t i = 0; i < isotop_scan_process_count(scan) && !isotop_scan_cancelled(scan);
 	     i++) {
-		int error = wish_for_process(survey, i, fresh_since_ns);
+		int error = wish_for_process(cgroups, i, fresh_since_ns);
 
 		if (error_is_exhaustion(error))
 			return error;
@@ -142,14 +143,14 @@ static int list_wishes(struct survey *survey)
 	if (unreadable)
 		isotop_scan_explain(scan, "cannot read /proc/PID/cgroup of %zu process%s",
 				    unreadable, unreadable == 1 ? "" : "es");
-	for (size_t i = 0; i < survey->before_count; i++) {
-		const struct isotop_cgroup *row = &survey->before[i].figures.shown;
-		const struct wish wish = { { row->path, strlen(row->path) }, false };
+	for (size_t i = 0; i < cgroups->before_count; i++) {
+		const struct isotop_cgroup *row = &cgroups->before[i].figures.shown;
+		const struct wanted_cgroup entry = { { row->path, strlen(row->path) }, false };
 
-		if (row->process_count && vector_append(&survey->wishes, &wish) < 0)
+		if (row->process_count && vector_append(&cgroups->wanted, &entry) < 0)
 			return -ENOMEM;
 	}
-	vector_sort(&survey->wishes, compare_wishes);
+	vector_sort(&cgroups->wanted, compare_paths);
 	return 0;
 }
 
@@ -182,25 +183,25 @@ static void describe_rates(struct cgroup *cgroup)
 	row->io_rate_state = read_state == ISOTOP_STATE_KNOWN ? write_state : read_state;
 }
 
-static int add_cgroup(struct survey *survey, struct cgroup_name name, size_t process_count)
+static int add_cgroup(struct cgroup_scan *cgroups, struct cgroup_name name, size_t process_count)
 {
-	struct isotop_scan *scan = survey->scan;
+	struct isotop_scan *scan = cgroups->scan;
 	const char *path = isotop_scan_string(scan, name.text, name.length);
 	struct cgroup cgroup = { 0 };
-	int error = cgroup_figures_read(&survey->mounts, scan_procfs(scan), path, &cgroup.figures);
+	int error = cgroup_figures_read(&cgroups->mounts, scan_procfs(scan), path, &cgroup.figures);
 
 	if (error == -ENOENT)
 		return 0;
 	if (error_is_exhaustion(error))
 		return error;
 	if (error == -EXDEV)
-		survey->out_of_view++;
+		cgroups->out_of_view++;
 	else if (error)
 		isotop_scan_explain(scan, "cannot open the folder of a cgroup: %s",
 				    error_text(error));
 
-	const struct cgroup *before = survey->before ?
-					      bsearch(path, survey->before, survey->before_count,
+	const struct cgroup *before = cgroups->before ?
+					      bsearch(path, cgroups->before, cgroups->before_count,
 						      sizeof(*before), compare_path) :
 					      NULL;
 
@@ -212,50 +213,50 @@ static int add_cgroup(struct survey *survey, struct cgroup_name name, size_t pro
 	return scan_add_copy(scan, 0, ISOTOP_NO_PROCESS, &cgroup) ? 0 : -ENOMEM;
 }
 
-static int add_cgroups(struct survey *survey)
+static int add_cgroups(struct cgroup_scan *cgroups)
 {
-	const struct wish *wishes = survey->wishes.items;
+	const struct wanted_cgroup *wanted = cgroups->wanted.items;
 	size_t process_count = 0;
 	int error = 0;
 
-	for (size_t i = 0; !error && i < survey->wishes.count; i++) {
-		process_count += wishes[i].for_process;
-		if (i + 1 < survey->wishes.count && compare_wishes(&wishes[i], &wishes[i + 1]) == 0)
+	for (size_t i = 0; !error && i < cgroups->wanted.count; i++) {
+		process_count += wanted[i].for_process;
+		if (i + 1 < cgroups->wanted.count && compare_paths(&wanted[i], &wanted[i + 1]) == 0)
 			continue;
-		error = isotop_scan_cancelled(survey->scan) ?
+		error = isotop_scan_cancelled(cgroups->scan) ?
 				-ECANCELED :
-				add_cgroup(survey, wishes[i].path, process_count);
+				add_cgroup(cgroups, wanted[i].path, process_count);
 		process_count = 0;
 	}
-	if (survey->out_of_view)
-		isotop_scan_explain(survey->scan,
+	if (cgroups->out_of_view)
+		isotop_scan_explain(cgroups->scan,
 				    "no mount shows %zu of the cgroups: run in the host's cgroup "
 				    "namespace, with its cgroup file system mounted",
-				    survey->out_of_view);
+				    cgroups->out_of_view);
 	return error;
 }
 
 static int scan_cgroups(struct isotop_scan *scan, void *state)
 {
-	CLEANUP(survey_free)
-	struct survey survey = { .scan = scan,
-				 .mounts = CGROUP_MOUNTS,
-				 .wishes = VECTOR(struct wish) };
-	int error = cgroup_mounts_read(&survey.mounts, scan_procfs(scan));
+	CLEANUP(cgroup_scan_free)
+	struct cgroup_scan cgroups = { .scan = scan,
+				       .mounts = CGROUP_MOUNTS,
+				       .wanted = VECTOR(struct wanted_cgroup) };
+	int error = cgroup_mounts_read(&cgroups.mounts, scan_procfs(scan));
 
 	if (error) {
 		isotop_scan_explain(scan, "cannot read /proc/self/mountinfo: %s",
 				    error_text(error));
 		return error;
 	}
-	if (!survey.mounts.hierarchies) {
+	if (!cgroups.mounts.hierarchies) {
 		isotop_scan_explain(scan, "no cgroup file system is mounted");
 		return -ENODEV;
 	}
-	survey.before = isotop_scan_rows(scan, ISOTOP_SOURCE_CGROUPS, 0, ISOTOP_NO_PROCESS,
-					 &survey.before_count);
-	error = list_wishes(&survey);
-	return error ? error : add_cgroups(&survey);
+	cgroups.before = isotop_scan_rows(scan, ISOTOP_SOURCE_CGROUPS, 0, ISOTOP_NO_PROCESS,
+					  &cgroups.before_count);
+	error = list_wishes(&cgroups);
+	return error ? error : add_cgroups(&cgroups);
 }
 
 size_t isotop_snapshot_cgroup_count(const struct isotop_snapshot *snapshot)

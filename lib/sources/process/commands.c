@@ -1,7 +1,7 @@
 /* The source `commands`: command line, executable, user and cgroup. */
 #include "sources/process/commands.h"
 
-#include "bpf/stamps.h"
+#include "bpf/fingerprints.h"
 #include "model/snapshot.h"
 #include "os/cgroup.h"
 #include "os/privilege.h"
@@ -9,20 +9,21 @@
 #include "sources/process/users.h"
 #include "util/stagger.h"
 
-/* A stamp misses a few rare changes, such as a mount that moves, so none is trusted for longer. */
-#define STAMP_LIFE_NS (30 * NS_PER_SECOND)
+/* A fingerprint misses a few rare changes, such as a mount that moves, so none is trusted for
+ * longer. */
+#define FINGERPRINT_LIFE_NS (30 * NS_PER_SECOND)
 
 enum { PARTS, ARGUMENTS };
 
 struct commands {
 	struct users *users;
-	struct stamps stamps;
+	struct fingerprints fingerprints;
 };
 
 struct command {
 	struct isotop_command shown;
 	const char *membership; /* From cgroup_pack(), or empty. */
-	uint64_t stamp;		/* Of its surroundings before they were read, or 0. */
+	uint64_t fingerprint;	/* Of its surroundings before they were read, or 0. */
 	uint32_t uid;
 	bool has_uid;
 	bool lasting; /* Its command line and uid stay as they are until it runs. */
@@ -35,7 +36,7 @@ struct files {
 	struct buffer exe;
 	struct buffer cgroup;
 	struct buffer packed;
-	struct buffer stamps; /* Not in the state, which a scan that is left behind shares. */
+	struct buffer fingerprints; /* Not in the state, which a scan that is left behind shares. */
 	int line_error;
 	int exe_error;
 	int cgroup_error;
@@ -50,7 +51,7 @@ static void files_free(struct files *files)
 	buffer_free(&files->exe);
 	buffer_free(&files->cgroup);
 	buffer_free(&files->packed);
-	buffer_free(&files->stamps);
+	buffer_free(&files->fingerprints);
 }
 
 static uint8_t set_name(struct isotop_scan *scan, struct cgroup_name name, const char **column)
@@ -186,11 +187,12 @@ static struct command *read_idle(struct isotop_scan *scan, size_t process,
 	return command;
 }
 
-static uint64_t dated_stamp(struct stamp_record seen)
+static uint64_t dated_fingerprint(struct fingerprint_record seen)
 {
-	return seen.stamp ? seen.stamp + (uint64_t)stagger_next_ns(seen.pid, isotop_now_ns(),
-								   STAMP_LIFE_NS) :
-			    0;
+	return seen.fingerprint ?
+		       seen.fingerprint + (uint64_t)stagger_next_ns(seen.pid, isotop_now_ns(),
+								    FINGERPRINT_LIFE_NS) :
+		       0;
 }
 
 /* Returns the part that the process ends up with, or NULL if that says nothing. */
@@ -207,20 +209,21 @@ static const struct command *visit(struct isotop_scan *scan, size_t process,
 		return before;
 	}
 
-	struct stamp_record seen =
-		stamps_find(&files->stamps, isotop_scan_process(scan, process)->pid);
-	uint64_t stamp = dated_stamp(seen);
+	struct fingerprint_record seen =
+		fingerprints_find(&files->fingerprints, isotop_scan_process(scan, process)->pid);
+	uint64_t fingerprint = dated_fingerprint(seen);
 	struct command *command;
 
 	if (scan_has_run_by(scan, process, seen.cpu_ns) || !before || !before->lasting)
 		command = read_afresh(scan, process, files);
-	else if (!stamp || stamp != before->stamp)
+	else if (!fingerprint || fingerprint != before->fingerprint)
 		command = read_idle(scan, process, before, files);
 	else
 		command = scan_renew(scan, process);
 	isotop_scan_leave(scan);
 	if (command)
-		command->stamp = command->shown.cgroup_state == ISOTOP_STATE_KNOWN ? stamp : 0;
+		command->fingerprint =
+			command->shown.cgroup_state == ISOTOP_STATE_KNOWN ? fingerprint : 0;
 	if (command && command->has_uid && !isotop_scan_cancelled(scan))
 		command->shown.user_state =
 			users_name(commands->users, scan, command->uid, &command->shown.user);
@@ -248,7 +251,8 @@ static int scan_commands(struct isotop_scan *scan, void *state)
 
 	/* That pass visits every process, in scope or not. */
 	if (scan_is_periodic(scan) && !scan_is_scoped(scan))
-		stamps_read(&commands->stamps, scan, PROGRAM_SURROUNDING_STAMPS, &files.stamps);
+		fingerprints_read(&commands->fingerprints, scan, PROGRAM_SURROUNDING_FINGERPRINTS,
+				  &files.fingerprints);
 	for (size_t i = 0; i < isotop_scan_process_count(scan) && !isotop_scan_cancelled(scan);
 	     i++) {
 		scan_open_process(scan);
@@ -281,7 +285,7 @@ static void teardown(void *state)
 	struct commands *commands = state;
 
 	users_free(commands->users);
-	stamps_close(&commands->stamps);
+	fingerprints_close(&commands->fingerprints);
 	free(commands);
 }
 
@@ -379,7 +383,8 @@ const struct isotop_source commands_source = {
 	.name = "commands",
 	.description = "Command line, program, user, cgroup, unit and container",
 	.bit = ISOTOP_SOURCE_COMMANDS,
-	.flags = ISOTOP_ON_BY_DEFAULT | SOURCE_EAGER | SOURCE_RUNS(PROGRAM_SURROUNDING_STAMPS),
+	.flags =
+		ISOTOP_ON_BY_DEFAULT | SOURCE_EAGER | SOURCE_RUNS(PROGRAM_SURROUNDING_FINGERPRINTS),
 	.tables = tables,
 	.options = options,
 	.setup = setup,

@@ -1,7 +1,8 @@
-/* Writes a stamp for each process in the reader's pid namespace, in the order of their pids. */
+/* Writes a fingerprint for each process in the reader's pid namespace, in the order of their pids.
+ */
+#include "fingerprint.h"
 #include "pids.h"
 #include "records.h"
-#include "stamp.h"
 
 /* A table of descriptors has a multiple of 64 places. */
 #define BATCH 16
@@ -19,16 +20,16 @@ extern void *bpf_rdonly_cast(const void *pointer, uint32_t type) __ksym;
 struct table {
 	struct file **files;
 	uint64_t limit;
-	uint64_t stamp;
+	uint64_t fingerprint;
 };
 
 /* Not static, so that the verifier goes through it once, and not for each place in a batch. */
-__noinline uint64_t stamp_place(uint64_t limit, uint32_t fd, uintptr_t file)
+__noinline uint64_t fingerprint_place(uint64_t limit, uint32_t fd, uintptr_t file)
 {
-	return descriptor_stamp(limit, fd, AS(struct file, (void *)file));
+	return descriptor_fingerprint(limit, fd, AS(struct file, (void *)file));
 }
 
-static long stamp_batch(uint32_t batch, struct table *table)
+static long fingerprint_batch(uint32_t batch, struct table *table)
 {
 	uintptr_t files[BATCH];
 	uint32_t first = batch * BATCH;
@@ -36,27 +37,27 @@ static long stamp_batch(uint32_t batch, struct table *table)
 	bpf_probe_read_kernel(files, sizeof(files), table->files + first);
 	for (uint32_t i = 0; i < BATCH; i++) {
 		if (files[i])
-			table->stamp += stamp_place(table->limit, first + i, files[i]);
+			table->fingerprint += fingerprint_place(table->limit, first + i, files[i]);
 	}
 	return 0;
 }
 
-static __always_inline uint64_t stamp_descriptors(struct task_struct *task)
+static __always_inline uint64_t fingerprint_descriptors(struct task_struct *task)
 {
 	struct fdtable *open = task->files->fdt;
 	uint32_t size = open->max_fds;
 	struct table table = { open->fd, descriptor_limit(task), 0 };
 
 	if (size <= LARGEST_TABLE)
-		bpf_loop(size / BATCH, stamp_batch, &table, 0);
-	return table.stamp;
+		bpf_loop(size / BATCH, fingerprint_batch, &table, 0);
+	return table.fingerprint;
 }
 
-static __always_inline uint64_t stamp_surroundings(struct task_struct *task)
+static __always_inline uint64_t fingerprint_surroundings(struct task_struct *task)
 {
 	struct list_head *first = task->cgroups->cgrp_links.next;
 	struct list_head *node = first;
-	uint64_t hash = file_stamp(1, task->mm->exe_file);
+	uint64_t hash = file_fingerprint(1, task->mm->exe_file);
 
 	/* The list is a ring, in which the head is the node before the first. */
 	for (int i = 0; i < MOST_HIERARCHIES && node->next != first; i++, node = node->next) {
@@ -68,12 +69,13 @@ static __always_inline uint64_t stamp_surroundings(struct task_struct *task)
 	return hash;
 }
 
-static __always_inline void write_stamp(struct seq_file *out, struct task_struct *task,
-					uint64_t stamp)
+static __always_inline void write_fingerprint(struct seq_file *out, struct task_struct *task,
+					      uint64_t fingerprint)
 {
 	struct view view = view_of_reader();
-	struct stamp_record record = { .pid = number_in(&view, BPF_CORE_READ(task, thread_pid)),
-				       .stamp = stamp };
+	struct fingerprint_record record = {
+		.pid = number_in(&view, BPF_CORE_READ(task, thread_pid)), .fingerprint = fingerprint
+	};
 
 	task = AS(struct task_struct, task);
 	if (task->__state != TASK_RUNNING && task->signal->nr_threads == 1)
@@ -81,26 +83,26 @@ static __always_inline void write_stamp(struct seq_file *out, struct task_struct
 	bpf_seq_write(out, &record, sizeof(record));
 }
 
-/* Covers its descriptors, their limit, and what file_stamp() covers of each. */
+/* Covers its descriptors, their limit, and what file_fingerprint() covers of each. */
 SEC("iter/task")
-int isotop_file_stamps(struct bpf_iter__task *context)
+int isotop_file_fingerprints(struct bpf_iter__task *context)
 {
 	struct task_struct *task = context->task;
 
 	if (task && task->pid == task->tgid)
-		write_stamp(context->meta->seq, task,
-			    stamp_descriptors(AS(struct task_struct, task)));
+		write_fingerprint(context->meta->seq, task,
+				  fingerprint_descriptors(AS(struct task_struct, task)));
 	return 0;
 }
 
-/* Covers its cgroups, and what file_stamp() covers of its program's file. */
+/* Covers its cgroups, and what file_fingerprint() covers of its program's file. */
 SEC("iter/task")
-int isotop_surrounding_stamps(struct bpf_iter__task *context)
+int isotop_surrounding_fingerprints(struct bpf_iter__task *context)
 {
 	struct task_struct *task = context->task;
 
 	if (task && task->pid == task->tgid)
-		write_stamp(context->meta->seq, task,
-			    stamp_surroundings(AS(struct task_struct, task)));
+		write_fingerprint(context->meta->seq, task,
+				  fingerprint_surroundings(AS(struct task_struct, task)));
 	return 0;
 }

@@ -20,7 +20,7 @@ static __always_inline uint64_t mix(uint64_t hash, uint64_t word)
 }
 
 /* Which file it is and whether it was ever locked; for a regular one its size, links and path. */
-static __always_inline uint64_t file_stamp(uint64_t seed, struct file *file)
+static __always_inline uint64_t file_fingerprint(uint64_t seed, struct file *file)
 {
 	struct inode *inode = file->f_inode;
 	struct dentry *name = file->f_path.dentry;
@@ -44,13 +44,14 @@ static __always_inline uint64_t descriptor_limit(struct task_struct *task)
 	return task->signal->rlim[RLIMIT_NOFILE].rlim_cur;
 }
 
-/* The stamp of a process's descriptors is the sum of these. */
-static __always_inline uint64_t descriptor_stamp(uint64_t limit, uint32_t fd, struct file *file)
+/* The fingerprint of a process's descriptors is the sum of these. */
+static __always_inline uint64_t descriptor_fingerprint(uint64_t limit, uint32_t fd,
+						       struct file *file)
 {
 	unsigned long magic = file->f_path.mnt->mnt_sb->s_magic;
 
 	/* Nothing of these changes while they are open, so their inodes are left in memory. */
 	if (magic == SOCKFS_MAGIC || magic == PIPEFS_MAGIC)
 		return mix(limit << 32 | fd, file->f_mode + magic);
-	return file_stamp(limit << 32 | fd, file);
+	return file_fingerprint(limit << 32 | fd, file);
 }

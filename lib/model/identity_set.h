@@ -1,0 +1,33 @@
+/* A published set of identities: immutable, counted, and sorted by pid. NULL is an empty one. */
+#pragma once
+
+#include <isotop/types.h>
+
+#include "util/base.h"
+
+struct identity_set {
+	atomic_uint references;
+	size_t count;
+	struct isotop_identity identities[];
+};
+
+/* Leaves out those that are too young to be relied on; see clock_is_young(). */
+int identity_set_new(const struct isotop_identity *identities, size_t count, int64_t began_ns,
+		     struct identity_set **out);
+struct identity_set *identity_set_ref(struct identity_set *set);
+void identity_set_unref(struct identity_set *set);
+
+/* The index of a pid, or ISOTOP_NO_PROCESS. It takes constant time if `guess` is right. */
+size_t identity_set_find_pid(const struct identity_set *set, int32_t pid, size_t guess);
+
+/* The same for one very process. */
+size_t identity_set_find(const struct identity_set *set, int32_t pid, uint64_t start_ticks,
+			 size_t guess);
+
+/* Whether it has a process that `before` lacks, or has under another name. */
+bool identity_set_has_news(const struct identity_set *set, const struct identity_set *before);
+
+static inline size_t identity_set_count(const struct identity_set *set)
+{
+	return set ? set->count : 0;
+}
