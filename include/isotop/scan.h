@@ -51,8 +51,9 @@ const char *isotop_scan_string(struct isotop_scan *scan, const char *text, size_
 /**
  * One of the newest rows that a source has for this very process; NULL past the last.
  *
- * Name a source in your `needs` for its rows of this cycle, or your own for those of the last. Any
- * other source, or a table that the source does not have, gives NULL and fails the scan.
+ * Name a source in your `needs` or `optional_needs` for its rows of this cycle, or your own for
+ * those of the last. Any other source, or a table that the source does not have, gives NULL and
+ * fails the scan.
  *
  * @param table  The name of one of the source's tables; for a part, of the table that it extends.
  * @param index  Counts this process's rows, so its part of "processes" is at 0. Another source's
@@ -79,7 +80,8 @@ bool isotop_scan_keep(struct isotop_scan *scan, size_t process);
  * If the scan sticks there, it is cancelled and later ones skip the process. They run while the
  * stuck one has yet to return, so state that they share needs a lock.
  *
- * @return False if an earlier scan is still stuck on this process: skip it.
+ * @return False if the process is to be skipped: an earlier scan is still stuck on it, or some read
+ *         of a process is stuck and this one has a thread in uninterruptible sleep.
  */
 bool isotop_scan_enter(struct isotop_scan *scan, size_t process);
 

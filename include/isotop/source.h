@@ -46,7 +46,9 @@ struct isotop_source {
 	/** Optional. Runs after a successful setup, when the demand or the background ends. */
 	void (*teardown)(void *state);
 	void *data;
-	uint64_t reserved[4];
+	/** Sources whose rows it reads if they are on. They run first, but are not turned on. */
+	uint64_t optional_needs;
+	uint64_t reserved[3];
 };
 
 /**

@@ -9,6 +9,7 @@ void background_unref(struct isotop_background *background)
 		return;
 	for (size_t i = 0; i < SOURCE_SLOTS; i++) {
 		result_unref(background->slots[i].latest);
+		progress_unref(background->slots[i].progress);
 		result_unref(background->slots[i].stall);
 	}
 	isotop_extras_unref(background->mailbox);
@@ -165,16 +166,16 @@ static int start_sampler(struct isotop_background *background)
 	return 0;
 }
 
-int isotop_background_publish(struct isotop_background *background,
-			      const struct isotop_identity *identities, size_t count,
-			      int64_t began_ns)
+int background_publish(struct isotop_background *background,
+		       const struct isotop_identity *identities, const uint64_t *cpu_ns,
+		       size_t count, int64_t began_ns)
 {
 	struct identity_set *scanned;
 
 	if (fork_guard_tripped(&background->guard))
 		return -ECHILD;
 
-	int error = identity_set_new(identities, count, began_ns, &scanned);
+	int error = identity_set_new(identities, cpu_ns, count, began_ns, &scanned);
 
 	if (error)
 		return error;
@@ -192,6 +193,13 @@ int isotop_background_publish(struct isotop_background *background,
 	pthread_mutex_unlock(&background->lock);
 	identity_set_unref(old);
 	return error;
+}
+
+int isotop_background_publish(struct isotop_background *background,
+			      const struct isotop_identity *identities, size_t count,
+			      int64_t began_ns)
+{
+	return background_publish(background, identities, NULL, count, began_ns);
 }
 
 int isotop_background_extras(struct isotop_background *background, struct isotop_extras **out)

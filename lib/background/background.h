@@ -8,6 +8,7 @@
 
 #include <isotop/background.h>
 
+#include "background/demand.h"
 #include "background/extras.h"
 #include "bpf/load.h"
 #include "os/fork_guard.h"
@@ -31,6 +32,7 @@ struct slot {
 	struct instance instance; /* Belongs to the workers while `users` is not 0. */
 	unsigned users;
 	struct result *latest;
+	struct progress *progress; /* The driver's, or NULL. */
 	struct result *stall;
 	/* Reads that stuck and returned, since the last whole scan. */
 	uint64_t slow_keys[MAX_WORKERS];
@@ -55,9 +57,10 @@ struct isotop_background {
 	unsigned logging; /* Threads inside the host's log callback. */
 
 	uint64_t cycles_begun;
-	uint64_t cycle_wanted; /* By a refresh. */
-	uint64_t cycle_on;     /* The sources of the cycle begun last. */
-	uint64_t eager_cycle;  /* The last cycle for which the eager lane has run. */
+	uint64_t cycle_wanted;		 /* By a refresh. */
+	uint64_t cycle_on;		 /* The sources of the cycle begun last. */
+	struct run_clocks *cycle_clocks; /* Of that cycle, while it runs. */
+	uint64_t eager_cycle;		 /* The last cycle for which the eager lane has run. */
 	bool eager_wanted;
 
 	struct lane lanes[LANE_COUNT];
@@ -69,6 +72,11 @@ void background_unref(struct isotop_background *background);
 
 /* The demand as it was last set. */
 uint64_t background_demand(struct isotop_background *background);
+
+/* isotop_background_publish() from the frame, which has the CPU clocks too. They may be NULL. */
+int background_publish(struct isotop_background *background,
+		       const struct isotop_identity *identities, const uint64_t *cpu_ns,
+		       size_t count, int64_t began_ns);
 
 /* isotop_background_free() with a deadline of the caller's. */
 int background_free_by(struct isotop_background *background, int64_t deadline_ns);
@@ -84,9 +92,9 @@ void background_log(struct isotop_background *background, enum isotop_log_level 
 
 int lane_start(struct lane *lane);
 
-/* Scan one source into its slot, or mark it stalled. True if worth repeating at once. Unlocks. */
-bool worker_scan(struct lane *lane, const struct isotop_source *source,
-		 struct identity_set *scanned, bool periodic);
+/* Scan one source into its slot, for the processes of `clocks`, or mark it stalled. Unlocks. */
+void worker_scan(struct lane *lane, const struct isotop_source *source, struct run_clocks *clocks,
+		 bool periodic);
 
 /* Tear down a source that is off, and drop its rows. Unlocks. */
 void worker_retire(struct lane *lane, const struct isotop_source *source);

@@ -40,7 +40,8 @@ static void await_needs(const struct lane *lane, const struct isotop_source *sou
 {
 	struct isotop_background *background = lane->background;
 
-	for (uint64_t needs = source->needs; needs; needs &= needs - 1) {
+	for (uint64_t needs = source->needs | (source->optional_needs & background->cycle_on);
+	     needs; needs &= needs - 1) {
 		while (!lane_has(lane, background->context.schema->slots[source_slot(needs)]) &&
 		       background->eager_cycle < background->cycles_begun && !background->stopping)
 			condition_wait(&background->changed, &background->lock, NO_DEADLINE);
@@ -48,12 +49,10 @@ static void await_needs(const struct lane *lane, const struct isotop_source *sou
 }
 
 /* Scan each of the lane's sources that is on, all for one copy of the identities. */
-static bool run_sources(struct lane *lane, uint64_t on, bool periodic)
+static void run_sources(struct lane *lane, uint64_t on, struct run_clocks *clocks, bool periodic)
 {
 	struct isotop_background *background = lane->background;
 	const struct isotop_source *const *source = background->context.schema->sources;
-	struct identity_set *scanned = identity_set_ref(background->scanned);
-	bool repeat = false;
 
 	for (; *source && !background->stopping; source++) {
 		if (!lane_has(lane, *source))
@@ -63,11 +62,18 @@ static bool run_sources(struct lane *lane, uint64_t on, bool periodic)
 			continue;
 		}
 		await_needs(lane, *source);
-		if (!background->stopping)
-			repeat |= worker_scan(lane, *source, scanned, periodic);
+		worker_scan(lane, *source, clocks, periodic);
 	}
-	identity_set_unref(scanned);
-	return repeat;
+}
+
+/* The two lanes share a cycle's clocks, unless newer processes have been published since. */
+static struct run_clocks *eager_clocks(const struct isotop_background *background, bool periodic)
+{
+	struct run_clocks *shared = background->cycle_clocks;
+
+	if (periodic && shared && shared->scanned == background->scanned)
+		return run_clocks_ref(shared);
+	return run_clocks_new(background->scanned);
 }
 
 static void run_eager_lane(void *argument)
@@ -86,9 +92,11 @@ static void run_eager_lane(void *argument)
 			continue;
 		}
 		background->eager_wanted = false;
-		/* Each try skips one more stuck read. After the last, the stall is published. */
-		for (int tries = 1; run_sources(lane, on, periodic) && tries < MAX_WORKERS; tries++)
-			continue;
+
+		struct run_clocks *clocks = eager_clocks(background, periodic);
+
+		run_sources(lane, on, clocks, periodic);
+		run_clocks_unref(clocks);
 
 		struct isotop_extras *extras = gather(lane, on);
 
@@ -124,11 +132,14 @@ static void run_cycle(struct lane *lane)
 
 	background->cycle_on = on;
 	spare_programs_close(context->spare_programs, demand_programs(context->schema, on));
+	background->cycle_clocks = run_clocks_new(background->scanned);
 	wake_eager_lane(background);
-	run_sources(lane, on, true);
-	/* An annex serves one cycle. A scan that is left behind keeps those of its inputs. */
+	run_sources(lane, on, background->cycle_clocks, true);
+	run_clocks_unref(background->cycle_clocks);
+	background->cycle_clocks = NULL;
+	/* Notes serve one cycle. A scan that is left behind keeps those of its inputs. */
 	for (unsigned i = 0; i < SOURCE_SLOTS; i++)
-		result_shed_annex(background->slots[i].latest);
+		progress_drop_notes(background->slots[i].progress);
 
 	struct isotop_extras *extras = gather(lane, on);
 

@@ -1,8 +1,8 @@
 /* Workers: the threads that run a source's callbacks, and are left behind if one sticks. */
 #include "background/background.h"
 
-/* New processes wait behind an eager scan, so it gets less time on any single one. */
-#define EAGER_PATIENCE_NS NS_PER_SECOND
+/* After so long in one announced read, a scan counts as stuck there. See is_impatient(). */
+#define PATIENCE_NS NS_PER_SECOND
 
 struct worker {
 	struct isotop_background *background;
@@ -41,6 +41,7 @@ static void do_job(struct worker *worker)
 	struct isotop_background *background = worker->background;
 	struct slot *slot = slot_of(background, worker->source);
 	struct isotop_scan *scan = worker->scan;
+	struct progress *old_progress = NULL;
 	struct result *result = NULL;
 
 	pthread_mutex_unlock(&background->lock);
@@ -54,6 +55,10 @@ static void do_job(struct worker *worker)
 	if (!scan || (result && !atomic_load(&scan->cancelled))) {
 		struct result *old = slot->latest;
 
+		old_progress = slot->progress;
+		slot->progress = result && result->state == ISOTOP_STATE_KNOWN ?
+					 progress_ref(scan->progress) :
+					 NULL;
 		slot->latest = result;
 		slot->slow_count = 0;
 		result = old;
@@ -64,6 +69,7 @@ static void do_job(struct worker *worker)
 	worker->scan = NULL;
 	pthread_mutex_unlock(&background->lock);
 	result_unref(result);
+	progress_unref(old_progress);
 	scan_free(scan);
 	pthread_mutex_lock(&background->lock);
 	worker->source = NULL;
@@ -159,11 +165,19 @@ static bool would_crowd_out(const struct lane *lane, const struct isotop_source 
 /* What the worker has entered, if it has been there for so long; or else 0. */
 static uint64_t key_held_for(const struct worker *worker, int64_t duration_ns)
 {
-	uint64_t key = worker->scan ? atomic_load(&worker->scan->key) : 0;
+	return worker->scan ? scan_key_held_for(worker->scan, duration_ns) : 0;
+}
 
-	return key && isotop_now_ns() - atomic_load(&worker->scan->entered_ns) >= duration_ns ?
-		       key :
-		       0;
+/*
+ * Whether a read is given up before the deadline. New processes wait behind an eager scan, and the
+ * small files of a process never take long. But page tables, a library or a host's read may.
+ */
+static bool is_impatient(const struct isotop_source *source, uint64_t key)
+{
+	if (source->flags & SOURCE_EAGER)
+		return key != 0;
+	return key_is_process(key) && !(source->bit & HOST_SOURCES) &&
+	       !(source->flags & SOURCE_READS_MEMORY);
 }
 
 /* Hand a job to the lane's worker and wait. False if it overran, and is still the lane's. */
@@ -172,7 +186,6 @@ static bool run_job(struct lane *lane, const struct isotop_source *source, struc
 	struct isotop_background *background = lane->background;
 	struct worker *worker = lane->worker;
 	int64_t deadline_ns = isotop_now_ns() + background->deadline_ns;
-	bool eager = lane->kind == EAGER_LANE;
 
 	worker->source = source;
 	worker->scan = scan;
@@ -181,11 +194,11 @@ static bool run_job(struct lane *lane, const struct isotop_source *source, struc
 	while (!background->stopping && worker->source) {
 		int64_t now_ns = isotop_now_ns();
 
-		if (now_ns >= deadline_ns || (eager && key_held_for(worker, EAGER_PATIENCE_NS)))
+		if (now_ns >= deadline_ns ||
+		    is_impatient(source, key_held_for(worker, PATIENCE_NS)))
 			return false;
 		condition_wait(&background->changed, &background->lock,
-			       eager ? LEAST(deadline_ns, now_ns + EAGER_PATIENCE_NS / 4) :
-				       deadline_ns);
+			       LEAST(deadline_ns, now_ns + PATIENCE_NS / 4));
 	}
 	return true;
 }
@@ -206,13 +219,32 @@ static void set_stall(struct slot *slot, const char *format, ...)
 	va_end(arguments);
 }
 
-/* True if the worker is stuck on one thing, which the next scan can skip. Its scan is cancelled. */
+/* Keep what the driver of a stuck scan has read, for the next scan and for snapshots. */
+static void salvage(struct worker *worker)
+{
+	struct slot *slot = slot_of(worker->background, worker->source);
+	struct result *result;
+	struct progress *progress = scan_salvage(worker->scan, &result);
+
+	if (progress) {
+		progress_unref(slot->progress);
+		slot->progress = progress;
+	}
+	if (result) {
+		result_unref(slot->latest);
+		slot->latest = result;
+	}
+}
+
+/* If the worker is stuck in one read, which the next scan can skip, cancel its scan and say so. */
 static bool find_stuck_read(struct worker *worker)
 {
-	int64_t patience_ns = LEAST(worker->background->deadline_ns / 2, EAGER_PATIENCE_NS);
+	int64_t patience_ns = LEAST(worker->background->deadline_ns / 2, PATIENCE_NS);
 
-	if (!worker->stuck_key && (worker->stuck_key = key_held_for(worker, patience_ns)))
+	if (!worker->stuck_key && (worker->stuck_key = key_held_for(worker, patience_ns))) {
 		atomic_store(&worker->scan->cancelled, true);
+		salvage(worker);
+	}
 	return worker->stuck_key != 0;
 }
 
@@ -262,25 +294,47 @@ static bool is_held_up(struct isotop_background *background, const struct isotop
 	return false;
 }
 
-static struct isotop_scan *prepare(struct isotop_background *background,
-				   const struct isotop_source *source, struct identity_set *scanned)
+static void tell_what_is_stuck(struct isotop_background *background, struct isotop_scan *scan)
 {
-	struct isotop_scan *scan = scan_new(&background->context, source, scanned);
-	const struct slot *slot = slot_of(background, source);
+	const struct slot *slot = slot_of(background, scan->source);
+	struct announcement *announced = &scan->announced;
 
-	if (!scan)
-		return NULL;
-	for (size_t i = 0; i < SOURCE_SLOTS; i++)
-		scan->inputs[i] = result_ref(background->slots[i].latest);
 	for (size_t i = 0; i < MAX_WORKERS; i++) {
 		const struct worker *worker = background->workers[i];
 
-		if (worker && worker->source == source)
-			scan->stuck_keys[scan->stuck_count++] = worker->stuck_key;
+		if (!worker || !worker->source)
+			continue;
+		if (worker->source == scan->source)
+			announced->stuck_keys[announced->stuck_count++] = worker->stuck_key;
+		/* A jammed mmap lock holds up only those who read memory. A jammed exec holds up
+		 * all. */
+		if (key_is_process(worker->stuck_key) &&
+		    !(worker->source->flags & ~scan->source->flags & SOURCE_READS_MEMORY))
+			announced->wary = true;
 	}
 	/* Or else a read that is always slow would cancel every scan. */
-	for (size_t i = 0; i < slot->slow_count && scan->stuck_count < MAX_WORKERS; i++)
-		scan->stuck_keys[scan->stuck_count++] = slot->slow_keys[i];
+	for (size_t i = 0; i < slot->slow_count && announced->stuck_count < MAX_WORKERS; i++)
+		announced->stuck_keys[announced->stuck_count++] = slot->slow_keys[i];
+}
+
+static struct isotop_scan *prepare(struct isotop_background *background,
+				   const struct isotop_source *source, struct run_clocks *clocks)
+{
+	struct isotop_scan *scan =
+		clocks ? scan_new(&background->context, source, clocks->scanned) : NULL;
+	uint64_t inputs = schema_with_needs(background->context.schema, source->bit) |
+			  (source->optional_needs & background->cycle_on);
+
+	if (!scan)
+		return NULL;
+	scan->clocks = run_clocks_ref(clocks);
+	for (; inputs; inputs &= inputs - 1) {
+		unsigned i = source_slot(inputs);
+
+		scan->inputs[i] = result_ref(background->slots[i].latest);
+		scan->input_progress[i] = progress_ref(background->slots[i].progress);
+	}
+	tell_what_is_stuck(background, scan);
 	return scan;
 }
 
@@ -290,8 +344,9 @@ static bool is_missing(const struct result *result)
 	       result->state != ISOTOP_STATE_PENDING;
 }
 
-bool worker_scan(struct lane *lane, const struct isotop_source *source,
-		 struct identity_set *scanned, bool periodic)
+/* True if it stuck in a read that another try would skip. */
+static bool try_scan(struct lane *lane, const struct isotop_source *source,
+		     struct run_clocks *clocks, bool periodic)
 {
 	struct isotop_background *background = lane->background;
 	struct slot *slot = slot_of(background, source);
@@ -301,7 +356,7 @@ bool worker_scan(struct lane *lane, const struct isotop_source *source,
 		return false;
 
 	int error = would_crowd_out(lane, source) ? -EBUSY : start_worker(lane);
-	struct isotop_scan *scan = error ? NULL : prepare(background, source, scanned);
+	struct isotop_scan *scan = error ? NULL : prepare(background, source, clocks);
 
 	if (error == -EBUSY)
 		set_stall(slot, "no worker is free: too many are stuck in earlier scans");
@@ -323,6 +378,16 @@ bool worker_scan(struct lane *lane, const struct isotop_source *source,
 	return false;
 }
 
+void worker_scan(struct lane *lane, const struct isotop_source *source, struct run_clocks *clocks,
+		 bool periodic)
+{
+	/* Each try skips one more stuck read. After the last, the stall is published. */
+	for (int tries = 0; tries < MAX_WORKERS && !lane->background->stopping; tries++) {
+		if (!try_scan(lane, source, clocks, periodic))
+			return;
+	}
+}
+
 void worker_retire(struct lane *lane, const struct isotop_source *source)
 {
 	struct slot *slot = slot_of(lane->background, source);
@@ -330,7 +395,7 @@ void worker_retire(struct lane *lane, const struct isotop_source *source)
 	if (slot->users)
 		return;
 	set_stall(slot, NULL);
-	if ((slot->instance.ready || slot->latest) && start_worker(lane) == 0 &&
+	if ((slot->instance.ready || slot->latest || slot->progress) && start_worker(lane) == 0 &&
 	    !run_job(lane, source, NULL))
 		leave_behind(lane);
 }

@@ -1,5 +1,6 @@
 #include "collector/inline_sources.h"
 
+#include "background/demand.h"
 #include "model/snapshot.h"
 
 static int run_source(struct isotop_scan *scan, struct instance *instance, bool demanded,

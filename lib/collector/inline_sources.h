@@ -3,14 +3,6 @@
 
 #include "scan/scan_internal.h"
 
-/* What the `data` of an inline source points to, if it has any. Each hook is optional. */
-struct inline_hooks {
-	/* The rows of its last scan have reached the caller. Until then it must keep them. */
-	void (*delivered)(void *state);
-	/* Runs at each sample while the source is off, in place of its teardown. */
-	void (*idle)(void *state);
-};
-
 struct inline_sources {
 	struct instance instances[SOURCE_SLOTS];
 };

@@ -22,24 +22,31 @@ static bool ascends(const struct identity_set *set)
 	return true;
 }
 
-int identity_set_new(const struct isotop_identity *identities, size_t count, int64_t began_ns,
-		     struct identity_set **out)
+int identity_set_new(const struct isotop_identity *identities, const uint64_t *cpu_ns, size_t count,
+		     int64_t began_ns, struct identity_set **out)
 {
 	if (count > INT32_MAX / sizeof(*identities) || (count && !identities))
 		return -EINVAL;
 
-	struct identity_set *set = malloc(sizeof(*set) + count * sizeof(*identities));
+	struct identity_set *set = malloc(
+		sizeof(*set) + count * (sizeof(*identities) + (cpu_ns ? sizeof(*cpu_ns) : 0)));
 	uint64_t began_ticks = clock_boot_ticks(began_ns);
 
 	if (!set)
 		return -ENOMEM;
 	atomic_init(&set->references, 1);
 	set->count = 0;
+	set->began_ns = began_ns;
+	set->cpu_ns = cpu_ns ? (uint64_t *)&set->identities[count] : NULL;
 	for (size_t i = 0; i < count; i++) {
-		if (!clock_is_young(identities[i].start_ticks, began_ticks))
-			set->identities[set->count++] = identities[i];
+		if (clock_is_young(identities[i].start_ticks, began_ticks))
+			continue;
+		if (cpu_ns)
+			set->cpu_ns[set->count] = cpu_ns[i];
+		set->identities[set->count++] = identities[i];
 	}
 	if (!ascends(set)) {
+		set->cpu_ns = NULL;
 		qsort(set->identities, set->count, sizeof(*identities), compare_pids);
 		if (!ascends(set)) {
 			free(set);

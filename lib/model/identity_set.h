@@ -8,12 +8,15 @@
 struct identity_set {
 	atomic_uint references;
 	size_t count;
+	int64_t began_ns; /* When the frame began to read them. */
+	uint64_t *cpu_ns; /* Their CPU clocks at that time, 0 where unknown; or NULL. */
 	struct isotop_identity identities[];
 };
 
-/* Leaves out those that are too young to be relied on; see clock_is_young(). */
-int identity_set_new(const struct isotop_identity *identities, size_t count, int64_t began_ns,
-		     struct identity_set **out);
+/* Leaves out those that are too young to be relied on; see clock_is_young(). `cpu_ns` may be NULL.
+ */
+int identity_set_new(const struct isotop_identity *identities, const uint64_t *cpu_ns, size_t count,
+		     int64_t began_ns, struct identity_set **out);
 struct identity_set *identity_set_ref(struct identity_set *set);
 void identity_set_unref(struct identity_set *set);
 

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "background/demand.h"
 #include "os/procfs.h"
 #include "util/names.h"
 #include "util/text.h"
@@ -156,7 +155,7 @@ static bool check_value(struct isotop_options *options, const struct isotop_opti
 		return false;
 	}
 	if (strcmp(option->name, "demand") == 0 || strcmp(option->name, "without") == 0)
-		return demand_parse(options->schema, value, &sources, &options->error) >= 0;
+		return schema_parse_sources(options->schema, value, &sources, &options->error) >= 0;
 	return true;
 }
 

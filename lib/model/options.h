@@ -11,6 +11,12 @@ struct isotop_options {
 	void *log_data;
 };
 
+/* What the options say of the sources, whatever the demand. */
+struct switches {
+	uint64_t defaults;
+	uint64_t without;
+};
+
 /* The keys of the background itself. */
 extern const struct isotop_option background_options[];
 

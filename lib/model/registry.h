@@ -11,8 +11,8 @@
 #define SOURCE_EAGER (UINT64_C(1) << 33)
 /* Runs inside each sample, on the caller's thread, so it must never wait. See scan_sample(). */
 #define SOURCE_INLINE (UINT64_C(1) << 34)
-/* A process whose rows are read again and found the same keeps them, with their dates. */
-#define SOURCE_KEEPS_DATES (UINT64_C(1) << 35)
+/* Reads the memory of processes, and so waits for their mmap locks. See scan/stuck.h. */
+#define SOURCE_READS_MEMORY (UINT64_C(1) << 35)
 /* Runs this BPF program, which is then loaded with the frame path's. */
 #define SOURCE_RUNS(program) (UINT64_C(1) << 40 << (program))
 

@@ -16,7 +16,7 @@ void record_unref(struct record *record)
 struct result *result_new(enum isotop_state state, struct identity_set *scanned)
 {
 	struct result *result = calloc(1, sizeof(*result) + (identity_set_count(scanned) + 1) *
-								    sizeof(struct entry));
+								    sizeof(struct record *));
 
 	if (!result)
 		return NULL;
@@ -39,19 +39,10 @@ void result_unref(struct result *result)
 	if (!result || !reference_drop(&result->references))
 		return;
 	for (size_t i = 0; i <= identity_set_count(result->scanned); i++)
-		record_unref(result->entries[i].record);
-	arena_free(&result->annex.arena);
+		record_unref(result->records[i]);
 	identity_set_unref(result->scanned);
 	vector_free(&result->notes);
 	buffer_free(&result->reason);
 	buffer_free(&result->fallback);
 	free(result);
-}
-
-void result_shed_annex(struct result *result)
-{
-	if (!result || atomic_load(&result->references) > 1)
-		return;
-	arena_free(&result->annex.arena);
-	result->annex.data = NULL;
 }

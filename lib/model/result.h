@@ -4,7 +4,6 @@
 
 #include "model/identity_set.h"
 #include "model/schema.h"
-#include "scan/scan.h"
 
 /*
  * One process's part, rows and strings in a single block. A scan that keeps a process shares its
@@ -12,21 +11,13 @@
  */
 struct record {
 	atomic_uint references;
-	uint32_t name_hash;
-	uint64_t cpu_ns; /* The process's CPU clock before it was read, or 0. */
-	int64_t oldest_ns;
 	bool unreadable; /* Some column of its part is. */
 	bool resuming;
+	int64_t oldest_ns;
 	struct span {
 		uint32_t offset;
 		uint32_t count;
-	} extra; /* In bytes. See scan_close_process(). */
-	struct span spans[];
-};
-
-struct entry {
-	struct record *record; /* Counted. May be NULL. */
-	int64_t visited_ns;    /* When a scan last read the process. */
+	} spans[];
 };
 
 /* A name for `sources` or `missing` that is no source: a mechanism or a gap. */
@@ -44,22 +35,17 @@ struct result {
 	int64_t began_ns; /* Also tells one result of a source from another. */
 	int64_t latency_ns;
 	int64_t oldest_ns;
-	bool turn_owed; /* See budget.c. */
 	size_t row_counts[ISOTOP_MAX_TABLES];
 	int64_t base_began_ns[ISOTOP_MAX_TABLES]; /* The result whose rows a part lines up with. */
-	struct annex annex;
 	struct identity_set *scanned;
-	struct entry
-		entries[]; /* By index in the identity set; then one for rows with no process. */
+	/* By index in the identity set; then one for rows with no process. Counted, or NULL. */
+	struct record *records[];
 };
 
 /* With no records yet. NULL without memory. */
 struct result *result_new(enum isotop_state state, struct identity_set *scanned);
 struct result *result_ref(struct result *result);
 void result_unref(struct result *result);
-
-/* Free its annex if the caller holds the only reference, and nobody can take another. */
-void result_shed_annex(struct result *result);
 
 /* Both take NULL. */
 struct record *record_ref(struct record *record);
@@ -70,8 +56,7 @@ void record_unref(struct record *record);
 static inline struct record *result_record(const struct result *result, size_t index)
 {
 	return result
-		->entries[index == ISOTOP_NO_PROCESS ? identity_set_count(result->scanned) : index]
-		.record;
+		->records[index == ISOTOP_NO_PROCESS ? identity_set_count(result->scanned) : index];
 }
 
 static inline size_t record_count(const struct record *record, const struct isotop_table *table)
@@ -84,4 +69,12 @@ static inline void *record_row(const struct record *record, const struct isotop_
 {
 	return (char *)record + record->spans[table->layout->number].offset +
 	       index * table->row_size;
+}
+
+/* All its rows of a table, as an array. NULL if there are none. */
+static inline const void *record_rows(const struct record *record, const struct isotop_table *table,
+				      size_t *count)
+{
+	*count = record_count(record, table);
+	return *count ? record_row(record, table, 0) : NULL;
 }

@@ -45,9 +45,30 @@ const struct isotop_option *schema_find_option(const struct isotop_schema *schem
 
 size_t source_table_count(const struct isotop_source *source);
 
+/* The given sources with all that they need, internal ones too. */
+uint64_t schema_with_needs(const struct isotop_schema *schema, uint64_t sources);
+
 static inline bool table_is_process_part(const struct isotop_table *table)
 {
 	const struct isotop_table *base = table->layout->base;
 
 	return base && base->layout->source->bit == SOURCE_PROCESSES;
 }
+
+/* Among the tables of a schema's source, the number of its part of `processes`, which it must have.
+ */
+static inline size_t source_part_number(const struct isotop_source *source)
+{
+	size_t number = 0;
+
+	while (!table_is_process_part(&source->tables[number]))
+		number++;
+	return number;
+}
+
+/*
+ * Read a list of source names, in any case and with '-' for '_'. Returns 1 if the list says "all",
+ * which adds nothing to `*sources`, 0 if not, and -EINVAL with the cause in `error`.
+ */
+int schema_parse_sources(const struct isotop_schema *schema, const char *list, uint64_t *sources,
+			 struct buffer *error);

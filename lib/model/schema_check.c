@@ -140,7 +140,7 @@ static const char *source_problem(const struct isotop_schema *schema,
 		if ((*other)->scan && !((*other)->flags & SOURCE_INLINE))
 			background |= (*other)->bit;
 	}
-	if (source->needs & ~background)
+	if ((source->needs | source->optional_needs) & ~background)
 		return "can need only background sources that were added before it";
 	if (!source->scan && !(source->flags & SOURCE_INTERNAL))
 		return "has no scan callback";

@@ -1,5 +1,7 @@
 /* Reading a schema. */
 #include "model/schema.h"
+#include "util/names.h"
+#include "util/text.h"
 
 static const void *pointer_at(const struct vector *pointers, size_t index)
 {
@@ -84,4 +86,50 @@ const struct isotop_source *isotop_table_source(const struct isotop_table *table
 	const struct isotop_source *source = table->layout->source;
 
 	return source->flags & SOURCE_INTERNAL ? NULL : source;
+}
+
+uint64_t schema_with_needs(const struct isotop_schema *schema, uint64_t sources)
+{
+	for (uint64_t unseen = sources; unseen;) {
+		const struct isotop_source *source = schema->slots[source_slot(unseen)];
+
+		unseen &= unseen - 1;
+		if (source) {
+			unseen |= source->needs & ~sources;
+			sources |= source->needs;
+		}
+	}
+	return sources;
+}
+
+uint64_t isotop_schema_with_needs(const struct isotop_schema *schema, uint64_t sources)
+{
+	return schema_with_needs(schema, sources) & schema->switchable;
+}
+
+int schema_parse_sources(const struct isotop_schema *schema, const char *list, uint64_t *sources,
+			 struct buffer *error)
+{
+	const struct isotop_source *source;
+	size_t length;
+	int all = 0;
+
+	*sources = 0;
+	for (const char *item; (item = text_list_item(&list, &length));) {
+		CLEANUP(name_search_free) struct name_search search = { item, length };
+		size_t i = 0;
+
+		while ((source = isotop_schema_source(schema, i)) &&
+		       !name_search_offer(&search, source->name))
+			i++;
+		if (source) {
+			*sources |= source->bit;
+		} else if (name_search_offer(&search, "all")) {
+			all = 1;
+		} else {
+			name_search_explain(&search, "source", error);
+			return -EINVAL;
+		}
+	}
+	return all;
 }

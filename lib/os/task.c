@@ -4,11 +4,11 @@
 
 #include "util/text.h"
 
-static bool has_ended(const char *status)
+static bool is_in_state(const char *status, const char *letter)
 {
 	const char *state = text_find_key(status, "State");
 
-	return state && text_skip(&state, "Z");
+	return state && text_skip(&state, letter);
 }
 
 int task_open(struct task *task, const struct procfs *procfs, int32_t pid, struct buffer *status)
@@ -17,7 +17,7 @@ int task_open(struct task *task, const struct procfs *procfs, int32_t pid, struc
 	if (task->fd < 0)
 		return task->fd;
 	task->status_error = file_read_record(task->fd, "status", status);
-	if (!task->status_error && has_ended(status->text)) {
+	if (!task->status_error && is_in_state(status->text, "Z")) {
 		int thread = procfs_open_other_thread(procfs, pid);
 
 		if (thread < 0)
@@ -93,4 +93,28 @@ int task_read_path(int folder, const char *link, struct buffer *path, bool *dele
 		path->text[path->length] = '\0';
 	}
 	return error;
+}
+
+bool task_any_uninterruptible(const struct procfs *procfs, int32_t pid)
+{
+	CLEANUP(directory_close) struct directory threads;
+	CLEANUP(buffer_free) struct buffer status = { 0 };
+	struct directory_entry thread;
+
+	directory_open(&threads, procfs->fd, proc_path(pid, "task").text);
+	while (directory_next(&threads, &thread)) {
+		/* Not `stat`, which waits while the process is inside exec. */
+		if (file_read_record(threads.fd, proc_path(thread.number, "status").text,
+				     &status) == 0 &&
+		    is_in_state(status.text, "D"))
+			return true;
+	}
+	return false;
+}
+
+bool task_is_own(const struct procfs *procfs, int32_t pid)
+{
+	CLEANUP(buffer_free) struct buffer link = { 0 };
+
+	return file_read_link(procfs->fd, "self", &link) == 0 && strtol(link.text, NULL, 10) == pid;
 }

@@ -22,3 +22,10 @@ bool task_parse_ids(const char *status, const char *key, uint32_t *real, uint32_
 
 /* Read the link "exe" or "cwd" in the folder, without the mark of a file that has been deleted. */
 int task_read_path(int folder, const char *link, struct buffer *path, bool *deleted);
+
+/* Whether a thread of the process is in state D. It reads nothing that waits for a process's locks.
+ */
+bool task_any_uninterruptible(const struct procfs *procfs, int32_t pid);
+
+/* Whether that is our own pid in this proc root. */
+bool task_is_own(const struct procfs *procfs, int32_t pid);

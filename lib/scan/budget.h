@@ -1,22 +1,29 @@
-/* Going through the processes under a budget, so that the urgent come first and none starves. */
+/*
+ * Sharing out a budget among the processes that are due. Half goes to the urgent ones: the unread,
+ * the resuming and the busiest. The rest goes to those that have waited longest, so none starves.
+ * One urgent process can take the whole budget; the others are then owed a turn, and get all of the
+ * next.
+ */
 #pragma once
 
-#include "scan/scan.h"
+#include "util/vector.h"
+
+struct turn {
+	size_t process;
+	int64_t waiting_since_ns;
+	double cpu_percent;
+	bool unfinished; /* Never read, or resuming. */
+	bool taken;
+};
 
 struct budget {
-	const char *option; /* The key that sets it, for the reason. */
-	int64_t amount;	    /* In whatever `visit` counts: descriptors, threads, nanoseconds. */
+	int64_t amount; /* In whatever `take` counts: descriptors, threads, nanoseconds. */
+	bool turn_owed; /* As the last scan left it, and then for the next. */
 
 	/* Read one process. Returns what it spent, which may exceed `left`, or a negative errno. */
-	int64_t (*visit)(struct isotop_scan *scan, size_t process, int64_t left, void *data);
-	/* Optional. False for a process that the caller has dealt with, at no cost. */
-	bool (*wants)(struct isotop_scan *scan, size_t process, void *data);
+	int64_t (*take)(void *data, const struct turn *turn, int64_t left);
 	void *data;
 };
 
-/*
- * Visit processes until the budget is spent: half on the unread, the resuming and the busiest, and
- * the rest on those that have waited longest. Any that are not reached keep what they had, and the
- * source is then partial.
- */
-int budget_spend(struct isotop_scan *scan, const struct budget *budget);
+/* Take turns until the budget is spent, and mark those that were taken. */
+int budget_spend(struct budget *budget, struct vector *turns);

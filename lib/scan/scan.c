@@ -1,8 +1,6 @@
 /* Running a scan, and what a source asks of it. */
 #include "scan/scan_internal.h"
 
-#define PROCESS_KEY (UINT64_C(1) << 63)
-
 struct isotop_scan *scan_new(const struct context *context, const struct isotop_source *source,
 			     struct identity_set *scanned)
 {
@@ -16,6 +14,7 @@ struct isotop_scan *scan_new(const struct context *context, const struct isotop_
 	scan->table_count = source_table_count(source);
 	scan->notes = VECTOR(struct note);
 	scan->began_ns = isotop_now_ns();
+	pthread_mutex_init(&scan->progress_lock, NULL);
 	return scan;
 }
 
@@ -23,14 +22,18 @@ void scan_free(struct isotop_scan *scan)
 {
 	if (!scan)
 		return;
-	for (size_t i = 0; i < SOURCE_SLOTS; i++)
+	for (size_t i = 0; i < SOURCE_SLOTS; i++) {
 		result_unref(scan->inputs[i]);
+		progress_unref(scan->input_progress[i]);
+	}
+	progress_unref(scan->progress);
+	run_clocks_unref(scan->clocks);
+	pthread_mutex_destroy(&scan->progress_lock);
 	for (size_t i = 0; scan->drafts && i <= identity_set_count(scan->scanned); i++)
-		record_unref(scan->drafts[i].entry.record);
+		record_unref(scan->drafts[i].record);
 	identity_set_unref(scan->scanned);
 	arena_free(&scan->arena);
 	arena_free(&scan->spare);
-	arena_free(&scan->annex.arena);
 	buffer_free(&scan->reason);
 	buffer_free(&scan->fallback);
 	vector_free(&scan->notes);
@@ -43,7 +46,7 @@ static int check_needs(struct isotop_scan *scan)
 {
 	const struct isotop_schema *schema = scan->context->schema;
 	uint64_t off =
-		demand_with_needs(schema, scan->source->bit) & scan->context->switches.without;
+		schema_with_needs(schema, scan->source->bit) & scan->context->switches.without;
 
 	if (off) {
 		isotop_scan_explain(scan, "needs %s, which is switched off",
@@ -100,7 +103,7 @@ static int run_callbacks(struct isotop_scan *scan, struct instance *instance)
 		instance->ready = true;
 	}
 	error = source->scan(scan, instance->state);
-	if (scan->arena.failed || scan->annex.arena.failed)
+	if (scan->arena.failed)
 		return -ENOMEM;
 	return scan->error ? scan->error : LEAST(error, 0);
 }
@@ -112,7 +115,7 @@ struct result *scan_run(struct isotop_scan *scan, struct instance *instance)
 
 	isotop_scan_leave(scan);
 
-	struct result *result = scan_seal(scan, isotop_scan_cancelled(scan) ? -ECANCELED : error);
+	struct result *result = scan_seal(scan, atomic_load(&scan->cancelled) ? -ECANCELED : error);
 
 	if (result)
 		result->latency_ns += shared_ns;
@@ -189,18 +192,6 @@ bool scan_is_first(const struct isotop_scan *scan)
 	return !last || last->state != ISOTOP_STATE_KNOWN;
 }
 
-struct annex *scan_annex(struct isotop_scan *scan)
-{
-	return &scan->annex;
-}
-
-const void *scan_annex_data(const struct isotop_scan *scan, uint64_t source)
-{
-	const struct result *result = scan->inputs[source_slot(source)];
-
-	return result && result->scanned == scan->scanned ? result->annex.data : NULL;
-}
-
 bool scan_is_scoped(const struct isotop_scan *scan)
 {
 	return *isotop_scan_option_text(scan, "scope.pids") ||
@@ -248,50 +239,4 @@ void scan_note_mechanism(struct isotop_scan *scan, const char *name)
 void scan_note_missing(struct isotop_scan *scan, const char *name)
 {
 	add_note(scan, (struct note){ name, true });
-}
-
-void scan_describe_key(const struct isotop_scan *scan, uint64_t key, struct buffer *out)
-{
-	if (key & PROCESS_KEY)
-		buffer_format(out, "pid %d", (int)(key & INT32_MAX));
-	else
-		buffer_add(out, atomic_load(&scan->shared_name));
-}
-
-static bool enter(struct isotop_scan *scan, uint64_t key)
-{
-	for (size_t i = 0; i < scan->stuck_count; i++) {
-		if (scan->stuck_keys[i] != key)
-			continue;
-
-		CLEANUP(buffer_free) struct buffer what = { 0 };
-
-		scan_describe_key(scan, key, &what);
-		isotop_scan_explain(scan, "%s is skipped: an earlier read of it is stuck",
-				    buffer_text(&what));
-		isotop_scan_leave(scan);
-		return false;
-	}
-	atomic_store(&scan->entered_ns, isotop_now_ns());
-	atomic_store(&scan->key, key);
-	return true;
-}
-
-bool isotop_scan_enter(struct isotop_scan *scan, size_t process)
-{
-	const struct isotop_identity *identity = isotop_scan_process(scan, process);
-
-	return identity &&
-	       enter(scan, PROCESS_KEY | identity->start_ticks << 31 | (uint32_t)identity->pid);
-}
-
-bool scan_enter_shared(struct isotop_scan *scan, const char *what)
-{
-	atomic_store(&scan->shared_name, what);
-	return enter(scan, (uintptr_t)what & ~PROCESS_KEY);
-}
-
-void isotop_scan_leave(struct isotop_scan *scan)
-{
-	atomic_store(&scan->key, 0);
 }

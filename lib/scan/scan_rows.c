@@ -1,6 +1,5 @@
 /* Adding rows to a scan, and reading those of earlier scans. */
 #include "model/row.h"
-#include "os/clock.h"
 #include "scan/scan_internal.h"
 
 static struct draft *find_draft(const struct isotop_scan *scan, size_t process)
@@ -72,32 +71,12 @@ void *scan_add_copy(struct isotop_scan *scan, size_t table, size_t process, cons
 	return copy ? memcpy(copy, row, scan->source->tables[table].row_size) : NULL;
 }
 
-void *scan_add_part(struct isotop_scan *scan, size_t table, size_t process, int error)
-{
-	if (error_is_exhaustion(error))
-		scan->error = error;
-	if (error_is_exhaustion(error) || error == -ESRCH)
-		return NULL;
-
-	/* A file that a living process lacks is one that this kernel does not have. */
-	if (error == -ENOENT &&
-	    faccessat(isotop_scan_proc_fd(scan),
-		      proc_path(isotop_scan_process(scan, process)->pid, "stat").text, F_OK, 0) < 0)
-		return NULL;
-
-	struct isotop_reading *part = isotop_scan_add(scan, table, process);
-
-	if (part)
-		part->state = error_state(error);
-	return error ? NULL : part;
-}
-
 const char *isotop_scan_string(struct isotop_scan *scan, const char *text, size_t length)
 {
 	return arena_string(&scan->arena, text, length);
 }
 
-struct entry scan_entry(const struct isotop_scan *scan, uint64_t source, size_t process)
+struct record *scan_record(const struct isotop_scan *scan, uint64_t source, size_t process)
 {
 	const struct result *result = source ? scan->inputs[source_slot(source)] : NULL;
 	const struct isotop_identity *identity = isotop_scan_process(scan, process);
@@ -108,7 +87,7 @@ struct entry scan_entry(const struct isotop_scan *scan, uint64_t source, size_t 
 					  process);
 	else if (result && process == ISOTOP_NO_PROCESS)
 		index = identity_set_count(result->scanned);
-	return index == ISOTOP_NO_PROCESS ? (struct entry){ 0 } : result->entries[index];
+	return index == ISOTOP_NO_PROCESS ? NULL : result->records[index];
 }
 
 static bool is_hosts(uint64_t source)
@@ -121,7 +100,7 @@ static const struct isotop_table *find_input(const struct isotop_scan *scan, uin
 					     const char *name)
 {
 	if (!name || (source & (source - 1)) ||
-	    !(source & (scan->source->bit | scan->source->needs)))
+	    !(source & (scan->source->bit | scan->source->needs | scan->source->optional_needs)))
 		return NULL;
 	for (const struct isotop_table *table =
 		     scan->context->schema->slots[source_slot(source)]->tables;
@@ -177,8 +156,7 @@ const void *isotop_scan_rows(const struct isotop_scan *scan, uint64_t source, si
 	if (!declared || table >= source_table_count(declared) ||
 	    (is_hosts(scan->source->bit) && !is_hosts(source)))
 		return NULL;
-	*count = record_count(record, &declared->tables[table]);
-	return *count ? record_row(record, &declared->tables[table], 0) : NULL;
+	return record_rows(record, &declared->tables[table], count);
 }
 
 const void *scan_part(const struct isotop_scan *scan, uint64_t source, size_t table, size_t process)
@@ -188,67 +166,30 @@ const void *scan_part(const struct isotop_scan *scan, uint64_t source, size_t ta
 	return isotop_scan_rows(scan, source, table, process, &count);
 }
 
-const void *scan_extra(const struct isotop_scan *scan, uint64_t source, size_t process,
-		       size_t *size)
-{
-	const struct record *record = scan_record(scan, source, process);
-
-	*size = record ? record->extra.count : 0;
-	return *size ? (const char *)record + record->extra.offset : NULL;
-}
-
 bool isotop_scan_keep(struct isotop_scan *scan, size_t process)
 {
-	struct entry before = scan_entry(scan, scan->source->bit, process);
+	struct record *before = scan_record(scan, scan->source->bit, process);
 	struct draft *draft = find_draft(scan, process);
 
-	if (before.record && !draft->entry.record)
-		draft->entry = (struct entry){ record_ref(before.record), before.visited_ns };
-	return before.record != NULL;
+	if (before && !draft->record)
+		draft->record = record_ref(before);
+	return before != NULL;
 }
 
-void *scan_renew(struct isotop_scan *scan, size_t process)
+void scan_copy_record(struct isotop_scan *scan, size_t process, const struct record *record,
+		      int64_t time_ns)
 {
-	const struct record *record = scan_record(scan, scan->source->bit, process);
-	struct draft *draft = find_draft(scan, process);
-	int64_t now_ns = isotop_now_ns();
-
-	if (!record)
-		return NULL;
 	for (size_t table = 0; table < scan->table_count; table++) {
 		const struct isotop_table *declared = &scan->source->tables[table];
 
+		if (!time_ns && (declared->flags & ISOTOP_TABLE_HIDDEN))
+			continue;
 		for (size_t i = 0; i < record_count(record, declared); i++) {
 			struct isotop_reading *copy = scan_add_copy(
 				scan, table, process, record_row(record, declared, i));
 
-			if (!copy)
-				return NULL;
-			copy->time_ns = now_ns;
+			if (copy && time_ns)
+				copy->time_ns = time_ns;
 		}
 	}
-	draft->cpu_ns = record->cpu_ns;
-	return draft->part;
-}
-
-bool scan_is_new(const struct isotop_scan *scan, size_t process)
-{
-	const struct record *record = scan_record(scan, scan->source->bit, process);
-
-	return !record || record->name_hash != isotop_scan_process(scan, process)->name_hash;
-}
-
-bool scan_has_run_by(struct isotop_scan *scan, size_t process, uint64_t cpu_ns)
-{
-	if (!cpu_ns && (!scan->context->procfs.own_namespace ||
-			clock_process_cpu(isotop_scan_process(scan, process)->pid, &cpu_ns) < 0))
-		return true;
-	find_draft(scan, process)->cpu_ns = cpu_ns;
-	return cpu_ns == 0 || scan_is_new(scan, process) ||
-	       scan_record(scan, scan->source->bit, process)->cpu_ns != cpu_ns;
-}
-
-bool scan_has_run(struct isotop_scan *scan, size_t process)
-{
-	return scan_has_run_by(scan, process, 0);
 }

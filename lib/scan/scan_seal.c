@@ -91,16 +91,12 @@ static void pack_rows(const struct isotop_scan *scan, const struct draft *draft,
 	}
 }
 
-static struct record *pack(const struct isotop_scan *scan, size_t index, const void *extra,
-			   size_t extra_bytes)
+static struct record *pack(const struct isotop_scan *scan, const struct draft *draft)
 {
-	const struct draft *draft = &scan->drafts[index];
-	const struct isotop_identity *identity = isotop_scan_process(scan, index);
 	size_t row_bytes[ISOTOP_MAX_TABLES] = { 0 };
 	size_t string_bytes = measure(scan, draft, row_bytes);
-	size_t head_bytes =
+	size_t offset =
 		(sizeof(struct record) + scan->table_count * sizeof(struct span) + 7) / 8 * 8;
-	size_t offset = head_bytes + (extra_bytes + 7) / 8 * 8;
 	size_t size = offset + string_bytes;
 
 	for (size_t i = 0; i < scan->table_count; i++)
@@ -110,28 +106,21 @@ static struct record *pack(const struct isotop_scan *scan, size_t index, const v
 
 	if (!record)
 		return NULL;
-	*record = (struct record){
-		.references = 1,
-		.name_hash = identity ? identity->name_hash : 0,
-		.cpu_ns = draft->cpu_ns,
-		.oldest_ns = INT64_MAX,
-		.extra = { (uint32_t)head_bytes, (uint32_t)extra_bytes },
-	};
-	if (extra_bytes)
-		memcpy((char *)record + head_bytes, extra, extra_bytes);
+	*record = (struct record){ .references = 1, .oldest_ns = INT64_MAX };
 	for (size_t i = 0; i < scan->table_count; offset += row_bytes[i++])
 		record->spans[i] = (struct span){ (uint32_t)offset, 0 };
 	pack_rows(scan, draft, record, (char *)record + offset);
 	return record;
 }
 
-static bool rows_are_equal(const struct isotop_table *table, const char *row, const char *other)
+static bool rows_are_equal(const struct isotop_table *table, const char *row, const char *other,
+			   bool keeps_dates)
 {
 	const struct isotop_column *const *strings = table->layout->strings;
 	size_t dated = offsetof(struct isotop_reading, time_ns);
 	size_t offset = 0;
 
-	if (table->layout->source->flags & SOURCE_KEEPS_DATES) {
+	if (keeps_dates) {
 		if (memcmp(row, other, dated) != 0)
 			return false;
 		offset = sizeof(struct isotop_reading);
@@ -147,19 +136,19 @@ static bool rows_are_equal(const struct isotop_table *table, const char *row, co
 }
 
 /* Whether packing the draft would only give this record again. */
-static bool repeats(const struct isotop_scan *scan, size_t index, const struct record *record)
+static bool repeats(const struct isotop_scan *scan, const struct draft *draft,
+		    const struct record *record, bool keeps_dates)
 {
 	size_t counts[ISOTOP_MAX_TABLES] = { 0 };
 
-	if (!record || record->extra.count || record->cpu_ns != scan->drafts[index].cpu_ns ||
-	    scan_is_new(scan, index))
+	if (!record)
 		return false;
-	for (const struct draft_row *row = scan->drafts[index].first; row; row = row->next) {
+	for (const struct draft_row *row = draft->first; row; row = row->next) {
 		const struct isotop_table *table = &scan->source->tables[row->table];
 
 		if (counts[row->table] == record_count(record, table) ||
 		    !rows_are_equal(table, row->bytes,
-				    record_row(record, table, counts[row->table]++)))
+				    record_row(record, table, counts[row->table]++), keeps_dates))
 			return false;
 	}
 	for (size_t i = 0; i < scan->table_count; i++) {
@@ -170,26 +159,21 @@ static bool repeats(const struct isotop_scan *scan, size_t index, const struct r
 }
 
 /* Turn a draft's rows, if it has any, into its record. `before` is one that may serve, or NULL. */
-static int seal_draft(struct isotop_scan *scan, size_t index, struct record *before,
-		      const void *extra, size_t extra_bytes)
+static void seal_draft(struct isotop_scan *scan, struct draft *draft, struct record *before,
+		       bool keeps_dates)
 {
-	struct draft *draft = &scan->drafts[index];
-	int64_t visited_ns = scan->began_ns;
-
 	if (!draft->first)
-		return 0;
-	for (struct draft_row *row = draft->first; row; row = row->next) {
+		return;
+	for (struct draft_row *row = draft->first; row; row = row->next)
 		row_poison_unknown(&scan->source->tables[row->table], row->bytes);
-		visited_ns = GREATEST(visited_ns, ((struct isotop_reading *)row->bytes)->time_ns);
-	}
 
-	struct record *record = repeats(scan, index, before) ?
-					record_ref(before) :
-					pack(scan, index, extra, extra_bytes);
+	struct record *record =
+		repeats(scan, draft, before, keeps_dates) ? record_ref(before) : pack(scan, draft);
 
-	record_unref(draft->entry.record);
-	*draft = (struct draft){ .entry = { record, visited_ns } };
-	return record ? 0 : -ENOMEM;
+	record_unref(draft->record);
+	*draft = (struct draft){ .record = record };
+	if (!record)
+		scan->error = -ENOMEM;
 }
 
 static void swap_arenas(struct isotop_scan *scan)
@@ -208,15 +192,35 @@ void scan_open_process(struct isotop_scan *scan)
 	swap_arenas(scan);
 }
 
-void scan_close_process(struct isotop_scan *scan, size_t process, const void *extra, size_t size)
+static void close_arena(struct isotop_scan *scan)
 {
-	struct record *before = size ? NULL : scan_record(scan, scan->source->bit, process);
-
-	if (seal_draft(scan, process, before, extra, size) < 0)
-		scan->error = -ENOMEM;
 	arena_clear(&scan->arena);
 	swap_arenas(scan);
 	scan->opened_ns = 0;
+}
+
+void scan_close_process(struct isotop_scan *scan, size_t process)
+{
+	seal_draft(scan, &scan->drafts[process], scan_record(scan, scan->source->bit, process),
+		   false);
+	close_arena(scan);
+}
+
+struct record *scan_take_process(struct isotop_scan *scan, size_t process, struct record *before,
+				 bool keeps_dates)
+{
+	seal_draft(scan, &scan->drafts[process], before, keeps_dates);
+
+	struct record *record = scan->drafts[process].record;
+
+	scan_discard_process(scan, process);
+	return record;
+}
+
+void scan_discard_process(struct isotop_scan *scan, size_t process)
+{
+	scan->drafts[process] = (struct draft){ 0 };
+	close_arena(scan);
 }
 
 static void explain_unreadable(struct isotop_scan *scan, size_t count)
@@ -233,30 +237,60 @@ static void explain_unreadable(struct isotop_scan *scan, size_t count)
 	}
 }
 
-static struct result *pack_result(struct isotop_scan *scan)
+/* The result takes over the reference. */
+static void put_record(const struct isotop_scan *scan, struct result *result, size_t index,
+		       struct record *record)
+{
+	result->records[index] = record;
+	if (!record)
+		return;
+	result->oldest_ns = LEAST(result->oldest_ns, record->oldest_ns);
+	for (size_t table = 0; table < scan->table_count; table++)
+		result->row_counts[table] += record->spans[table].count;
+}
+
+static struct result *begin_result(const struct isotop_scan *scan)
 {
 	struct result *result = result_new(ISOTOP_STATE_KNOWN, scan->scanned);
+
+	if (result)
+		result->began_ns = result->oldest_ns = scan->began_ns;
+	return result;
+}
+
+struct progress *scan_salvage(struct isotop_scan *scan, struct result **result)
+{
+	pthread_mutex_lock(&scan->progress_lock);
+
+	struct progress *copy = scan->progress ? progress_new(scan->scanned, scan->progress) : NULL;
+
+	*result = copy && !scan->needs_finish ? begin_result(scan) : NULL;
+	pthread_mutex_unlock(&scan->progress_lock);
+	for (size_t i = 0; *result && i < identity_set_count(scan->scanned); i++)
+		put_record(scan, *result, i, record_ref(copy->tracked[i].record));
+	if (*result)
+		(*result)->latency_ns = isotop_now_ns() - scan->began_ns;
+	return copy;
+}
+
+static struct result *pack_result(struct isotop_scan *scan)
+{
+	struct result *result = begin_result(scan);
+	size_t count = identity_set_count(scan->scanned);
 	size_t unreadable = 0;
 
-	if (!result)
+	for (size_t i = 0; result && i <= count; i++) {
+		struct draft *draft = &scan->drafts[i];
+
+		if (draft->first)
+			seal_draft(scan, draft, scan_record(scan, scan->source->bit, i), false);
+		unreadable += draft->record && draft->record->unreadable;
+		put_record(scan, result, i, draft->record);
+		draft->record = NULL;
+	}
+	if (!result || scan->error) {
+		result_unref(result);
 		return NULL;
-	result->oldest_ns = scan->began_ns;
-	for (size_t i = 0; i <= identity_set_count(scan->scanned); i++) {
-		if (seal_draft(scan, i, NULL, NULL, 0) < 0) {
-			result_unref(result);
-			return NULL;
-		}
-
-		struct record *record = scan->drafts[i].entry.record;
-
-		if (!record)
-			continue;
-		result->entries[i] = scan->drafts[i].entry;
-		scan->drafts[i].entry.record = NULL;
-		result->oldest_ns = LEAST(result->oldest_ns, record->oldest_ns);
-		unreadable += record->unreadable;
-		for (size_t table = 0; table < scan->table_count; table++)
-			result->row_counts[table] += record->spans[table].count;
 	}
 	for (size_t i = 0; i < scan->table_count; i++) {
 		const struct isotop_table *base = scan->source->tables[i].layout->base;
@@ -265,8 +299,6 @@ static struct result *pack_result(struct isotop_scan *scan)
 		result->base_began_ns[i] = input ? input->began_ns : 0;
 	}
 	explain_unreadable(scan, unreadable);
-	result->annex = scan->annex;
-	scan->annex = (struct annex){ 0 };
 	return result;
 }
 
@@ -286,7 +318,6 @@ struct result *scan_seal(struct isotop_scan *scan, int error)
 		return NULL;
 	result->began_ns = scan->began_ns;
 	result->latency_ns = GREATEST(isotop_now_ns() - scan->began_ns, 1);
-	result->turn_owed = scan->turn_owed;
 	result->reason = scan->reason;
 	result->notes = scan->notes;
 	result->fallback = scan->fallback;

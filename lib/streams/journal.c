@@ -1,5 +1,4 @@
 /* The source `journal`: hands over what the follower has read, and lets it linger. */
-#include "collector/inline_sources.h"
 #include "model/snapshot.h"
 #include "streams/follower.h"
 #include "streams/journal_line.h"

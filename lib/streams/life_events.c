@@ -1,5 +1,4 @@
 /* The source `life_events`: a thread listens to the kernel, and samples are the backstop. */
-#include "collector/inline_sources.h"
 #include "model/snapshot.h"
 #include "streams/tracker.h"
 

@@ -1,6 +1,7 @@
 plain_tests += [
   'core/test_collector',
   'core/test_demand',
+  'core/test_due',
   'core/test_join',
   'core/test_merge_property',
   'core/test_options',

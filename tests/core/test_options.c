@@ -120,7 +120,7 @@ static void bad_declaration_is_refused_with_its_cause(void **state)
 	assert_refused(&mine, "source 'oom' has a name that is taken");
 	declare(&mine)->source.name = "My \"source\"";
 	assert_refused(&mine, "lower-case");
-	declare(&mine)->source.reserved[3] = 1;
+	declare(&mine)->source.reserved[2] = 1;
 	assert_refused(&mine, "reserved member");
 	declare(&mine)->source.scan = NULL;
 	assert_refused(&mine, "no scan callback");

@@ -45,6 +45,7 @@ static struct isotop_collector *reading(struct isotop_options *options, uint64_t
 	const struct isotop_source declared = { .name = "x_reader",
 						.bit = ISOTOP_SOURCE_HOST(15),
 						.needs = needs,
+						.optional_needs = ISOTOP_SOURCE_THREADS,
 						.flags = ISOTOP_ON_BY_DEFAULT,
 						.tables = tables,
 						.scan = scan_reader };
@@ -85,6 +86,20 @@ static void part_goes_by_the_table_that_it_extends(void **state)
 	refreshed(reading(options, probe->bit, probe->bit, "processes"));
 	assert_int_equal(reader.rows, 1);
 	assert_int_equal(reader.rows_in_array, 1);
+}
+
+static void optional_need_gives_rows_when_on_and_is_not_turned_on(void **state)
+{
+	struct isotop_collector *collector =
+		reading(OPTIONS("period_ms=3600000"), 0, ISOTOP_SOURCE_THREADS, "processes");
+	struct isotop_snapshot *snapshot = refreshed(collector);
+
+	assert_null(isotop_snapshot_find_source_status(snapshot, "threads"));
+	assert_string_equal(status_of(snapshot, "x_reader")->state, "active");
+	assert_int_equal(reader.rows, 0);
+	assert_ok(isotop_collector_set_demand(collector, ISOTOP_SOURCE_THREADS));
+	refreshed(collector);
+	assert_int_equal(reader.rows, 1);
 }
 
 static void assert_scan_fails(uint64_t source, const char *table)
@@ -163,6 +178,7 @@ int main(int count, char **arguments)
 		TEST(built_in_rows_come_one_at_a_time_and_never_as_an_array),
 		TEST(part_goes_by_the_table_that_it_extends),
 		TEST(source_that_is_not_needed_fails_the_scan),
+		TEST(optional_need_gives_rows_when_on_and_is_not_turned_on),
 		TEST(hidden_table_of_the_library_fails_the_scan),
 		TEST(part_that_was_made_for_older_rows_is_withheld),
 	};

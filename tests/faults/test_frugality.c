@@ -57,6 +57,21 @@ static void sleepers_sockets_and_files_are_not_stored_again(void **state)
 			 isotop_snapshot_socket(before, last_socket));
 }
 
+static void cycle_allocates_nothing_for_an_unchanged_process(void **state)
+{
+	struct isotop_collector *collector =
+		FRAME_COLLECTOR("demand=commands,open_files,file_locks,pipes",
+				"descriptors.max_idle_age_ms=86400000");
+
+	start_crowd();
+	settled(collector);
+	refreshed(collector);
+	allocator_fail_after(CROWD);
+	refreshed(collector);
+	allocator_fail_after(-1);
+	assert_false(allocator_has_failed());
+}
+
 static bool other_threads_sleep(void)
 {
 	CLEANUP(directory_close) struct directory tasks;
@@ -98,6 +113,7 @@ int main(int count, char **arguments)
 	const struct CMUnitTest tests[] = {
 		TEST(sample_allocates_nothing_for_each_process),
 		TEST(sleepers_sockets_and_files_are_not_stored_again),
+		TEST(cycle_allocates_nothing_for_an_unchanged_process),
 		TEST(memory_stays_within_its_allowance),
 	};
 

@@ -56,15 +56,21 @@ static bool waits_for_the_daemon(const struct child *child)
 	return waits_in(child->pid, child->values[READER_TID], SYS_pread64);
 }
 
+/* It must have mapped the file before the daemon was frozen. */
+static void jam(struct child *child)
+{
+	child_step(child);
+	wait_until(waits_for_the_daemon(child));
+	child_resume(child);
+	wait_until(waits_in(child->pid, child->pid, SYS_mmap));
+}
+
 static struct child *start_jammed(struct child *daemon)
 {
 	struct child *child = child_start(jam_own_lock, daemon->argument);
 
 	child_freeze(daemon);
-	child_step(child);
-	wait_until(waits_for_the_daemon(child));
-	child_resume(child);
-	wait_until(waits_in(child->pid, child->pid, SYS_mmap));
+	jam(child);
 	return child;
 }
 
@@ -114,9 +120,61 @@ static void stuck_mmap_lock_costs_only_its_process(void **state)
 	wait_until(count_threads("isotop-scan") == 1 && count_threads("isotop-commands") == 1);
 }
 
+static void fifty_stuck_processes_cost_only_themselves(void **state)
+{
+	struct child *victims[50];
+	struct child *others[COUNT_OF(victims)];
+
+	scratch_write("file", "\n");
+
+	struct child *daemon = fuse_cover(scratch_path("file"));
+
+	for (size_t i = 0; i < COUNT_OF(victims); i++) {
+		victims[i] = child_start(jam_own_lock, daemon->argument);
+		others[i] = child_start(mark_child, NULL);
+	}
+	child_freeze(daemon);
+	for (size_t i = 0; i < COUNT_OF(victims); i++)
+		jam(victims[i]);
+
+	struct isotop_collector *collector = COLLECTOR(
+		frame_path_setting(), "demand=memory_detail,threads,process_detail,oom,pipes",
+		"memory_detail.processes=200", "deadline_ms=3000");
+	struct isotop_snapshot *snapshot;
+	struct sightings seen = { 0 };
+
+	wait_until(!isotop_snapshot_sampler(snapshot = settled(collector))->stalled);
+	assert_true(isotop_snapshot_is_complete(snapshot));
+	check_marks(snapshot, others[0]->pid, &seen);
+	assert_true(seen.commands == 50 && seen.sockets == 50 && seen.files == 50);
+	assert_contains(status_of(snapshot, "commands")->reason,
+			"in state D; so are more processes");
+	assert_contains(isotop_snapshot_command(snapshot, index_of(snapshot, getpid()))->command,
+			"test_mmap_lock");
+	for (size_t i = 0; i < COUNT_OF(victims); i++) {
+		size_t victim = index_of(snapshot, victims[i]->pid);
+
+		assert_true(knows_memory_of(snapshot, others[i]));
+		assert_state(isotop_snapshot_command(snapshot, victim)->command_state,
+			     "unreadable");
+		/* What does not wait for that lock is read of the victims too. */
+		assert_state(isotop_snapshot_open_files(snapshot, victim)->reading.state, "known");
+	}
+	/* The one that works, and one that is stuck. */
+	wait_until(count_threads("isotop-commands") <= 2 && count_threads("isotop-scan") <= 2);
+
+	fuse_release(daemon);
+	for (size_t i = 0; i < COUNT_OF(victims); i++)
+		child_await(victims[i]);
+	wait_until(knows_memory_of(refreshed(collector), victims[COUNT_OF(victims) - 1]));
+}
+
 int main(int count, char **arguments)
 {
-	const struct CMUnitTest tests[] = { TEST(stuck_mmap_lock_costs_only_its_process) };
+	const struct CMUnitTest tests[] = {
+		TEST(stuck_mmap_lock_costs_only_its_process),
+		TEST(fifty_stuck_processes_cost_only_themselves),
+	};
 
 	sandbox_enter(arguments);
 	marks_init(arguments);

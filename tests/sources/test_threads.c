@@ -234,6 +234,25 @@ static void stuck_thread_costs_only_its_process(void **state)
 	assert_contains(status_of(snapshot, "threads")->reason, "pid 100 is skipped");
 }
 
+/* They are not in state D, so each takes a worker, until none is free and no scan can end. */
+static void what_was_read_before_a_scan_stuck_is_published(void **state)
+{
+	write_threads(9, 1, "thread");
+	for (int pid = 200; pid <= 900; pid += 100) {
+		assert_ok(unlink(scratch_path("%d/task/%d/stat", pid, pid)));
+		assert_ok(mkfifo(scratch_path("%d/task/%d/stat", pid, pid), 0644));
+	}
+
+	struct isotop_collector *collector = WRITTEN_COLLECTOR("demand=threads", "deadline_ms=200");
+	struct isotop_snapshot *snapshot;
+
+	wait_until(strstr(status_of(snapshot = refreshed(collector), "threads")->reason,
+			  "no worker is free"));
+	for (int pid = 200; pid <= 900; pid += 100)
+		close(open(scratch_path("%d/task/%d/stat", pid, pid), O_WRONLY | O_NONBLOCK));
+	assert_non_null(find_thread(snapshot, 100, "thread"));
+}
+
 int main(int count, char **arguments)
 {
 	const struct CMUnitTest tests[] = {
@@ -244,6 +263,7 @@ int main(int count, char **arguments)
 		TEST(large_process_is_read_in_turns),
 		TEST(reused_tid_has_no_rate_and_holds_nothing_up),
 		TEST(stuck_thread_costs_only_its_process),
+		TEST(what_was_read_before_a_scan_stuck_is_published),
 	};
 
 	sandbox_enter(arguments);

@@ -23,34 +23,24 @@ static void parse_link(const char *link, struct descriptor *row)
 	row->inode = (uint32_t)inode;
 }
 
-/* Whether the limit reaches this descriptor. If not, the next read starts with it. */
-static bool reaches(struct descriptor_read *read, int32_t fd)
-{
-	if (read->count == read->limit)
-		read->next_fd = fd;
-	return read->count < read->limit;
-}
-
 /* `status` comes with the text of the link. */
 static int add(struct descriptor_reader *reader, const struct descriptor_read *read,
 	       const struct descriptor *row, struct descriptor_status *status)
 {
 	const char *rest = status->link;
 
-	if (vector_append(&reader->rows, row) < 0)
+	if (vector_append(&read->visit->items, row) < 0)
 		return -ENOMEM;
 	if (row->kind != DESCRIPTOR_PATH)
 		return 0;
 	status->fd = row->fd;
-	status->link = arena_copy(&scan_annex(reader->scan)->arena, status->link);
+	status->link = arena_copy(visit_note_arena(read->visit), status->link);
 	if (text_skip(&rest, "/dev/") && !text_skip(&rest, "shm/")) {
-		struct device_descriptor *device =
-			isotop_scan_add(reader->scan, DESCRIPTOR_DEVICES, read->process);
+		struct device_descriptor *device = visit_add(read->visit, row->fd);
 
 		if (!device)
 			return -ENOMEM;
 		device->path = status->link;
-		device->fd = row->fd;
 	}
 	return vector_append(&reader->statuses, status);
 }
@@ -74,15 +64,16 @@ static int read_links(struct descriptor_reader *reader, struct descriptor_read *
 	CLEANUP(directory_close) struct directory folder;
 	struct directory_entry entry;
 
-	directory_adopt(&folder,
-			descriptor_folder_open(reader->scan, read->process, through_thread, "fd"));
+	read->visit->spent = 0;
+	directory_adopt(&folder, descriptor_folder_open(reader->scan, read->visit->process,
+							through_thread, "fd"));
 	/* The kernel lists descriptor N at position N + 2. */
-	if (!folder.error && read->start_fd && scan_procfs(reader->scan)->real)
-		lseek(folder.fd, (off_t)read->start_fd + 2, SEEK_SET);
+	if (!folder.error && read->visit->start_key && scan_procfs(reader->scan)->real)
+		lseek(folder.fd, (off_t)read->visit->start_key + 2, SEEK_SET);
 	while (directory_next(&folder, &entry) && !isotop_scan_cancelled(reader->scan)) {
-		if (entry.number < read->start_fd)
+		if (entry.number < read->visit->start_key)
 			continue;
-		if (!reaches(read, entry.number))
+		if (!visit_spend(read->visit, entry.number))
 			return 0;
 
 		int error = file_read_link(folder.fd, entry.name, &reader->text);
@@ -141,21 +132,19 @@ static int add_record(struct descriptor_reader *reader, struct descriptor_read *
 static int read_records(struct descriptor_reader *reader, struct descriptor_read *read,
 			struct file_listing *listing)
 {
-	int32_t pid = isotop_scan_process(reader->scan, read->process)->pid;
+	int32_t pid = read->visit->pid;
 	const struct file_record *record;
 	int error = 0;
 
 	while (!error && !isotop_scan_cancelled(reader->scan) &&
 	       (record = file_listing_next(listing, pid))) {
-		if (record->fd < read->start_fd)
+		if (record->fd < read->visit->start_key)
 			continue;
-		if (!reaches(read, record->fd))
+		if (!visit_spend(read->visit, record->fd))
 			break;
 		read->count++;
 		error = add_record(reader, read, record);
 	}
-	if (read->start_fd || read->next_fd)
-		read->fingerprint = 0;
 	return error ? error : listing->error;
 }
 
@@ -175,13 +164,12 @@ static bool sweep_serves(struct descriptor_reader *reader, size_t process)
 
 static int read_with_bpf(struct descriptor_reader *reader, struct descriptor_read *read)
 {
-	if (sweep_serves(reader, read->process))
+	if (sweep_serves(reader, read->visit->process))
 		return read_records(reader, read, &reader->sweep);
 
 	CLEANUP(file_listing_close) struct file_listing listing;
 
-	file_listing_open(&listing, reader->program,
-			  isotop_scan_process(reader->scan, read->process)->pid, &reader->text);
+	file_listing_open(&listing, reader->program, read->visit->pid, &reader->text);
 	return read_records(reader, read, &listing);
 }
 
@@ -200,6 +188,8 @@ static int refusal_unless_ended(struct descriptor_reader *reader, size_t process
 /* Where one way finds nothing, the next tells an empty table from a refusal or an ended thread. */
 int descriptor_reader_read(struct descriptor_reader *reader, struct descriptor_read *read)
 {
+	reader->statuses.count = 0;
+
 	int error = reader->program < 0 ? 0 : read_with_bpf(reader, read);
 
 	if (read->count == 0)
@@ -212,7 +202,7 @@ int descriptor_reader_read(struct descriptor_reader *reader, struct descriptor_r
 	read->through_thread = other_error != -ESRCH;
 	if (read->through_thread)
 		return other_error;
-	return error ? refusal_unless_ended(reader, read->process, error) : 0;
+	return error ? refusal_unless_ended(reader, read->visit->process, error) : 0;
 }
 
 void descriptor_reader_open(struct descriptor_reader *reader, struct isotop_scan *scan, int program)
@@ -221,7 +211,6 @@ void descriptor_reader_open(struct descriptor_reader *reader, struct isotop_scan
 		.scan = scan,
 		.program = program,
 		.wants_access = scan_serves(scan, ISOTOP_SOURCE_PIPES),
-		.rows = VECTOR(struct descriptor),
 		.statuses = VECTOR(struct descriptor_status),
 	};
 	if (program >= 0 && scan_is_first(scan) && !scan_is_scoped(scan))
@@ -237,7 +226,6 @@ void descriptor_reader_close(struct descriptor_reader *reader)
 	free(reader->visited);
 	buffer_free(&reader->sweep_chunk);
 	buffer_free(&reader->text);
-	vector_free(&reader->rows);
 	vector_free(&reader->statuses);
 }
 

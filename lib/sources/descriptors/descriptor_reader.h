@@ -2,10 +2,10 @@
 #pragma once
 
 #include "bpf/files.h"
+#include "scan/driver.h"
 #include "sources/descriptors/descriptors.h"
-#include "util/vector.h"
 
-/* The walk's tables. The descriptors themselves are each process's scan_extra(). */
+/* The walk's tables. The descriptors themselves are each process's private items. */
 enum { DESCRIPTOR_LISTS, DESCRIPTOR_DEVICES };
 
 struct descriptor_reader {
@@ -13,8 +13,7 @@ struct descriptor_reader {
 	int program; /* Negative without BPF. */
 	bool wants_access;
 	struct buffer text;
-	struct vector rows;	/* Each read appends to these two. */
-	struct vector statuses; /* Their links are in the scan's annex. */
+	struct vector statuses; /* Of the last read. Their links are among the notes. */
 
 	/* The first scan reads every process, which one pass over all tasks does fastest. */
 	bool *visited; /* By process. NULL if there is no such pass. */
@@ -23,16 +22,12 @@ struct descriptor_reader {
 	struct buffer sweep_chunk;
 };
 
-/* The caller sets the first three, and leaves the rest at zero. */
+/* The caller sets the visit, whose items get the descriptors, and leaves the rest at zero. */
 struct descriptor_read {
-	size_t process;
-	int32_t start_fd;
-	int64_t limit;
-
+	struct visit *visit;
 	int64_t count;
-	int32_t next_fd; /* Where the limit cut it, or 0. */
 	uint32_t netns;
-	uint64_t fingerprint; /* 0 unless BPF read the whole table. */
+	uint64_t fingerprint; /* 0 unless BPF read them. */
 	bool through_thread;  /* Its main thread has ended. */
 };
 

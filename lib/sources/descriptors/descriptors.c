@@ -2,35 +2,36 @@
 
 #include "bpf/fingerprints.h"
 #include "bpf/iterator.h"
-#include "scan/budget.h"
 #include "sources/descriptors/descriptor_reader.h"
-#include "util/stagger.h"
+#include "util/text.h"
 
 #define NOT_LOADED INT32_MIN
 
+/* The walk's part. Nothing publishes it, but its state and its dates pass to the dependants. */
 struct list {
 	struct isotop_reading reading;
-	int64_t began_ns; /* When this pass over the table began. It can take several cycles. */
-	int64_t oldest_ns;
-	uint64_t fingerprint;
-	uint32_t netns;
-	int32_t next_fd; /* Where the budget cut the pass, or 0. */
-	bool through_thread;
-	bool torn; /* It ran while a pass that took several cycles was under way. */
+	uint64_t fd_count;
 };
 
-/* What this cycle has learnt of one process. The annex has one for each. */
-struct news {
-	const struct descriptor_status *statuses;
-	uint32_t status_count;
-	bool unchanged;
-	bool gone;
+/* The private state of a process. Its items are its descriptors. */
+struct list_state {
+	int64_t began_ns; /* When this pass over the table began. It can take several cycles. */
+	int64_t oldest_ns;
+	uint32_t netns;
+	int16_t netns_error;
+	uint16_t through_thread;
+};
+
+/* The notes of a process that was read in this cycle. */
+struct list_notes {
+	size_t count;
+	struct descriptor_status statuses[];
 };
 
 struct walk {
 	int program; /* Negative without BPF. */
 	struct fingerprints fingerprints;
-	bool has_fingerprints; /* Some list has one to compare with. */
+	atomic_bool has_fingerprints; /* Some list has one to compare with. */
 };
 
 /* One cycle. */
@@ -38,125 +39,101 @@ struct pass {
 	struct walk *walk;
 	struct descriptor_reader reader;
 	struct buffer fingerprints;
-	struct news *news;
-	int64_t max_idle_ns;
 };
 
-static int carry_over(struct descriptor_reader *reader, size_t process, int32_t from_fd,
-		      int32_t below_fd)
+static void note_statuses(struct visit *visit, const struct vector *statuses)
 {
-	struct descriptors before = descriptors_of(reader->scan, process);
-
-	for (size_t i = 0; i < before.device_count; i++) {
-		if (before.devices[i].fd >= from_fd && before.devices[i].fd < below_fd)
-			scan_add_copy(reader->scan, DESCRIPTOR_DEVICES, process,
-				      &before.devices[i]);
-	}
-	for (size_t i = 0; i < before.count; i++) {
-		if (before.rows[i].fd >= from_fd && before.rows[i].fd < below_fd &&
-		    vector_append(&reader->rows, &before.rows[i]) < 0)
-			return -ENOMEM;
-	}
-	return 0;
-}
-
-static void keep_statuses(struct pass *pass, size_t process)
-{
-	const struct vector *statuses = &pass->reader.statuses;
 	size_t size = statuses->count * statuses->item_size;
-	void *kept = size ? arena_alloc(&scan_annex(pass->reader.scan)->arena, size) : NULL;
+	struct list_notes *notes =
+		size ? arena_alloc(visit_note_arena(visit), sizeof(*notes) + size) : NULL;
 
-	pass->news[process] = (struct news){ 0 };
-	if (kept)
-		pass->news[process] = (struct news){ memcpy(kept, statuses->items, size),
-						     (uint32_t)statuses->count };
-}
-
-static void describe(struct list *list, const struct list *before,
-		     const struct descriptor_read *read)
-{
-	list->began_ns = before && before->next_fd ? before->began_ns : list->reading.time_ns;
-	list->oldest_ns = list->began_ns;
-	list->fingerprint = read->fingerprint;
-	list->netns = read->netns;
-	list->next_fd = read->next_fd;
-	list->through_thread = read->through_thread;
-	if (!read->next_fd)
+	if (!notes)
 		return;
-	list->reading.partial = true;
-	list->reading.resuming = !before || before->reading.resuming;
-	if (before && before->oldest_ns)
-		list->oldest_ns = before->oldest_ns;
+	notes->count = statuses->count;
+	memcpy(notes->statuses, statuses->items, size);
+	visit->notes = notes;
 }
 
-static int64_t visit(struct isotop_scan *scan, size_t process, int64_t left, void *data)
+static int read_netns(struct visit *visit, struct list_state *state)
 {
-	const struct list *before = scan_part(scan, SOURCE_DESCRIPTORS, DESCRIPTOR_LISTS, process);
-	struct descriptor_read read = { process, before ? before->next_fd : 0, left };
-	bool torn = read.start_fd && (before->torn || scan_has_run(scan, process));
-	struct pass *pass = data;
-	struct descriptor_reader *reader = &pass->reader;
+	int error = file_read_link(visit->procfs->fd, proc_path(visit->pid, "ns/net").text,
+				   &visit->text);
 
-	reader->rows.count = reader->statuses.count = 0;
-	scan_open_process(scan);
+	/* Its main thread may have ended. */
+	if (error == -ENOENT && state->through_thread) {
+		CLEANUP(close_fd) int thread = procfs_open_other_thread(visit->procfs, visit->pid);
 
-	int error = read.start_fd ? carry_over(reader, process, 0, read.start_fd) : 0;
-
-	if (!error)
-		error = descriptor_reader_read(reader, &read);
-	if (!error && read.next_fd) {
-		error = carry_over(reader, process, read.next_fd, INT32_MAX);
-		isotop_scan_explain(scan, "descriptors.budget ran out inside pid %d",
-				    isotop_scan_process(scan, process)->pid);
+		error = thread < 0 ? thread : file_read_link(thread, "ns/net", &visit->text);
 	}
 
-	struct list *list = scan_add_part(scan, DESCRIPTOR_LISTS, process, error);
+	const char *cursor = buffer_text(&visit->text);
+	uint64_t netns = 0;
 
-	if (list) {
-		describe(list, before, &read);
-		list->torn = torn;
-	}
-	pass->walk->has_fingerprints |= read.fingerprint != 0;
-	keep_statuses(pass, process);
-	pass->news[process].gone = !list && error_is_exit(error);
-	scan_close_process(scan, process, reader->rows.items,
-			   reader->rows.count * sizeof(struct descriptor));
-	return read.count;
+	if (!error && !(text_skip(&cursor, "net:[") && text_unsigned(&cursor, &netns)))
+		error = -EBADMSG;
+	state->netns = (uint32_t)netns;
+	state->netns_error = (int16_t)error;
+	return error_is_exhaustion(error) ? error : 0;
+}
+
+static int read_process(struct visit *visit)
+{
+	struct pass *pass = visit->data;
+	struct list_state *state = visit->state;
+	struct descriptor_read read = { visit };
+	struct list *list = visit_part(visit);
+
+	if (!list)
+		return -ENOMEM;
+	if (visit->start_key)
+		visit_keep(visit, 0, visit->start_key - 1);
+	else
+		state->began_ns = list->reading.time_ns;
+
+	int error = descriptor_reader_read(&pass->reader, &read);
+
+	if (visit->cut_key)
+		visit_keep(visit, visit->cut_key, INT32_MAX);
+	if (!visit->cut_key || !state->oldest_ns)
+		state->oldest_ns = state->began_ns;
+	list->fd_count = visit->items.count;
+	visit->fingerprint = error || visit->start_key || visit->cut_key ? 0 : read.fingerprint;
+	if (visit->fingerprint)
+		pass->walk->has_fingerprints = true;
+	note_statuses(visit, &pass->reader.statuses);
+	state->through_thread = read.through_thread;
+	state->netns = read.netns;
+	state->netns_error = 0;
+	return !state->netns && read_netns(visit, state) < 0 ? state->netns_error : error;
+}
+
+static uint64_t find_fingerprint(struct isotop_scan *scan, size_t process, void *pass)
+{
+	return fingerprints_find(&((struct pass *)pass)->fingerprints,
+				 isotop_scan_process(scan, process)->pid)
+		.fingerprint;
 }
 
 /*
  * Only a process that runs can open or close a descriptor, unless it shares its table. Others can
  * change its files, and then the BPF walk is the cheapest way to look at them again.
  */
-static bool wants(struct isotop_scan *scan, size_t process, void *data)
-{
-	const struct list *before = scan_part(scan, SOURCE_DESCRIPTORS, DESCRIPTOR_LISTS, process);
-	int32_t pid = isotop_scan_process(scan, process)->pid;
-	struct pass *pass = data;
-	struct fingerprint_record seen = fingerprints_find(&pass->fingerprints, pid);
-	uint64_t fingerprint = before && before->fingerprint ? seen.fingerprint : 0;
-
-	pass->news[process].unchanged = fingerprint && fingerprint == before->fingerprint;
-	if (scan_has_run_by(scan, process, seen.cpu_ns) || !before || before->next_fd ||
-	    before->torn || (fingerprint && fingerprint != before->fingerprint) ||
-	    isotop_now_ns() >= stagger_next_ns(pid, before->reading.time_ns, pass->max_idle_ns))
-		return true;
-	return !isotop_scan_keep(scan, process);
-}
+static const struct driver driver = {
+	.invalidated_by = CHANGE_RAN | CHANGE_FINGERPRINT,
+	.max_age_option = "descriptors.max_idle_age_ms",
+	.budget = "descriptors.budget",
+	.state_size = sizeof(struct list_state),
+	.item_size = sizeof(struct descriptor),
+	.keyed_table = DESCRIPTOR_DEVICES,
+	.key_offset = offsetof(struct device_descriptor, fd),
+	.fingerprint = find_fingerprint,
+	.read = read_process,
+};
 
 static int scan_descriptors(struct isotop_scan *scan, void *state)
 {
-	struct annex *annex = scan_annex(scan);
-	struct pass pass = {
-		.walk = state,
-		.news = arena_alloc(&annex->arena,
-				    isotop_scan_process_count(scan) * sizeof(struct news)),
-		.max_idle_ns =
-			isotop_scan_option_number(scan, "descriptors.max_idle_age_ms") * NS_PER_MS,
-	};
+	struct pass pass = { .walk = state };
 
-	if (!pass.news)
-		return -ENOMEM;
 	if (pass.walk->program == NOT_LOADED || error_is_exhaustion(pass.walk->program))
 		pass.walk->program = iterator_load(scan, PROGRAM_FILES);
 	/* That pass visits every process, in scope or not. */
@@ -165,18 +142,10 @@ static int scan_descriptors(struct isotop_scan *scan, void *state)
 				  &pass.fingerprints);
 	descriptor_reader_open(&pass.reader, scan, pass.walk->program);
 
-	int error = budget_spend(
-		scan, &(struct budget){
-			      .option = "descriptors.budget",
-			      .amount = isotop_scan_option_number(scan, "descriptors.budget"),
-			      .visit = visit,
-			      .wants = wants,
-			      .data = &pass,
-		      });
+	int error = driver_run(scan, &driver, &pass);
 
 	descriptor_reader_close(&pass.reader);
 	buffer_free(&pass.fingerprints);
-	annex->data = pass.news;
 	return error;
 }
 
@@ -202,38 +171,39 @@ static void teardown(void *state)
 
 struct descriptors descriptors_of(const struct isotop_scan *scan, size_t process)
 {
-	const struct list *list = scan_part(scan, SOURCE_DESCRIPTORS, DESCRIPTOR_LISTS, process);
-	const struct news *news = scan_annex_data(scan, SOURCE_DESCRIPTORS);
-	struct descriptors found = { .reading = { .state = ISOTOP_STATE_PENDING } };
+	struct driven walked = driver_find(scan, SOURCE_DESCRIPTORS, process);
+	const struct list_state *state = walked.state;
+	const struct list_notes *notes = walked.notes;
+	struct descriptors found = { .reading.state = ISOTOP_STATE_PENDING, .gone = walked.gone };
 
-	if (list)
-		found.reading = list->reading;
-	found.gone = news && news[process].gone;
-	if (found.reading.state != ISOTOP_STATE_KNOWN)
+	if (!walked.part)
 		return found;
-	found.oldest_ns = list->oldest_ns;
-	found.rows = scan_extra(scan, SOURCE_DESCRIPTORS, process, &found.count);
-	found.count /= sizeof(*found.rows);
-	found.devices = isotop_scan_rows(scan, SOURCE_DESCRIPTORS, DESCRIPTOR_DEVICES, process,
-					 &found.device_count);
-	found.netns = list->netns;
-	if (news) {
-		found.statuses = news[process].statuses;
-		found.status_count = news[process].status_count;
-		found.unchanged = news[process].unchanged;
-	}
+	found.reading = *(const struct isotop_reading *)walked.part;
+	found.reading.time_ns = walked.read_ns;
+	found.netns = state ? state->netns : 0;
+	found.netns_error = state ? state->netns_error : -ETIMEDOUT;
+	if (found.reading.state != ISOTOP_STATE_KNOWN || !state)
+		return found;
+	found.oldest_ns = state->oldest_ns;
+	found.rows = walked.items;
+	found.count = walked.item_count;
+	found.devices = driver_rows(scan, SOURCE_DESCRIPTORS, DESCRIPTOR_DEVICES, process,
+				    &found.device_count);
+	found.statuses = notes ? notes->statuses : NULL;
+	found.status_count = notes ? notes->count : 0;
+	found.fingerprint = walked.fingerprint;
 	return found;
 }
 
 int descriptors_open_folder(const struct isotop_scan *scan, size_t process, const char *name)
 {
-	const struct list *list = scan_part(scan, SOURCE_DESCRIPTORS, DESCRIPTOR_LISTS, process);
+	const struct list_state *state = driver_find(scan, SOURCE_DESCRIPTORS, process).state;
 
-	return descriptor_folder_open(scan, process, list && list->through_thread, name);
+	return descriptor_folder_open(scan, process, state && state->through_thread, name);
 }
 
 static const struct isotop_column list_columns[] = {
-	ISOTOP_COLUMN(list, next_fd, "", 0, ""),
+	ISOTOP_COLUMN(list, fd_count, "", 0, ""),
 	{ 0 },
 };
 

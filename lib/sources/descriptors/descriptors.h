@@ -57,9 +57,11 @@ struct descriptors {
 	const struct descriptor_status *statuses;
 	size_t status_count;
 
-	/* Zero without BPF. */
+	/* It can be known where the descriptors are not. */
 	uint32_t netns;
-	bool unchanged; /* Its files' sizes, links and paths are as they were when it was read. */
+	int netns_error;
+	/* Changes with its files' sizes, links and paths. 0 if that is not known in this cycle. */
+	uint64_t fingerprint;
 };
 
 struct descriptors descriptors_of(const struct isotop_scan *scan, size_t process);

@@ -11,7 +11,7 @@
 #include "util/map.h"
 #include "util/text.h"
 
-enum { LOCKS = INSPECTED_ROWS, PARTS = INSPECTED_TABLES };
+enum { LOCKS, PARTS };
 
 /* What a line of the table and a line of fdinfo have in common if they are the same lock. */
 struct lock_key {
@@ -19,27 +19,28 @@ struct lock_key {
 	uint64_t range_start;
 	uint64_t range_end;
 	uint64_t kind;
-	uint64_t process; /* ISOTOP_NO_PROCESS stands for any. */
 	uint32_t device;
 	int32_t taker_pid;
 };
 
 struct lock_scan {
-	struct inspection inspection;
+	struct isotop_scan *scan;
+	int64_t began_ns;
+	uint64_t fingerprint; /* Of the locks in the table that belong to an open file. */
 	struct buffer text;
 	struct vector table; /* struct isotop_lock: each that is held, followed by its waiters. */
 	struct map inodes;   /* Those in the table. */
-	struct map holders;  /* From a key to a row. */
-	size_t process;	     /* The last one that had a descriptor examined. */
+	struct map holders;  /* From a key to the row of the holder to name. */
+	struct map seen;     /* The keys of the first `seen_rows` rows of the visit in hand. */
+	size_t seen_rows;
 	bool hides; /* In a container the table leaves out a lock whose taker has exited. */
 };
 
-static struct lock_key key_of(const struct isotop_lock *lock, size_t process)
+static struct lock_key key_of(const struct isotop_lock *lock)
 {
 	return (struct lock_key){ lock->inode,	   lock->range_start,
 				  lock->range_end, (unsigned char)lock->kind[0],
-				  process,	   lock->device,
-				  lock->taker_pid };
+				  lock->device,	   lock->taker_pid };
 }
 
 static bool is_posix(const struct isotop_lock *lock)
@@ -49,7 +50,7 @@ static bool is_posix(const struct isotop_lock *lock)
 
 static int read_table(struct lock_scan *locks)
 {
-	struct isotop_scan *scan = locks->inspection.scan;
+	struct isotop_scan *scan = locks->scan;
 	int error = file_read(isotop_scan_proc_fd(scan), "locks", &locks->text);
 
 	if (error) {
@@ -69,10 +70,10 @@ static int read_table(struct lock_scan *locks)
 			return -ENOMEM;
 
 		/* A sleeper gains a lock when one that shares its open file takes it. */
-		struct lock_key key = key_of(&lock, ISOTOP_NO_PROCESS);
+		struct lock_key key = key_of(&lock);
 
 		if (!lock.waiting && !is_posix(&lock))
-			locks->inspection.fingerprint += hash_bytes(&key, sizeof(key));
+			locks->fingerprint += hash_bytes(&key, sizeof(key));
 	}
 	return 0;
 }
@@ -84,63 +85,50 @@ static bool may_be_locked(const struct descriptor *descriptor, void *data)
 	return descriptor->kind == DESCRIPTOR_PATH && (locks->hides || locks->table.count);
 }
 
-static bool had_locks(struct isotop_scan *scan, size_t process)
+/* 1 if the process has a row for this lock already, also from before a cut; 0, or -ENOMEM. */
+static int has_row(const struct visit *visit, const struct isotop_lock *lock)
 {
-	return scan_part(scan, ISOTOP_SOURCE_FILE_LOCKS, LOCKS, process) != NULL;
+	struct lock_scan *locks = visit->data;
+	struct lock_key key;
+
+	for (; locks->seen_rows < visit->rows.count; locks->seen_rows++) {
+		key = key_of(
+			*(const struct isotop_lock **)vector_at(&visit->rows, locks->seen_rows));
+		if (!map_insert(&locks->seen, &key))
+			return -ENOMEM;
+	}
+	key = key_of(lock);
+	return map_find(&locks->seen, &key) != NULL;
 }
 
 /* Duplicates of a descriptor show the same lock, which gets one row. */
-static int add_held(struct lock_scan *locks, int32_t fd, const char *line)
+static int add_held(struct inspection *inspection, int32_t fd, const char *line)
 {
-	struct inspection *inspection = &locks->inspection;
 	struct isotop_lock parsed = { 0 };
 	struct statx status;
+	int found = lock_line_parse(line, &parsed) ? has_row(inspection->visit, &parsed) : 1;
 
-	if (!lock_line_parse(line, &parsed))
-		return 0;
+	if (found)
+		return LEAST(found, 0);
 
-	struct lock_key key = key_of(&parsed, inspection->process);
-	struct isotop_lock **row = map_insert(&locks->holders, &key);
+	int error = inspection_stat(inspection, fd, &status);
+	struct isotop_lock *row = visit_add(inspection->visit, fd);
 
-	if (row && *row)
-		return 0;
-	if (!row || !(*row = inspection_add(inspection, fd)))
-		return -ENOMEM;
-
-	bool deleted = inspection_stat(inspection, fd, &status) == 0 && status.stx_nlink == 0;
-
-	lock_line_parse(line, *row);
-	(*row)->fd_state = ISOTOP_STATE_KNOWN;
-	return inspection_path(inspection, fd, deleted, &(*row)->path, &(*row)->path_state);
-}
-
-/* A pass that resumes may come to a duplicate of a descriptor from before the cut. */
-static int note_carried(struct lock_scan *locks)
-{
-	const struct inspection *inspection = &locks->inspection;
-
-	locks->process = inspection->process;
-	for (size_t i = 0; i < inspection->findings[locks->process].count; i++) {
-		const struct isotop_lock *lock = inspection_row(inspection, locks->process, i);
-		struct lock_key key = key_of(lock, locks->process);
-		const struct isotop_lock **row = map_insert(&locks->holders, &key);
-
-		if (!row)
-			return -ENOMEM;
-		*row = lock;
-	}
-	return 0;
+	if (!row || error_is_exhaustion(error))
+		return row ? error : -ENOMEM;
+	lock_line_parse(line, row);
+	row->fd_state = ISOTOP_STATE_KNOWN;
+	return inspection_path(inspection, fd, !error && status.stx_nlink == 0, &row->path,
+			       &row->path_state);
 }
 
 static int examine(struct inspection *inspection, const struct descriptor *descriptor)
 {
 	const struct descriptor_status *seen = inspection->seen;
-	struct lock_scan *locks = inspection->data;
+	struct lock_scan *locks = inspection->visit->data;
 	int32_t fd = descriptor->fd;
 	struct statx status;
 
-	if (locks->process != inspection->process && note_carried(locks) < 0)
-		return -ENOMEM;
 	/* The table is newer than the walk, and may show the file's first lock. */
 	if (seen && seen->never_locked && !map_find(&locks->inodes, &seen->inode))
 		return 0;
@@ -153,41 +141,51 @@ static int examine(struct inspection *inspection, const struct descriptor *descr
 
 	for (const char *line = locks->text.text; !error && line; line = text_next_line(line)) {
 		if (text_skip(&line, "lock:"))
-			error = add_held(locks, fd, line);
+			error = add_held(inspection, fd, line);
 	}
 	return error;
 }
 
-/* Give each process its part, and each lock one holder to name: its taker, or else the first. */
-static int add_parts(struct lock_scan *locks)
+static int read_process(struct visit *visit)
 {
-	const struct inspection *inspection = &locks->inspection;
+	struct lock_scan *locks = visit->data;
 
-	for (size_t i = 0; i < isotop_scan_process_count(inspection->scan); i++) {
-		const struct findings *findings = &inspection->findings[i];
+	map_free(&locks->seen);
+	locks->seen_rows = 0;
 
-		for (size_t j = 0; j < findings->count; j++) {
-			const struct isotop_lock *lock = inspection_row(inspection, i, j);
-			struct lock_key key = key_of(lock, ISOTOP_NO_PROCESS);
+	int error = inspection_run(&(struct inspection){ visit, may_be_locked, examine });
+	struct isotop_file_locks *part = visit_part(visit);
+
+	if (error)
+		return error;
+	/* The table can say what a process waits for, even where its descriptors are unreadable. */
+	part->locks_held = (uint32_t)visit->rows.count;
+	part->locks_held_state = part->reading.state;
+	part->blocked_on_state = ISOTOP_STATE_NONE;
+	part->reading.state = ISOTOP_STATE_KNOWN;
+	/* A lock can be taken from a sleeper, by one that shares its open file or breaks its lease.
+	 */
+	visit->again = visit->rows.count > 0;
+	return 0;
+}
+
+/* Give each lock one holder to name: its taker, or else the first. */
+static int find_holders(struct lock_scan *locks)
+{
+	for (size_t i = 0; i < isotop_scan_process_count(locks->scan); i++) {
+		size_t count;
+		const struct isotop_lock *rows =
+			driver_rows(locks->scan, ISOTOP_SOURCE_FILE_LOCKS, LOCKS, i, &count);
+
+		for (size_t j = 0; j < count; j++) {
+			struct lock_key key = key_of(&rows[j]);
 			const struct isotop_lock **holder = map_insert(&locks->holders, &key);
 
 			if (!holder)
 				return -ENOMEM;
-			if (!*holder || lock->pid == lock->taker_pid)
-				*holder = lock;
+			if (!*holder || rows[j].pid == rows[j].taker_pid)
+				*holder = &rows[j];
 		}
-		if (!findings->open)
-			continue;
-
-		struct isotop_file_locks *part = isotop_scan_add(inspection->scan, PARTS, i);
-
-		if (!part)
-			return -ENOMEM;
-		part->reading.partial = findings->reading.partial;
-		part->reading.resuming = findings->reading.resuming;
-		part->locks_held = (uint32_t)findings->count;
-		part->locks_held_state = findings->reading.state;
-		part->blocked_on_state = ISOTOP_STATE_NONE;
 	}
 	return 0;
 }
@@ -199,7 +197,7 @@ static int add_parts(struct lock_scan *locks)
  */
 static struct isotop_file_locks *add_from_table(struct lock_scan *locks, struct isotop_lock *lock)
 {
-	struct isotop_scan *scan = locks->inspection.scan;
+	struct isotop_scan *scan = locks->scan;
 	size_t process = lock->waiting || is_posix(lock) ?
 				 isotop_scan_find_process(scan, lock->taker_pid) :
 				 ISOTOP_NO_PROCESS;
@@ -215,10 +213,12 @@ static struct isotop_file_locks *add_from_table(struct lock_scan *locks, struct 
 	}
 	lock->pid = owner->pid;
 	lock->start_ticks = owner->start_ticks;
-	if (!locks->inspection.findings[process].open)
+
+	struct isotop_file_locks *part = driver_amend(scan, process);
+
+	if (!part || part->reading.state != ISOTOP_STATE_KNOWN)
 		return NULL;
-	scan_add_copy(scan, LOCKS, process, lock);
-	return isotop_scan_add(scan, PARTS, process);
+	return scan_add_copy(scan, LOCKS, process, lock) ? part : NULL;
 }
 
 static void add_waiter(struct lock_scan *locks, struct isotop_lock *waiter,
@@ -255,7 +255,7 @@ static void join_table(struct lock_scan *locks)
 			continue;
 		}
 
-		struct lock_key key = key_of(lock, ISOTOP_NO_PROCESS);
+		struct lock_key key = key_of(lock);
 		const struct isotop_lock **holder = map_find(&locks->holders, &key);
 		struct isotop_file_locks *part = holder ? NULL : add_from_table(locks, lock);
 
@@ -265,20 +265,30 @@ static void join_table(struct lock_scan *locks)
 	}
 }
 
+/* Only a process that has run can have begun to wait. The table may name what it waits for. */
+static bool may_wait_unlisted(struct lock_scan *locks, size_t process)
+{
+	struct driven found = driver_find(locks->scan, ISOTOP_SOURCE_FILE_LOCKS, process);
+	bool had_rows = scan_part(locks->scan, ISOTOP_SOURCE_FILE_LOCKS, LOCKS, process) != NULL;
+	const struct isotop_file_locks *part = found.read_ns >= locks->began_ns || had_rows ?
+						       driver_amend(locks->scan, process) :
+						       NULL;
+
+	return part && part->blocked_on_state == ISOTOP_STATE_NONE;
+}
+
 /* A lock that the table leaves out takes its waiters with it, so these are found another way. */
 static int add_hidden_waiters(struct lock_scan *locks)
 {
 	CLEANUP(map_free) struct map hidden = MAP(struct file_key, const struct isotop_lock *);
-	struct isotop_scan *scan = locks->inspection.scan;
+	struct isotop_scan *scan = locks->scan;
 	const struct isotop_lock *const *held;
-	const void *key;
 
-	for (size_t position = 0; (held = map_next(&locks->holders, &position, &key));) {
+	for (size_t position = 0; (held = map_next(&locks->holders, &position, NULL));) {
 		const struct isotop_lock *lock = *held;
 		struct file_key file;
 
-		if (((const struct lock_key *)key)->process != ISOTOP_NO_PROCESS ||
-		    lock->taker_state == ISOTOP_STATE_KNOWN || strcmp(lock->kind, "flock") != 0 ||
+		if (lock->taker_state == ISOTOP_STATE_KNOWN || strcmp(lock->kind, "flock") != 0 ||
 		    !file_key_read(scan, isotop_scan_find_process(scan, lock->pid), lock->fd,
 				   &file))
 			continue;
@@ -292,16 +302,11 @@ static int add_hidden_waiters(struct lock_scan *locks)
 	for (size_t i = 0;
 	     hidden.count && i < isotop_scan_process_count(scan) && !isotop_scan_cancelled(scan);
 	     i++) {
-		const struct findings *findings = &locks->inspection.findings[i];
-		struct isotop_file_locks *part =
-			findings->open ? isotop_scan_add(scan, PARTS, i) : NULL;
 		struct isotop_lock waiter;
 		struct file_key file;
 
-		/* Only a process that has run can have begun to wait. */
-		if (part && part->blocked_on_state == ISOTOP_STATE_NONE &&
-		    (findings->relisted || had_locks(scan, i)) &&
-		    flock_wait_read(scan, i, &waiter, &file) && (held = map_find(&hidden, &file)))
+		if (may_wait_unlisted(locks, i) && flock_wait_read(scan, i, &waiter, &file) &&
+		    (held = map_find(&hidden, &file)))
 			add_waiter(locks, &waiter, *held);
 	}
 	return 0;
@@ -309,43 +314,55 @@ static int add_hidden_waiters(struct lock_scan *locks)
 
 static void lock_scan_free(struct lock_scan *locks)
 {
-	inspection_free(&locks->inspection);
+	map_free(&locks->seen);
 	buffer_free(&locks->text);
 	vector_free(&locks->table);
 	map_free(&locks->inodes);
 	map_free(&locks->holders);
 }
 
+static int add_table_rows(struct isotop_scan *scan, void *data)
+{
+	struct lock_scan *locks = data;
+	int error = find_holders(locks);
+
+	if (error)
+		return error;
+	join_table(locks);
+	return locks->hides ? add_hidden_waiters(locks) : 0;
+}
+
+static uint64_t find_fingerprint(struct isotop_scan *scan, size_t process, void *locks)
+{
+	return ((const struct lock_scan *)locks)->fingerprint | 1;
+}
+
 static int scan_file_locks(struct isotop_scan *scan, void *state)
 {
-	static const struct inspector inspector = {
-		.source = ISOTOP_SOURCE_FILE_LOCKS,
-		.option = "file_locks.budget",
-		.row_size = sizeof(struct isotop_lock),
-		.fd_offset = offsetof(struct isotop_lock, fd),
-		.selects = may_be_locked,
-		.examine = examine,
-		.is_due = had_locks,
+	static const struct driver driver = {
+		.invalidated_by = CHANGE_DESCRIPTORS | CHANGE_FINGERPRINT,
+		.max_age_ms = NO_MAX_AGE,
+		.budget = "file_locks.budget",
+		.state_size = sizeof(struct inspection_state),
+		.keyed_table = LOCKS,
+		.key_offset = offsetof(struct isotop_lock, fd),
+		.fingerprint = find_fingerprint,
+		.read = read_process,
+		.finish = add_table_rows,
 	};
 	CLEANUP(lock_scan_free)
 	struct lock_scan locks = {
-		.inspection = { scan, &inspector, &locks },
+		.scan = scan,
+		.began_ns = isotop_now_ns(),
 		.table = VECTOR(struct isotop_lock),
 		.inodes = MAP(uint64_t, bool),
-		.holders = MAP(struct lock_key, struct isotop_lock *),
-		.process = ISOTOP_NO_PROCESS,
+		.holders = MAP(struct lock_key, const struct isotop_lock *),
+		.seen = MAP(struct lock_key, bool),
 		.hides = !pid_namespace_is_initial(scan_procfs(scan)),
 	};
 	int error = read_table(&locks);
 
-	if (!error)
-		error = inspection_run(&locks.inspection);
-	if (!error)
-		error = add_parts(&locks);
-	if (error)
-		return error;
-	join_table(&locks);
-	return locks.hides ? add_hidden_waiters(&locks) : 0;
+	return error ? error : inspection_scan(scan, ISOTOP_SOURCE_FILE_LOCKS, &driver, &locks);
 }
 
 const struct isotop_file_locks *isotop_snapshot_file_locks(const struct isotop_snapshot *snapshot,
@@ -400,7 +417,6 @@ static const struct isotop_table tables[] = {
 		    .description = "One row for each holder of a file lock, and each waiter",
 		    .columns = lock_columns,
 		    .row_size = sizeof(struct isotop_lock) },
-	[INSPECTED_PROGRESS] = INSPECTION_TABLE("file_locks"),
 	[PARTS] = { .extends = "processes",
 		    .columns = part_columns,
 		    .row_size = sizeof(struct isotop_file_locks) },

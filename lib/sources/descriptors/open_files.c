@@ -7,7 +7,7 @@
 #include "sources/descriptors/inspection.h"
 #include "util/text.h"
 
-enum { FILES = INSPECTED_ROWS, PARTS = INSPECTED_TABLES };
+enum { FILES, PARTS };
 
 static enum isotop_state parse_limit(const char *limits, uint64_t *limit)
 {
@@ -32,7 +32,7 @@ static int examine(struct inspection *inspection, const struct descriptor *descr
 	if (error || !S_ISREG(status.stx_mode))
 		return error;
 
-	struct isotop_file *file = inspection_add(inspection, descriptor->fd);
+	struct isotop_file *file = visit_add(inspection->visit, descriptor->fd);
 
 	if (!file)
 		return -ENOMEM;
@@ -53,18 +53,12 @@ static int compare_files(const void *left, const void *right)
 	return order ? order : COMPARE(a->device, b->device);
 }
 
-static void count_distinct(struct inspection *inspection, size_t process,
-			   struct isotop_open_files *part)
+static void count_distinct(struct vector *rows, struct isotop_open_files *part)
 {
-	const struct findings *findings = &inspection->findings[process];
+	const struct isotop_file **files = rows->items;
 
-	if (findings->count == 0)
-		return;
-
-	const struct isotop_file **files = vector_at(&inspection->rows, findings->first);
-
-	qsort(files, findings->count, sizeof(*files), compare_files);
-	for (size_t i = 0; i < findings->count; i++) {
+	vector_sort(rows, compare_files);
+	for (size_t i = 0; i < rows->count; i++) {
 		if (i > 0 && compare_files(&files[i - 1], &files[i]) == 0)
 			continue;
 		part->open_files++;
@@ -91,58 +85,60 @@ static int read_limit(const struct procfs *procfs, int32_t pid, struct isotop_op
 	return error_is_exhaustion(error) ? error : 0;
 }
 
-static int add_part(struct inspection *inspection)
+static int read_process(struct visit *visit)
 {
-	size_t process = inspection->process;
-	struct isotop_scan *scan = inspection->scan;
-	const struct findings *findings = &inspection->findings[process];
-	const struct isotop_open_files *before =
-		scan_part(scan, ISOTOP_SOURCE_OPEN_FILES, PARTS, process);
-	struct isotop_open_files *part = isotop_scan_add(scan, PARTS, process);
+	const struct isotop_open_files *last = visit_last_part(visit);
+	struct inspection inspection = { visit, has_path, examine };
+	int error = inspection_run(&inspection);
+	struct isotop_open_files *part = visit_part(visit);
 
-	if (!part)
-		return -ENOMEM;
-	part->reading = findings->reading;
-	if (part->reading.state != ISOTOP_STATE_KNOWN)
-		return 0;
-	part->fd_count = (uint32_t)inspection->list.count;
-	count_distinct(inspection, process, part);
-	if (before && !findings->relisted) {
-		part->fd_limit = before->fd_limit;
-		part->fd_limit_state = before->fd_limit_state;
-		return 0;
-	}
-	return read_limit(scan_procfs(scan), isotop_scan_process(scan, process)->pid, part);
+	if (error || part->reading.state != ISOTOP_STATE_KNOWN)
+		return error;
+	part->fd_count = (uint32_t)inspection.list.count;
+	count_distinct(&visit->rows, part);
+	if (!last || (visit->changes & CHANGE_DESCRIPTORS))
+		return read_limit(visit->procfs, visit->pid, part);
+	part->fd_limit = last->fd_limit;
+	part->fd_limit_state = last->fd_limit_state;
+	return 0;
+}
+
+/* A list with no file behind it has nothing that others could change. */
+static uint64_t find_fingerprint(struct isotop_scan *scan, size_t process, void *data)
+{
+	struct descriptors list = descriptors_of(scan, process);
+
+	return list.count ? list.fingerprint : 1;
 }
 
 static int scan_open_files(struct isotop_scan *scan, void *state)
 {
-	static const struct inspector inspector = {
-		.source = ISOTOP_SOURCE_OPEN_FILES,
-		.option = "open_files.budget",
-		/* Others can write, rename and delete the files of a process that sleeps. */
-		.idle_option = "open_files.idle_budget",
-		.row_size = sizeof(struct isotop_file),
-		.fd_offset = offsetof(struct isotop_file, fd),
-		.selects = has_path,
-		.examine = examine,
-		.finish = add_part,
+	/* Others can write, rename and delete the files of a process that sleeps. */
+	static const struct driver driver = {
+		.invalidated_by = CHANGE_DESCRIPTORS | CHANGE_POSSIBLE,
+		.max_age_ms = NO_MAX_AGE,
+		.budget = "open_files.budget",
+		.idle_budget = "open_files.idle_budget",
+		.state_size = sizeof(struct inspection_state),
+		.keyed_table = FILES,
+		.key_offset = offsetof(struct isotop_file, fd),
+		.fingerprint = find_fingerprint,
+		.read = read_process,
 	};
-	CLEANUP(inspection_free) struct inspection inspection = { scan, &inspector };
 
-	return inspection_run(&inspection);
+	return inspection_scan(scan, ISOTOP_SOURCE_OPEN_FILES, &driver, NULL);
 }
 
 const struct isotop_file *open_files_of(const struct isotop_scan *scan, size_t process,
 					const struct descriptors *list, size_t *count)
 {
-	const struct progress *progress =
-		scan_part(scan, ISOTOP_SOURCE_OPEN_FILES, INSPECTED_PROGRESS, process);
+	struct driven found = driver_find(scan, ISOTOP_SOURCE_OPEN_FILES, process);
+	const struct isotop_reading *part = found.part;
 
 	*count = 0;
-	if (!progress || progress->listed_ns != list->reading.time_ns || progress->next_fd)
+	if (!part || part->time_ns != list->reading.time_ns || found.cut)
 		return NULL;
-	return isotop_scan_rows(scan, ISOTOP_SOURCE_OPEN_FILES, FILES, process, count);
+	return driver_rows(scan, ISOTOP_SOURCE_OPEN_FILES, FILES, process, count);
 }
 
 const struct isotop_open_files *isotop_snapshot_open_files(const struct isotop_snapshot *snapshot,
@@ -189,7 +185,6 @@ static const struct isotop_table tables[] = {
 		    .description = "One row for each descriptor of a regular file",
 		    .columns = file_columns,
 		    .row_size = sizeof(struct isotop_file) },
-	[INSPECTED_PROGRESS] = INSPECTION_TABLE("open_files"),
 	[PARTS] = { .extends = "processes",
 		    .columns = part_columns,
 		    .row_size = sizeof(struct isotop_open_files) },
@@ -211,7 +206,7 @@ const struct isotop_source open_files_source = {
 	.description = "Open regular files, deleted ones included, and descriptor counts",
 	.bit = ISOTOP_SOURCE_OPEN_FILES,
 	.needs = SOURCE_DESCRIPTORS,
-	.flags = ISOTOP_ON_BY_DEFAULT | SOURCE_KEEPS_DATES,
+	.flags = ISOTOP_ON_BY_DEFAULT,
 	.tables = tables,
 	.options = options,
 	.scan = scan_open_files,

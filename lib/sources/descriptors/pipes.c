@@ -5,8 +5,9 @@
 #include "sources/descriptors/inspection.h"
 #include "sources/descriptors/open_files.h"
 
-enum { ENDS = INSPECTED_ROWS, PARTS = INSPECTED_TABLES, PIPES };
+enum { ENDS, PARTS, PIPES };
 
+/* A row of the hidden table, from which the pairs are made. It is not published. */
 struct end {
 	struct isotop_reading reading;
 	uint64_t inode;
@@ -24,15 +25,12 @@ struct holder {
 };
 
 struct pairing {
-	struct inspection inspection;
+	struct isotop_scan *scan;
 	struct vector holders;
 	struct vector readers; /* Of the pipe in hand. */
 	struct vector writers;
 	size_t most_holders;
 	size_t rows_left;
-	size_t files_process; /* Whose regular files these are. */
-	const struct isotop_file *files;
-	size_t file_count;
 };
 
 static bool may_be_pipe(const struct descriptor *descriptor, void *data)
@@ -45,16 +43,13 @@ static int compare_fd(const void *fd, const void *file)
 	return COMPARE(*(const int32_t *)fd, ((const struct isotop_file *)file)->fd);
 }
 
-static bool is_regular_file(struct pairing *pairing, int32_t fd)
+static bool is_regular_file(const struct inspection *inspection, int32_t fd)
 {
-	const struct inspection *inspection = &pairing->inspection;
+	size_t count;
+	const struct isotop_file *files = open_files_of(
+		inspection->visit->scan, inspection->visit->process, &inspection->list, &count);
 
-	if (pairing->files_process != inspection->process)
-		pairing->files = open_files_of(inspection->scan, inspection->process,
-					       &inspection->list, &pairing->file_count);
-	pairing->files_process = inspection->process;
-	return pairing->files && bsearch(&fd, pairing->files, pairing->file_count,
-					 sizeof(*pairing->files), compare_fd);
+	return files && bsearch(&fd, files, count, sizeof(*files), compare_fd);
 }
 
 /* What the walk saw of a pipe serves if it is whole. Or else both halves are read now, to match. */
@@ -64,7 +59,7 @@ static int examine(struct inspection *inspection, const struct descriptor *descr
 	bool is_pipe = descriptor->kind == DESCRIPTOR_PIPE;
 
 	if (seen && seen->mode ? !S_ISFIFO(seen->mode) :
-				 !is_pipe && is_regular_file(inspection->data, descriptor->fd))
+				 !is_pipe && is_regular_file(inspection, descriptor->fd))
 		return 0;
 
 	struct statx status = { .stx_mode = S_IFIFO, .stx_ino = descriptor->inode };
@@ -76,7 +71,7 @@ static int examine(struct inspection *inspection, const struct descriptor *descr
 	if (error || !access)
 		return error;
 
-	struct end *end = inspection_add(inspection, descriptor->fd);
+	struct end *end = visit_add(inspection->visit, descriptor->fd);
 
 	if (!end)
 		return -ENOMEM;
@@ -90,6 +85,16 @@ static int examine(struct inspection *inspection, const struct descriptor *descr
 		return 0;
 	return inspection_path(inspection, end->fd, status.stx_nlink == 0, &end->path,
 			       &end->path_state);
+}
+
+static int read_process(struct visit *visit)
+{
+	int error = inspection_run(&(struct inspection){ visit, may_be_pipe, examine });
+
+	if (!error)
+		((struct isotop_pipe_ends *)visit_part(visit))->pipe_ends =
+			(uint32_t)visit->rows.count;
+	return error;
 }
 
 static int compare_pipes(const struct holder *a, const struct holder *b)
@@ -110,20 +115,17 @@ static int compare_holders(const void *left, const void *right)
 	return order ? order : COMPARE(a->end->fd, b->end->fd);
 }
 
-static int add_parts(struct pairing *pairing)
+static int list_holders(struct pairing *pairing)
 {
-	const struct inspection *inspection = &pairing->inspection;
+	for (size_t i = 0; i < isotop_scan_process_count(pairing->scan); i++) {
+		size_t count;
+		const struct end *ends =
+			driver_rows(pairing->scan, ISOTOP_SOURCE_PIPES, ENDS, i, &count);
 
-	for (size_t i = 0; i < isotop_scan_process_count(inspection->scan); i++) {
-		const struct findings *findings = &inspection->findings[i];
-		const struct isotop_pipe_ends part = { findings->reading,
-						       (uint32_t)findings->count };
-
-		if (findings->open && !scan_add_copy(inspection->scan, PARTS, i, &part))
+		if (count && !driver_amend(pairing->scan, i))
 			return -ENOMEM;
-		for (size_t j = 0; j < findings->count; j++) {
-			const struct end *end = inspection_row(inspection, i, j);
-			const struct holder holder = { end->inode, end, i };
+		for (size_t j = 0; j < count; j++) {
+			const struct holder holder = { ends[j].inode, &ends[j], i };
 
 			if (vector_append(&pairing->holders, &holder) < 0)
 				return -ENOMEM;
@@ -162,7 +164,7 @@ static int add_row(struct isotop_scan *scan, const struct holder *reader,
 
 static int pair_sides(struct pairing *pairing)
 {
-	struct isotop_scan *scan = pairing->inspection.scan;
+	struct isotop_scan *scan = pairing->scan;
 	size_t readers = LEAST(pairing->readers.count, pairing->most_holders);
 	size_t writers = LEAST(pairing->writers.count, pairing->most_holders);
 	bool crowded = readers * writers < pairing->readers.count * pairing->writers.count;
@@ -176,14 +178,11 @@ static int pair_sides(struct pairing *pairing)
 		const struct holder *reader = vector_at(&pairing->readers, i);
 		size_t count = i < readers ? LEAST(writers, pairing->rows_left) : 0;
 
-		/* One that the budget did not reach keeps the rows that it had. */
-		if (!pairing->inspection.findings[reader->process].open)
-			continue;
 		if (i < readers && count < writers)
 			isotop_scan_explain(scan, "there are more pairs than pipes.max_rows");
 		if (count < pairing->writers.count)
-			((struct isotop_reading *)isotop_scan_add(scan, PARTS, reader->process))
-				->partial = true;
+			((struct isotop_reading *)driver_amend(scan, reader->process))->partial =
+				true;
 		for (size_t j = 0; !error && j < count; j++)
 			error = add_row(scan, reader, vector_at(&pairing->writers, j), crowded);
 		pairing->rows_left -= count;
@@ -213,37 +212,41 @@ static int pair_all(struct pairing *pairing)
 
 static void pairing_free(struct pairing *pairing)
 {
-	inspection_free(&pairing->inspection);
 	vector_free(&pairing->holders);
 	vector_free(&pairing->readers);
 	vector_free(&pairing->writers);
 }
 
-static int scan_pipes(struct isotop_scan *scan, void *state)
+static int make_pairs(struct isotop_scan *scan, void *data)
 {
-	static const struct inspector inspector = {
-		.source = ISOTOP_SOURCE_PIPES,
-		.option = "pipes.budget",
-		.row_size = sizeof(struct end),
-		.fd_offset = offsetof(struct end, fd),
-		.selects = may_be_pipe,
-		.examine = examine,
-	};
 	CLEANUP(pairing_free)
 	struct pairing pairing = {
-		.inspection = { scan, &inspector, &pairing },
-		.files_process = ISOTOP_NO_PROCESS,
+		.scan = scan,
 		.holders = VECTOR(struct holder),
 		.readers = VECTOR(struct holder),
 		.writers = VECTOR(struct holder),
 		.most_holders = (size_t)isotop_scan_option_number(scan, "pipes.per_pipe"),
 		.rows_left = (size_t)isotop_scan_option_number(scan, "pipes.max_rows"),
 	};
-	int error = inspection_run(&pairing.inspection);
+	int error = list_holders(&pairing);
 
-	if (!error)
-		error = add_parts(&pairing);
 	return error ? error : pair_all(&pairing);
+}
+
+static int scan_pipes(struct isotop_scan *scan, void *state)
+{
+	static const struct driver driver = {
+		.invalidated_by = CHANGE_DESCRIPTORS,
+		.max_age_ms = NO_MAX_AGE,
+		.budget = "pipes.budget",
+		.state_size = sizeof(struct inspection_state),
+		.keyed_table = ENDS,
+		.key_offset = offsetof(struct end, fd),
+		.read = read_process,
+		.finish = make_pairs,
+	};
+
+	return inspection_scan(scan, ISOTOP_SOURCE_PIPES, &driver, NULL);
 }
 
 const struct isotop_pipe_ends *isotop_snapshot_pipe_ends(const struct isotop_snapshot *snapshot,
@@ -290,7 +293,6 @@ static const struct isotop_table tables[] = {
 		   .columns = end_columns,
 		   .row_size = sizeof(struct end),
 		   .flags = ISOTOP_TABLE_HIDDEN },
-	[INSPECTED_PROGRESS] = INSPECTION_TABLE("pipes"),
 	[PARTS] = { .extends = "processes",
 		    .columns = part_columns,
 		    .row_size = sizeof(struct isotop_pipe_ends) },
@@ -321,6 +323,7 @@ const struct isotop_source pipes_source = {
 	.description = "Which process can write to which through a pipe or FIFO",
 	.bit = ISOTOP_SOURCE_PIPES,
 	.needs = SOURCE_DESCRIPTORS,
+	.optional_needs = ISOTOP_SOURCE_OPEN_FILES,
 	.tables = tables,
 	.options = options,
 	.scan = scan_pipes,

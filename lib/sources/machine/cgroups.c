@@ -330,6 +330,7 @@ const struct isotop_source cgroups_source = {
 	.name = "cgroups",
 	.description = "Memory, CPU, I/O, pressure and limits of cgroups",
 	.bit = ISOTOP_SOURCE_CGROUPS,
+	.optional_needs = ISOTOP_SOURCE_COMMANDS,
 	.flags = ISOTOP_ON_BY_DEFAULT,
 	.tables = tables,
 	.scan = scan_cgroups,

@@ -6,12 +6,13 @@
 #include "os/cgroup.h"
 #include "os/privilege.h"
 #include "os/task.h"
+#include "scan/driver.h"
 #include "sources/process/users.h"
-#include "util/stagger.h"
+#include "util/map.h"
 
 /* A fingerprint misses a few rare changes, such as a mount that moves, so none is trusted for
  * longer. */
-#define FINGERPRINT_LIFE_NS (30 * NS_PER_SECOND)
+#define MAX_AGE_MS 30000
 
 enum { PARTS, ARGUMENTS };
 
@@ -20,38 +21,34 @@ struct commands {
 	struct fingerprints fingerprints;
 };
 
-struct command {
-	struct isotop_command shown;
-	const char *membership; /* From cgroup_pack(), or empty. */
-	uint64_t fingerprint;	/* Of its surroundings before they were read, or 0. */
-	uint32_t uid;
-	bool has_uid;
-	bool lasting; /* Its command line and uid stay as they are until it runs. */
+/* The private state of a process. Its items are the bytes of its cgroups, from cgroup_pack(). */
+struct command_state {
+	uint64_t surroundings; /* A hash of what read_surroundings() gave. */
+	uint64_t uid;
 };
 
-/* What the files of one process gave. The buffers serve a whole scan. */
+/* One scan, and in it what the files of one process gave. */
 struct files {
-	struct buffer status;
+	struct users *users;
+	struct buffer fingerprints;
+	size_t line_limit;
 	struct buffer line;
 	struct buffer exe;
 	struct buffer cgroup;
 	struct buffer packed;
-	struct buffer fingerprints; /* Not in the state, which a scan that is left behind shares. */
 	int line_error;
 	int exe_error;
 	int cgroup_error;
 	bool exe_deleted;
-	size_t line_limit;
 };
 
 static void files_free(struct files *files)
 {
-	buffer_free(&files->status);
+	buffer_free(&files->fingerprints);
 	buffer_free(&files->line);
 	buffer_free(&files->exe);
 	buffer_free(&files->cgroup);
 	buffer_free(&files->packed);
-	buffer_free(&files->fingerprints);
 }
 
 static uint8_t set_name(struct isotop_scan *scan, struct cgroup_name name, const char **column)
@@ -62,9 +59,10 @@ static uint8_t set_name(struct isotop_scan *scan, struct cgroup_name name, const
 	return ISOTOP_STATE_KNOWN;
 }
 
-static void describe_cgroup(struct isotop_scan *scan, struct files *files, struct command *command)
+static int describe_cgroup(struct visit *visit, struct isotop_command *part)
 {
-	struct isotop_command *part = &command->shown;
+	struct isotop_scan *scan = visit->scan;
+	struct files *files = visit->data;
 	struct cgroup_membership in;
 
 	if (files->cgroup_error || !cgroup_parse_membership(files->cgroup.text, &in)) {
@@ -73,17 +71,19 @@ static void describe_cgroup(struct isotop_scan *scan, struct files *files, struc
 		part->unit_state = part->cgroup_state;
 		part->user_unit_state = part->cgroup_state;
 		part->container_state = part->cgroup_state;
-		command->membership = "";
-		return;
+		visit->fingerprint = 0;
+		return 0;
 	}
-	cgroup_pack(&in, &files->packed);
-	command->membership = files->packed.failed ? "" :
-						     isotop_scan_string(scan, files->packed.text,
-									files->packed.length);
 	part->cgroup_state = set_name(scan, cgroup_main_path(&in), &part->cgroup);
 	part->unit_state = set_name(scan, cgroup_unit(&in), &part->unit);
 	part->user_unit_state = set_name(scan, cgroup_user_unit(&in), &part->user_unit);
 	part->container_state = set_name(scan, cgroup_container(&in), &part->container_id);
+	cgroup_pack(&in, &files->packed);
+	if (files->packed.failed || vector_reserve(&visit->items, files->packed.length + 1) < 0)
+		return -ENOMEM;
+	visit->items.count = files->packed.length + 1;
+	memcpy(visit->items.items, buffer_text(&files->packed), visit->items.count);
+	return 0;
 }
 
 static void describe_exe(struct isotop_scan *scan, const struct files *files,
@@ -139,14 +139,30 @@ static int read_surroundings(int folder, bool has_exe, struct files *files)
 	return fatal_only(files->cgroup_error) ? files->cgroup_error : fatal_only(files->exe_error);
 }
 
-static struct command *read_afresh(struct isotop_scan *scan, size_t process, struct files *files)
+static uint64_t hash_surroundings(const struct files *files)
+{
+	const uint64_t words[] = {
+		files->cgroup_error ? (uint64_t)files->cgroup_error :
+				      hash_bytes(files->cgroup.text, files->cgroup.length),
+		files->exe_error ?
+			(uint64_t)files->exe_error :
+			hash_bytes(files->exe.text, files->exe.length) + files->exe_deleted,
+	};
+
+	return hash_bytes(words, sizeof(words));
+}
+
+static int read_afresh(struct visit *visit)
 {
 	CLEANUP(task_close) struct task task;
-	int error = task_open(&task, scan_procfs(scan), isotop_scan_process(scan, process)->pid,
-			      &files->status);
-	const char *status = buffer_text(&files->status);
+	struct command_state *state = visit->state;
+	struct files *files = visit->data;
+	int error = task_open(&task, visit->procfs, visit->pid, &visit->text);
+	const char *status = buffer_text(&visit->text);
 	uint32_t real_uid;
+	uint32_t uid;
 
+	visit->again = true;
 	if (!error) {
 		files->line_error =
 			file_read_some(task.fd, "cmdline", files->line_limit + 1, &files->line);
@@ -156,85 +172,77 @@ static struct command *read_afresh(struct isotop_scan *scan, size_t process, str
 		error = read_surroundings(task.fd, files->line.length || task_has_memory(status),
 					  files);
 
-	struct command *command = scan_add_part(scan, PARTS, process, error);
+	struct isotop_command *part = error ? NULL : visit_part(visit);
 
-	if (!command)
-		return NULL;
-	describe_line(scan, process, files, &command->shown);
-	describe_exe(scan, files, &command->shown);
-	describe_cgroup(scan, files, command);
-	command->has_uid = task_parse_ids(status, "Uid", &real_uid, &command->uid);
-	command->shown.user_state = error_state(task.status_error ? task.status_error : -EBADMSG);
-	command->lasting = !task.through_thread && !files->line_error && command->has_uid;
-	return command;
-}
-
-static struct command *read_idle(struct isotop_scan *scan, size_t process,
-				 const struct command *before, struct files *files)
-{
-	int32_t pid = isotop_scan_process(scan, process)->pid;
-	CLEANUP(close_fd)
-	int folder = file_open_directory(isotop_scan_proc_fd(scan), proc_path(pid, "").text);
-	bool has_exe = before->shown.exe_state != ISOTOP_STATE_NONE;
-	int error = folder < 0 ? folder : read_surroundings(folder, has_exe, files);
-	struct command *command =
-		error ? scan_add_part(scan, PARTS, process, error) : scan_renew(scan, process);
-
-	if (!command)
-		return NULL;
-	describe_exe(scan, files, &command->shown);
-	describe_cgroup(scan, files, command);
-	return command;
-}
-
-static uint64_t dated_fingerprint(struct fingerprint_record seen)
-{
-	return seen.fingerprint ?
-		       seen.fingerprint + (uint64_t)stagger_next_ns(seen.pid, isotop_now_ns(),
-								    FINGERPRINT_LIFE_NS) :
-		       0;
-}
-
-/* Returns the part that the process ends up with, or NULL if that says nothing. */
-static const struct command *visit(struct isotop_scan *scan, size_t process,
-				   struct commands *commands, struct files *files)
-{
-	const struct command *before = scan_part(scan, ISOTOP_SOURCE_COMMANDS, PARTS, process);
-	bool is_new = scan_is_new(scan, process);
-
-	if ((!is_new && !scan_is_periodic(scan)) || !isotop_scan_enter(scan, process)) {
-		if (is_new)
-			return scan_add_part(scan, PARTS, process, -ETIMEDOUT);
-		isotop_scan_keep(scan, process);
-		return before;
+	if (!part)
+		return error ? error : -ENOMEM;
+	describe_line(visit->scan, visit->process, files, part);
+	describe_exe(visit->scan, files, part);
+	part->user_state = error_state(task.status_error ? task.status_error : -EBADMSG);
+	if (task_parse_ids(status, "Uid", &real_uid, &uid) && !isotop_scan_cancelled(visit->scan)) {
+		part->user_state = users_name(files->users, visit->scan, uid, &part->user);
+		*state = (struct command_state){ hash_surroundings(files), uid };
+		/* Otherwise its command line and uid stay as they are until it runs. */
+		visit->again = task.through_thread || files->line_error ||
+			       part->user_state == ISOTOP_STATE_UNREADABLE;
 	}
+	return describe_cgroup(visit, part);
+}
 
-	struct fingerprint_record seen =
-		fingerprints_find(&files->fingerprints, isotop_scan_process(scan, process)->pid);
-	uint64_t fingerprint = dated_fingerprint(seen);
-	struct command *command;
+/* For a process that has not run: others can move it, delete its program and rename its user. */
+static bool is_unchanged(struct visit *visit)
+{
+	const struct isotop_command *last = visit_last_part(visit);
+	const struct command_state *state = visit->state;
+	struct files *files = visit->data;
+	const char *user = "";
+	CLEANUP(close_fd)
+	int folder = file_open_directory(visit->procfs->fd, proc_path(visit->pid, "").text);
 
-	if (scan_has_run_by(scan, process, seen.cpu_ns) || !before || !before->lasting)
-		command = read_afresh(scan, process, files);
-	else if (!fingerprint || fingerprint != before->fingerprint)
-		command = read_idle(scan, process, before, files);
-	else
-		command = scan_renew(scan, process);
-	isotop_scan_leave(scan);
-	if (command)
-		command->fingerprint =
-			command->shown.cgroup_state == ISOTOP_STATE_KNOWN ? fingerprint : 0;
-	if (command && command->has_uid && !isotop_scan_cancelled(scan))
-		command->shown.user_state =
-			users_name(commands->users, scan, command->uid, &command->shown.user);
-	return command;
+	if (folder < 0 || last->cgroup_state != ISOTOP_STATE_KNOWN ||
+	    read_surroundings(folder, last->exe_state != ISOTOP_STATE_NONE, files) < 0 ||
+	    hash_surroundings(files) != state->surroundings)
+		return false;
+	return !(visit->changes & CHANGE_AGE) ||
+	       (users_name(files->users, visit->scan, (uint32_t)state->uid, &user) ==
+			last->user_state &&
+		strcmp(user, last->user) == 0);
+}
+
+static int read_process(struct visit *visit)
+{
+	if (!(visit->changes & ~(CHANGE_AGE | CHANGE_FINGERPRINT | CHANGE_POSSIBLE))) {
+		if (is_unchanged(visit))
+			return VISIT_UNCHANGED;
+		/* Looking up the user has ended the announcement. */
+		if (!isotop_scan_enter(visit->scan, visit->process))
+			return VISIT_POSTPONED;
+	}
+	return read_afresh(visit);
+}
+
+static uint64_t find_fingerprint(struct isotop_scan *scan, size_t process, void *files)
+{
+	return fingerprints_find(&((struct files *)files)->fingerprints,
+				 isotop_scan_process(scan, process)->pid)
+		.fingerprint;
 }
 
 /* Not left to `reads`, which would blame this link for a failure of the user database too. */
-static void explain_refusals(struct isotop_scan *scan, size_t count)
+static void explain_refusals(struct isotop_scan *scan)
 {
 	CLEANUP(buffer_free) struct buffer advice = { 0 };
+	size_t count = 0;
 
+	for (size_t i = 0; i < isotop_scan_process_count(scan); i++) {
+		const struct isotop_command *part =
+			driver_find(scan, ISOTOP_SOURCE_COMMANDS, i).part;
+
+		count += part && part->reading.state == ISOTOP_STATE_KNOWN &&
+			 part->exe_state == ISOTOP_STATE_UNREADABLE;
+	}
+	if (!count)
+		return;
 	capability_advise("CAP_SYS_PTRACE", &advice);
 	isotop_scan_explain(scan, "cannot read /proc/PID/exe of %zu process%s: %s", count,
 			    count == 1 ? "" : "es", buffer_text(&advice));
@@ -242,30 +250,31 @@ static void explain_refusals(struct isotop_scan *scan, size_t count)
 
 static int scan_commands(struct isotop_scan *scan, void *state)
 {
-	CLEANUP(files_free)
-	struct files files = {
-		.line_limit = (size_t)isotop_scan_option_number(scan, "commands.max_bytes"),
+	static const struct driver driver = {
+		.invalidated_by = CHANGE_RAN | CHANGE_EXEC | CHANGE_FINGERPRINT | CHANGE_POSSIBLE,
+		.max_age_ms = MAX_AGE_MS,
+		.state_size = sizeof(struct command_state),
+		.item_size = 1,
+		.fingerprint = find_fingerprint,
+		.read = read_process,
 	};
 	struct commands *commands = state;
-	size_t refusals = 0;
+	CLEANUP(files_free)
+	struct files files = {
+		.users = commands->users,
+		.line_limit = (size_t)isotop_scan_option_number(scan, "commands.max_bytes"),
+	};
 
 	/* That pass visits every process, in scope or not. */
 	if (scan_is_periodic(scan) && !scan_is_scoped(scan))
 		fingerprints_read(&commands->fingerprints, scan, PROGRAM_SURROUNDING_FINGERPRINTS,
 				  &files.fingerprints);
-	for (size_t i = 0; i < isotop_scan_process_count(scan) && !isotop_scan_cancelled(scan);
-	     i++) {
-		scan_open_process(scan);
 
-		const struct command *command = visit(scan, i, commands, &files);
+	int error = driver_run(scan, &driver, &files);
 
-		refusals += command && command->shown.reading.state == ISOTOP_STATE_KNOWN &&
-			    command->shown.exe_state == ISOTOP_STATE_UNREADABLE;
-		scan_close_process(scan, i, NULL, 0);
-	}
-	if (refusals)
-		explain_refusals(scan, refusals);
-	return 0;
+	if (!error)
+		explain_refusals(scan);
+	return error;
 }
 
 static int setup(struct isotop_scan *scan, void **state)
@@ -291,11 +300,9 @@ static void teardown(void *state)
 
 const char *commands_membership(const struct isotop_scan *scan, size_t process, int64_t since_ns)
 {
-	const struct command *command = scan_part(scan, ISOTOP_SOURCE_COMMANDS, PARTS, process);
+	struct driven found = driver_find(scan, ISOTOP_SOURCE_COMMANDS, process);
 
-	return command && *command->membership && command->shown.reading.time_ns >= since_ns ?
-		       command->membership :
-		       NULL;
+	return found.item_count ? found.items : NULL;
 }
 
 const struct isotop_command *isotop_snapshot_command(const struct isotop_snapshot *snapshot,
@@ -348,7 +355,6 @@ static const struct isotop_column part_columns[] = {
 	COLUMN(unit, unit, "", 0, "Its systemd unit"),
 	COLUMN(user_unit, user_unit, "", 0, "Its unit under a user's own systemd"),
 	COLUMN(container, container_id, "", 0, "The container that its cgroup is named after"),
-	ISOTOP_COLUMN(command, membership, "", ISOTOP_HIDDEN, ""),
 	{ 0 },
 };
 
@@ -362,7 +368,7 @@ static const struct isotop_column argument_columns[] = {
 static const struct isotop_table tables[] = {
 	[PARTS] = { .extends = "processes",
 		    .columns = part_columns,
-		    .row_size = sizeof(struct command) },
+		    .row_size = sizeof(struct isotop_command) },
 	[ARGUMENTS] = { .name = "arguments",
 			.description = "One row for each argument of each process",
 			.columns = argument_columns,
@@ -383,8 +389,8 @@ const struct isotop_source commands_source = {
 	.name = "commands",
 	.description = "Command line, program, user, cgroup, unit and container",
 	.bit = ISOTOP_SOURCE_COMMANDS,
-	.flags =
-		ISOTOP_ON_BY_DEFAULT | SOURCE_EAGER | SOURCE_RUNS(PROGRAM_SURROUNDING_FINGERPRINTS),
+	.flags = ISOTOP_ON_BY_DEFAULT | SOURCE_EAGER | SOURCE_READS_MEMORY |
+		 SOURCE_RUNS(PROGRAM_SURROUNDING_FINGERPRINTS),
 	.tables = tables,
 	.options = options,
 	.setup = setup,

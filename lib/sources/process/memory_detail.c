@@ -5,7 +5,7 @@
 #include "model/snapshot.h"
 #include "os/clock.h"
 #include "os/task.h"
-#include "scan/budget.h"
+#include "scan/driver.h"
 #include "util/text.h"
 
 /* A read holds up the process's own mmap calls, so a dear one may take only 1% of its time. */
@@ -18,7 +18,7 @@ struct rest {
 	int32_t pid;
 };
 
-/* Not kept in the rows: the dearest reads overrun the deadline, and their rows are thrown away. */
+/* Not the driver's to keep: the dearest reads overrun the deadline, and the driver drops those. */
 struct rests {
 	pthread_mutex_t lock;
 	struct vector list;
@@ -29,11 +29,10 @@ struct candidate {
 	uint64_t rss_bytes;
 };
 
+/* One cycle. */
 struct round {
 	struct rests *rests;
-	bool *due; /* By process: among the largest, and still to be read. */
-	struct buffer text;
-	bool lacks_split;
+	uint8_t *selected; /* By process: known for the largest, or else the state of its part. */
 	bool lacks_file;
 	bool has_file;
 };
@@ -68,24 +67,9 @@ static bool parse_rollup(const char *text, struct isotop_memory_detail *part)
 	return true;
 }
 
-static void add_blank(struct isotop_scan *scan, size_t process, enum isotop_state state)
+static bool has_figures(const struct isotop_reading *part)
 {
-	struct isotop_reading *part = isotop_scan_add(scan, 0, process);
-
-	if (part) {
-		part->state = state;
-		part->resuming = state == ISOTOP_STATE_PENDING;
-	}
-}
-
-/* The last reading, if it has figures. */
-static const struct isotop_memory_detail *last_figures(const struct isotop_scan *scan,
-						       size_t process)
-{
-	const struct isotop_memory_detail *before =
-		scan_part(scan, ISOTOP_SOURCE_MEMORY_DETAIL, 0, process);
-
-	return before && before->reading.state == ISOTOP_STATE_KNOWN ? before : NULL;
+	return part && part->state == ISOTOP_STATE_KNOWN;
 }
 
 /* It takes the place of one that is over, so the list stays short. */
@@ -127,81 +111,71 @@ static bool is_resting(struct rests *rests, const struct isotop_identity *identi
 	return found;
 }
 
-static int read_rollup(const struct isotop_scan *scan, size_t process, struct buffer *text)
+static int read_rollup(struct visit *visit)
 {
 	CLEANUP(task_close) struct task task;
-	int error =
-		task_open(&task, scan_procfs(scan), isotop_scan_process(scan, process)->pid, text);
+	int error = task_open(&task, visit->procfs, visit->pid, &visit->text);
 
-	return error ? error : file_read_record(task.fd, "smaps_rollup", text);
+	return error ? error : file_read_record(task.fd, "smaps_rollup", &visit->text);
 }
 
-static int64_t visit(struct isotop_scan *scan, size_t process, int64_t left, void *data)
+static int read_process(struct visit *visit)
 {
-	struct round *round = data;
-	int64_t began_ns = isotop_now_ns();
+	const struct isotop_identity *identity = isotop_scan_process(visit->scan, visit->process);
+	struct round *round = visit->data;
+
+	if (is_resting(round->rests, identity)) {
+		if (has_figures(visit_last_part(visit)))
+			return VISIT_POSTPONED;
+		isotop_scan_explain(visit->scan,
+				    "pid %d is left to rest: its last read took too long",
+				    visit->pid);
+		return -ETIMEDOUT;
+	}
+
 	/* Not the wall clock: a read that was merely preempted has held up nobody. */
 	int64_t began_cpu_ns = clock_thread_cpu_ns();
-
-	/* No scan is stuck on it, or it would not be due. */
-	isotop_scan_enter(scan, process);
-
-	int error = read_rollup(scan, process, &round->text);
+	int error = read_rollup(visit);
 	int64_t cost_ns = clock_thread_cpu_ns() - began_cpu_ns;
+	struct isotop_memory_detail *part = visit_part(visit);
 
-	isotop_scan_leave(scan);
-	round->due[process] = false;
-	if (!error && round->text.length && cost_ns >= DEAR_NS &&
-	    begin_rest(round->rests, isotop_scan_process(scan, process), cost_ns) < 0)
+	if (!part)
 		return -ENOMEM;
 	/* Kernel threads and zombies have no memory, and say so with ESRCH or an empty file. */
-	if (error == -ESRCH || (!error && round->text.length == 0)) {
-		add_blank(scan, process, ISOTOP_STATE_NONE);
-		return isotop_now_ns() - began_ns;
+	if (error == -ESRCH || (!error && visit->text.length == 0)) {
+		part->reading.state = ISOTOP_STATE_NONE;
+		return 0;
 	}
-
-	struct isotop_memory_detail *part = scan_add_part(scan, 0, process, error);
-
-	if (part && !parse_rollup(buffer_text(&round->text), part))
-		part->reading.state = ISOTOP_STATE_UNREADABLE;
-	round->lacks_split |= part && part->memory_split_state == ISOTOP_STATE_UNSUPPORTED;
-	return isotop_now_ns() - began_ns;
+	if (!error && cost_ns >= DEAR_NS)
+		error = begin_rest(round->rests, identity, cost_ns);
+	if (error)
+		return error;
+	return parse_rollup(visit->text.text, part) ? 0 : -EBADMSG;
 }
 
-static bool wants(struct isotop_scan *scan, size_t process, void *data)
+/* 1 if the process takes a place among the largest, 0 if not. The open checks our right cheaply. */
+static int admit(struct isotop_scan *scan, size_t process, struct round *round)
 {
-	return ((const struct round *)data)->due[process];
-}
-
-/* Whether the process takes a place among the largest. The open checks our right cheaply. */
-static bool admit(struct isotop_scan *scan, size_t process, struct round *round)
-{
-	const struct isotop_memory_detail *before = last_figures(scan, process);
+	int proc = isotop_scan_proc_fd(scan);
 	int32_t pid = isotop_scan_process(scan, process)->pid;
-	bool resting = is_resting(round->rests, isotop_scan_process(scan, process));
 
-	round->lacks_split |= before && before->memory_split_state == ISOTOP_STATE_UNSUPPORTED;
-	if (resting && !before)
-		isotop_scan_explain(scan, "pid %d is left to rest: its last read took too long",
-				    pid);
-	if (resting || !isotop_scan_enter(scan, process)) {
-		if (!before)
-			add_blank(scan, process, ISOTOP_STATE_UNREADABLE);
+	round->selected[process] = ISOTOP_STATE_KNOWN;
+	if (is_resting(round->rests, isotop_scan_process(scan, process)) ||
+	    !isotop_scan_enter(scan, process)) {
 		round->has_file = true;
-		return before && isotop_scan_keep(scan, process);
+		return has_figures(scan_part(scan, ISOTOP_SOURCE_MEMORY_DETAIL, 0, process));
 	}
 
-	CLEANUP(close_fd)
-	int fd = file_open(isotop_scan_proc_fd(scan), proc_path(pid, "smaps_rollup").text);
+	CLEANUP(close_fd) int fd = file_open(proc, proc_path(pid, "smaps_rollup").text);
+	bool gone = fd == -ENOENT && faccessat(proc, proc_path(pid, "stat").text, F_OK, 0) < 0;
 
 	isotop_scan_leave(scan);
-	round->due[process] = fd >= 0 || fd == -ESRCH;
-	if (!round->due[process])
-		scan_add_part(scan, 0, process, fd);
 	round->has_file |= fd != -ENOENT;
-	round->lacks_file |= fd == -ENOENT && faccessat(isotop_scan_proc_fd(scan),
-							proc_path(pid, "stat").text, F_OK, 0) == 0;
-	return round->due[process];
+	round->lacks_file |= fd == -ENOENT && !gone;
+	if (fd >= 0 || fd == -ESRCH)
+		return 1;
+	round->selected[process] = gone ? ISOTOP_STATE_PENDING : error_state(fd);
+	return error_is_exhaustion(fd) ? fd : 0;
 }
 
 static int largest_first(const void *left, const void *right)
@@ -225,13 +199,14 @@ static int choose(struct isotop_scan *scan, struct round *round)
 			return -ENOMEM;
 	}
 	vector_sort(&candidates, largest_first);
-	for (size_t i = 0; i < candidates.count && !isotop_scan_cancelled(scan); i++) {
-		size_t process = ((const struct candidate *)vector_at(&candidates, i))->process;
+	memset(round->selected, ISOTOP_STATE_NONE, candidates.count);
+	for (size_t i = 0; places && i < candidates.count && !isotop_scan_cancelled(scan); i++) {
+		int taken = admit(scan, ((struct candidate *)vector_at(&candidates, i))->process,
+				  round);
 
-		if (places)
-			places -= admit(scan, process, round);
-		else
-			add_blank(scan, process, ISOTOP_STATE_NONE);
+		if (taken < 0)
+			return taken;
+		places -= taken;
 	}
 	if (round->has_file || !round->lacks_file)
 		return 0;
@@ -239,34 +214,39 @@ static int choose(struct isotop_scan *scan, struct round *round)
 	return -EOPNOTSUPP;
 }
 
+static enum isotop_state select_largest(struct isotop_scan *scan, size_t process, void *round)
+{
+	return ((const struct round *)round)->selected[process];
+}
+
+static bool lacks_split(const struct isotop_scan *scan)
+{
+	for (size_t i = 0; i < isotop_scan_process_count(scan); i++) {
+		const struct isotop_memory_detail *part =
+			driver_find(scan, ISOTOP_SOURCE_MEMORY_DETAIL, i).part;
+
+		if (part && has_figures(&part->reading))
+			return part->memory_split_state == ISOTOP_STATE_UNSUPPORTED;
+	}
+	return false;
+}
+
 static int scan_memory_detail(struct isotop_scan *scan, void *state)
 {
-	size_t count = isotop_scan_process_count(scan);
-	struct round round = { .rests = state, .due = calloc(count + 1, sizeof(bool)) };
-	const struct budget budget = {
-		.option = "memory_detail.budget_ms",
-		.amount = isotop_scan_option_number(scan, "memory_detail.budget_ms") * NS_PER_MS,
-		.visit = visit,
-		.wants = wants,
-		.data = &round,
+	static const struct driver driver = {
+		.budget = "memory_detail.budget_ms",
+		.budget_is_ms = true,
+		.select = select_largest,
+		.read = read_process,
 	};
-	int error = round.due ? choose(scan, &round) : -ENOMEM;
+	struct round round = { state, malloc(isotop_scan_process_count(scan) + 1) };
+	int error = round.selected ? choose(scan, &round) : -ENOMEM;
 
 	if (!error)
-		error = budget_spend(scan, &budget);
-	/* One that has just grown into the largest must not go on saying that it is not. */
-	for (size_t i = 0; !error && i < count; i++) {
-		const struct isotop_reading *before =
-			scan_part(scan, ISOTOP_SOURCE_MEMORY_DETAIL, 0, i);
-
-		if (round.due[i] && before && before->state == ISOTOP_STATE_NONE &&
-		    isotop_scan_process(scan, i)->rss_bytes)
-			add_blank(scan, i, ISOTOP_STATE_PENDING);
-	}
-	if (round.lacks_split)
+		error = driver_run(scan, &driver, &round);
+	if (!error && lacks_split(scan))
 		scan_note_missing(scan, "memory_split");
-	buffer_free(&round.text);
-	free(round.due);
+	free(round.selected);
 	return error;
 }
 
@@ -345,6 +325,7 @@ const struct isotop_source memory_detail_source = {
 	.name = "memory_detail",
 	.description = "PSS, USS and the other smaps_rollup figures of the largest processes",
 	.bit = ISOTOP_SOURCE_MEMORY_DETAIL,
+	.flags = SOURCE_READS_MEMORY,
 	.tables = tables,
 	.options = options,
 	.reads = "/proc/PID/smaps_rollup",

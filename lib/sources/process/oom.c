@@ -2,7 +2,7 @@
 #include <isotop/oom.h>
 
 #include "model/snapshot.h"
-#include "scan/scan.h"
+#include "scan/driver.h"
 
 struct victim {
 	struct isotop_oom *part;
@@ -32,38 +32,37 @@ static bool can_be_killed(const struct victim *victim, int32_t pid)
 	       (pid != 1 && victim->rss_bytes && victim->part->oom_score_adj > -1000);
 }
 
-static struct isotop_oom *read_process(struct isotop_scan *scan, size_t process)
+static int read_process(struct visit *visit)
 {
-	int proc = isotop_scan_proc_fd(scan);
-	int32_t pid = isotop_scan_process(scan, process)->pid;
+	int proc = visit->procfs->fd;
 	int64_t score = 0;
 	int64_t adjustment = 0;
-	int error = file_read_number(proc, proc_path(pid, "oom_score").text, &score);
+	int error = file_read_number(proc, proc_path(visit->pid, "oom_score").text, &score);
 
 	if (!error)
-		error = file_read_number(proc, proc_path(pid, "oom_score_adj").text, &adjustment);
+		error = file_read_number(proc, proc_path(visit->pid, "oom_score_adj").text,
+					 &adjustment);
 
-	struct isotop_oom *part = scan_add_part(scan, 0, process, error);
+	struct isotop_oom *part = error ? NULL : visit_part(visit);
 
 	if (part) {
 		part->oom_score = (int32_t)score;
 		part->oom_score_adj = (int32_t)adjustment;
 		part->oom_rank_state = ISOTOP_STATE_NONE;
 	}
-	return part;
+	return error;
 }
 
-static int scan_oom(struct isotop_scan *scan, void *state)
+static int rank(struct isotop_scan *scan, void *data)
 {
 	CLEANUP(vector_free) struct vector victims = VECTOR(struct victim);
 
-	for (size_t i = 0; i < isotop_scan_process_count(scan) && !isotop_scan_cancelled(scan);
-	     i++) {
-		struct victim victim = { read_process(scan, i),
-					 isotop_scan_process(scan, i)->rss_bytes };
+	for (size_t i = 0; i < isotop_scan_process_count(scan); i++) {
+		const struct isotop_identity *identity = isotop_scan_process(scan, i);
+		struct victim victim = { driver_amend(scan, i), identity->rss_bytes };
 
-		if (victim.part && can_be_killed(&victim, isotop_scan_process(scan, i)->pid) &&
-		    vector_append(&victims, &victim) < 0)
+		if (victim.part && victim.part->reading.state == ISOTOP_STATE_KNOWN &&
+		    can_be_killed(&victim, identity->pid) && vector_append(&victims, &victim) < 0)
 			return -ENOMEM;
 	}
 	vector_sort(&victims, first_to_die_first);
@@ -94,11 +93,14 @@ static const struct isotop_table tables[] = {
 	{ 0 },
 };
 
+static const struct driver driver = { .read = read_process, .finish = rank };
+
 const struct isotop_source oom_source = {
 	.name = "oom",
 	.description = "Which process the kernel would kill first for memory",
 	.bit = ISOTOP_SOURCE_OOM,
 	.tables = tables,
 	.reads = "/proc/PID/oom_score",
-	.scan = scan_oom,
+	.scan = driver_scan,
+	.data = (void *)&driver,
 };

@@ -4,7 +4,7 @@
 
 #include "model/snapshot.h"
 #include "os/task.h"
-#include "scan/budget.h"
+#include "scan/driver.h"
 #include "util/text.h"
 
 /* From <linux/ioprio.h>, which older kernels do not export. */
@@ -87,47 +87,24 @@ static void read_io_priority(const struct procfs *procfs, int32_t pid,
 	part->io_priority_state = class == 1 || class == 2 ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_NONE;
 }
 
-static int read_process(struct isotop_scan *scan, size_t process, struct buffer *text)
+static int read_process(struct visit *visit)
 {
 	CLEANUP(task_close) struct task task;
-	int32_t pid = isotop_scan_process(scan, process)->pid;
-	int error = task_open(&task, scan_procfs(scan), pid, text);
-	struct isotop_process_detail *part =
-		scan_add_part(scan, 0, process, error ? error : task.status_error);
+	int error = task_open(&task, visit->procfs, visit->pid, &visit->text);
+
+	if (error || task.status_error)
+		return error ? error : task.status_error;
+
+	struct isotop_process_detail *part = visit_part(visit);
 
 	if (!part)
-		return 0;
-	parse_status(buffer_text(text), part);
-	read_io_priority(scan_procfs(scan), pid, part);
-	error = read_cwd(scan, &task, text, part);
+		return -ENOMEM;
+	parse_status(buffer_text(&visit->text), part);
+	read_io_priority(visit->procfs, visit->pid, part);
+	error = read_cwd(visit->scan, &task, &visit->text, part);
 	if (!error_is_exhaustion(error))
-		error = read_wait_channel(scan, &task, error, text, part);
+		error = read_wait_channel(visit->scan, &task, error, &visit->text, part);
 	return error_is_exhaustion(error) ? error : 0;
-}
-
-static int64_t visit(struct isotop_scan *scan, size_t process, int64_t left, void *data)
-{
-	int error = 0;
-
-	if (isotop_scan_enter(scan, process))
-		error = read_process(scan, process, data);
-	else if (!isotop_scan_keep(scan, process))
-		scan_add_part(scan, 0, process, -ETIMEDOUT);
-	isotop_scan_leave(scan);
-	return error ? error : 1;
-}
-
-static int scan_process_detail(struct isotop_scan *scan, void *state)
-{
-	CLEANUP(buffer_free) struct buffer text = { 0 };
-	const struct budget budget = {
-		.option = "process_detail.budget",
-		.amount = isotop_scan_option_number(scan, "process_detail.budget"),
-		.visit = visit,
-		.data = &text,
-	};
-
-	return budget_spend(scan, &budget);
 }
 
 const struct isotop_process_detail *
@@ -175,6 +152,8 @@ static const struct isotop_option options[] = {
 	{ 0 },
 };
 
+static const struct driver driver = { .budget = "process_detail.budget", .read = read_process };
+
 const struct isotop_source process_detail_source = {
 	.name = "process_detail",
 	.description = "Peak RSS, swap, context switches, ids, wait channel, cwd and I/O priority",
@@ -183,5 +162,6 @@ const struct isotop_source process_detail_source = {
 	.options = options,
 	.reads = "/proc/PID/cwd and wchan",
 	.capabilities = "CAP_SYS_PTRACE",
-	.scan = scan_process_detail,
+	.scan = driver_scan,
+	.data = (void *)&driver,
 };

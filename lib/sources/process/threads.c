@@ -3,36 +3,19 @@
 
 #include "model/snapshot.h"
 #include "os/proc_stat.h"
-#include "scan/budget.h"
+#include "scan/driver.h"
 #include "util/rate.h"
 
 enum { LISTS, ROWS };
 
-struct list {
-	struct isotop_thread_list shown;
-	int32_t next_tid; /* Where a budget cut the last pass, or 0. */
-	bool passed;	  /* Every thread has had a turn. */
-	bool whole;	  /* One visit read them all. */
-};
-
-struct row {
-	struct isotop_thread shown;
-	struct rate rate;
+/* The private item of each row. */
+struct baseline {
+	int32_t tid;
+	uint32_t original; /* Found in the first pass. Later ones do not hold up a complete
+			      snapshot. */
+	uint64_t start_ticks;
 	uint64_t cpu_ticks;
-	bool original; /* Found in the first pass. Later ones do not hold up a complete snapshot. */
-};
-
-/* One visit to one process. */
-struct pass {
-	struct isotop_scan *scan;
-	struct vector tids;
-	struct buffer text;
-	int64_t per_process;
-	size_t process;
-	const struct row *before;
-	size_t before_count;
-	uint32_t listed;
-	bool awaits_rates;
+	struct rate rate;
 };
 
 static int compare_tids(const void *left, const void *right)
@@ -40,216 +23,134 @@ static int compare_tids(const void *left, const void *right)
 	return COMPARE(*(const int32_t *)left, *(const int32_t *)right);
 }
 
-static int compare_tid_with_row(const void *tid, const void *row)
-{
-	return compare_tids(tid, &((const struct isotop_thread *)row)->tid);
-}
-
-static void begin(struct pass *pass, size_t process)
-{
-	pass->process = process;
-	pass->before = isotop_scan_rows(pass->scan, ISOTOP_SOURCE_THREADS, ROWS, process,
-					&pass->before_count);
-	pass->listed = 0;
-	pass->awaits_rates = false;
-	pass->tids.count = 0;
-}
-
-static const struct row *row_before(const struct pass *pass, int32_t tid)
-{
-	return pass->before ? bsearch(&tid, pass->before, pass->before_count, sizeof(struct row),
-				      compare_tid_with_row) :
-			      NULL;
-}
-
-static void take_rate(const struct pass *pass, struct row *row)
+static int take_rate(struct visit *visit, struct isotop_thread *row, struct baseline baseline)
 {
 	double ticks_per_second;
 
-	row->shown.reading.time_ns = isotop_now_ns();
-	row->shown.cpu_rate_state = rate_update(&row->rate, row->cpu_ticks,
-						row->shown.reading.time_ns, &ticks_per_second);
-	row->shown.cpu_percent =
-		100 * ticks_per_second * procfs_seconds(scan_procfs(pass->scan), 1);
-}
-
-static void count_row(struct pass *pass, const struct row *row)
-{
-	pass->listed++;
-	pass->awaits_rates |= row->original && row->shown.cpu_rate_state == ISOTOP_STATE_PENDING;
+	row->reading.time_ns = isotop_now_ns();
+	row->cpu_rate_state = rate_update(&baseline.rate, baseline.cpu_ticks, row->reading.time_ns,
+					  &ticks_per_second);
+	row->cpu_percent = 100 * ticks_per_second * procfs_seconds(visit->procfs, 1);
+	return vector_append(&visit->items, &baseline);
 }
 
 /* A thread that has ended, or whose file makes no sense, is left out. */
-static int read_thread(struct pass *pass, int folder, int32_t tid, bool original)
+static int read_thread(struct visit *visit, int folder, int32_t tid)
 {
-	struct isotop_scan *scan = pass->scan;
-	int error = file_read_record(folder, proc_path(tid, "stat").text, &pass->text);
+	int error = file_read_record(folder, proc_path(tid, "stat").text, &visit->text);
 	struct proc_stat stat;
 
-	if (error || !proc_stat_parse(pass->text.text, &stat))
+	if (error || !proc_stat_parse(visit->text.text, &stat))
 		return error_is_exit(error) ? 0 : error;
 
-	const struct row *before = row_before(pass, tid);
-	struct row *row = isotop_scan_add(scan, ROWS, pass->process);
+	const struct baseline *last = visit_last_item(visit, tid);
+	struct baseline baseline = { tid, visit->first_pass, stat.start_ticks };
+	struct isotop_thread *row = visit_add(visit, tid);
 
 	if (!row)
 		return -ENOMEM;
-	row->original = original;
-	if (before && before->shown.thread_start_ticks == stat.start_ticks) {
-		row->rate = before->rate;
-		row->original = before->original;
-	}
-	row->cpu_ticks = stat.user_ticks + stat.system_ticks;
-	row->shown.tid = tid;
-	row->shown.thread_start_ticks = stat.start_ticks;
-	row->shown.name = isotop_scan_string(scan, stat.name, strlen(stat.name));
-	row->shown.state = isotop_scan_string(scan, &stat.state, 1);
-	row->shown.cpu_seconds = procfs_seconds(scan_procfs(scan), row->cpu_ticks);
-	row->shown.last_cpu = stat.last_cpu;
-	row->shown.last_cpu_state =
-		stat.last_cpu < 0 ? ISOTOP_STATE_UNSUPPORTED : ISOTOP_STATE_KNOWN;
-	take_rate(pass, row);
-	count_row(pass, row);
-	return 0;
+	if (last && last->start_ticks == stat.start_ticks)
+		baseline = *last;
+	baseline.cpu_ticks = stat.user_ticks + stat.system_ticks;
+	row->thread_start_ticks = stat.start_ticks;
+	row->name = isotop_scan_string(visit->scan, stat.name, strlen(stat.name));
+	row->state = isotop_scan_string(visit->scan, &stat.state, 1);
+	row->cpu_seconds = procfs_seconds(visit->procfs, baseline.cpu_ticks);
+	row->last_cpu = stat.last_cpu;
+	row->last_cpu_state = stat.last_cpu < 0 ? ISOTOP_STATE_UNSUPPORTED : ISOTOP_STATE_KNOWN;
+	return take_rate(visit, row, baseline);
 }
 
 /* The kernel lists threads by age, which is not the order of their ids once those wrap. */
-static int list_tids(struct pass *pass, struct directory *tasks)
+static int list_tids(struct directory *tasks, struct vector *tids)
 {
 	struct directory_entry entry;
 
 	while (directory_next(tasks, &entry)) {
-		if (entry.number > 0 && vector_append(&pass->tids, &entry.number) < 0)
+		if (entry.number > 0 && vector_append(tids, &entry.number) < 0)
 			return -ENOMEM;
 	}
-	vector_sort(&pass->tids, compare_tids);
+	vector_sort(tids, compare_tids);
 	return tasks->error;
 }
 
-static void finish(const struct pass *pass, struct list *list)
-{
-	list->shown.threads_listed = pass->listed;
-	list->shown.reading.partial =
-		list->next_tid || (!list->whole && pass->listed < pass->tids.count);
-	list->shown.reading.resuming = !list->passed || pass->awaits_rates;
-}
-
-static int64_t read_process(struct isotop_scan *scan, size_t process, int64_t left,
-			    struct pass *pass)
+static int read_threads(struct visit *visit, struct isotop_thread_list *list)
 {
 	CLEANUP(directory_close) struct directory tasks;
-	const struct list *before = scan_part(scan, ISOTOP_SOURCE_THREADS, LISTS, process);
-	int32_t pid = isotop_scan_process(scan, process)->pid;
-	int32_t start_tid = before ? before->next_tid : 0;
-	bool passed = before && before->passed;
-	int32_t cut_tid = 0;
-	int64_t spent = 0;
+	CLEANUP(vector_free) struct vector tids = VECTOR(int32_t);
+	int64_t per_process = isotop_scan_option_number(visit->scan, "threads.per_process");
 
-	begin(pass, process);
-	directory_open(&tasks, isotop_scan_proc_fd(scan), proc_path(pid, "task").text);
-
-	int error = list_tids(pass, &tasks);
-
-	for (size_t i = 0; !error && i < pass->tids.count; i++) {
-		int32_t tid = *(const int32_t *)vector_at(&pass->tids, i);
-		const struct row *kept;
-
-		if (tid >= start_tid && spent < LEAST(left, pass->per_process)) {
-			error = read_thread(pass, tasks.fd, tid, !passed);
-			spent++;
-			continue;
-		}
-		if (tid >= start_tid && !cut_tid)
-			cut_tid = tid;
-		kept = row_before(pass, tid);
-		if (kept && scan_add_copy(scan, ROWS, process, kept))
-			count_row(pass, kept);
+	if (per_process <= visit->most_items) {
+		visit->most_items = per_process;
+		visit->limited_by = "threads.per_process";
 	}
+	directory_open(&tasks, visit->procfs->fd, proc_path(visit->pid, "task").text);
 
-	struct list *list = scan_add_part(scan, LISTS, process, error);
+	int error = list_tids(&tasks, &tids);
 
-	if (!list)
-		return spent;
-	list->next_tid = cut_tid;
-	list->passed = passed || !cut_tid;
-	list->whole = !start_tid && !cut_tid;
-	finish(pass, list);
-	if (cut_tid)
-		isotop_scan_explain(
-			scan, "%s ran out inside a process, and a later cycle goes on there",
-			left < pass->per_process ? "threads.budget" : "threads.per_process");
-	return spent;
-}
+	for (size_t i = 0; !error && i < tids.count; i++) {
+		int32_t tid = *(const int32_t *)vector_at(&tids, i);
 
-/* A thread's `stat` blocks while its process is stuck inside exec. */
-static int64_t visit(struct isotop_scan *scan, size_t process, int64_t left, void *data)
-{
-	int64_t spent = 0;
-
-	if (isotop_scan_enter(scan, process))
-		spent = read_process(scan, process, left, data);
-	else
-		scan_add_part(scan, LISTS, process, -ETIMEDOUT);
-	isotop_scan_leave(scan);
-	return spent;
-}
-
-static bool all_slept(const struct pass *pass)
-{
-	for (size_t i = 0; i < pass->before_count; i++) {
-		if (!strchr("SI", *pass->before[i].shown.state))
-			return false;
+		if (visit_takes(visit, tid))
+			error = read_thread(visit, tasks.fd, tid);
 	}
-	return true;
+	/* Threads that began behind the cursor wait for the next pass. */
+	list->reading.partial = visit->start_key && visit->rows.count < tids.count;
+	visit->again = visit->start_key != 0;
+	return error;
 }
 
 /* While the clock of a process stands still, none of its threads has run, begun or ended. */
-static bool wants(struct isotop_scan *scan, size_t process, void *data)
+static bool all_slept(const struct visit *visit)
 {
-	const struct list *before = scan_part(scan, ISOTOP_SOURCE_THREADS, LISTS, process);
-	struct pass *pass = data;
+	size_t count;
+	const struct isotop_thread *rows = visit_last_rows(visit, &count);
 
-	begin(pass, process);
-	if (scan_has_run(scan, process) || !before || !before->whole || !all_slept(pass))
-		return true;
-	for (size_t i = 0; i < pass->before_count; i++) {
-		struct row *row = scan_add_copy(scan, ROWS, process, &pass->before[i]);
-
-		if (!row)
+	for (size_t i = 0; i < count; i++) {
+		if (!strchr("SI", *rows[i].state))
 			return false;
-		take_rate(pass, row);
-		count_row(pass, row);
 	}
-
-	struct list *list = isotop_scan_add(scan, LISTS, process);
-
-	if (list) {
-		list->passed = true;
-		list->whole = true;
-		finish(pass, list);
-	}
-	return false;
+	return count && visit->changes == CHANGE_AGE;
 }
 
-static int scan_threads(struct isotop_scan *scan, void *state)
+static int repeat_threads(struct visit *visit)
 {
-	struct pass pass = {
-		.scan = scan,
-		.tids = VECTOR(int32_t),
-		.per_process = isotop_scan_option_number(scan, "threads.per_process"),
-	};
-	const struct budget budget = {
-		.option = "threads.budget",
-		.amount = isotop_scan_option_number(scan, "threads.budget"),
-		.visit = visit,
-		.wants = wants,
-		.data = &pass,
-	};
-	int error = budget_spend(scan, &budget);
+	size_t count;
+	const struct isotop_thread *rows = visit_last_rows(visit, &count);
+	const struct baseline *baselines = visit_last_items(visit, &count);
+	int error = 0;
 
-	vector_free(&pass.tids);
-	buffer_free(&pass.text);
+	for (size_t i = 0; !error && i < count; i++) {
+		struct isotop_thread *row = visit_add(visit, rows[i].tid);
+
+		if (!row)
+			return -ENOMEM;
+		*row = rows[i];
+		error = take_rate(visit, row, baselines[i]);
+	}
 	return error;
+}
+
+static int read_process(struct visit *visit)
+{
+	struct isotop_thread_list *list = visit_part(visit);
+
+	if (!list)
+		return -ENOMEM;
+
+	int error = all_slept(visit) ? repeat_threads(visit) : read_threads(visit, list);
+
+	if (error || isotop_scan_cancelled(visit->scan))
+		return error;
+	list->threads_listed = (uint32_t)visit->rows.count;
+	for (size_t i = 0; i < visit->rows.count; i++) {
+		const struct isotop_thread *row = *(void **)vector_at(&visit->rows, i);
+
+		list->reading.resuming |=
+			((struct baseline *)vector_at(&visit->items, i))->original &&
+			row->cpu_rate_state == ISOTOP_STATE_PENDING;
+	}
+	return 0;
 }
 
 const struct isotop_thread_list *isotop_snapshot_thread_list(const struct isotop_snapshot *snapshot,
@@ -291,11 +192,11 @@ static const struct isotop_column row_columns[] = {
 static const struct isotop_table tables[] = {
 	[LISTS] = { .extends = "processes",
 		    .columns = list_columns,
-		    .row_size = sizeof(struct list) },
+		    .row_size = sizeof(struct isotop_thread_list) },
 	[ROWS] = { .name = "threads",
 		   .description = "One row for each thread",
 		   .columns = row_columns,
-		   .row_size = sizeof(struct row) },
+		   .row_size = sizeof(struct isotop_thread) },
 	{ 0 },
 };
 
@@ -313,6 +214,16 @@ static const struct isotop_option options[] = {
 	{ 0 },
 };
 
+/* A row has a rate since the last cycle, so each cycle dates it anew, if without a read. */
+static const struct driver driver = {
+	.invalidated_by = CHANGE_RAN,
+	.budget = "threads.budget",
+	.item_size = sizeof(struct baseline),
+	.keyed_table = ROWS,
+	.key_offset = offsetof(struct isotop_thread, tid),
+	.read = read_process,
+};
+
 const struct isotop_source threads_source = {
 	.name = "threads",
 	.description = "Name, state and CPU use of each thread",
@@ -320,5 +231,6 @@ const struct isotop_source threads_source = {
 	.tables = tables,
 	.options = options,
 	.reads = "/proc/PID/task",
-	.scan = scan_threads,
+	.scan = driver_scan,
+	.data = (void *)&driver,
 };

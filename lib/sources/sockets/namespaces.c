@@ -34,51 +34,24 @@ static int read_netns(struct namespace_reader *reader, int at, const char *path,
 	return text_skip(&cursor, "net:[") && text_unsigned(&cursor, netns) ? 0 : -EBADMSG;
 }
 
-static int read_process_netns(struct namespace_reader *reader, size_t process, uint64_t *netns)
-{
-	int32_t pid = isotop_scan_process(reader->scan, process)->pid;
-	int error = read_netns(reader, isotop_scan_proc_fd(reader->scan),
-			       proc_path(pid, "ns/net").text, netns);
-
-	if (error != -ENOENT)
-		return error;
-
-	/* Its main thread may have ended. */
-	CLEANUP(close_fd) int folder = descriptors_open_folder(reader->scan, process, ".");
-
-	return folder < 0 ? folder : read_netns(reader, folder, "ns/net", netns);
-}
-
 static int add_part(struct namespace_reader *reader, size_t process)
 {
-	const struct isotop_process_sockets *before =
-		scan_part(reader->scan, ISOTOP_SOURCE_SOCKETS, SOCKETS_PROCESSES, process);
-	struct isotop_reading walked = descriptors_of(reader->scan, process).reading;
+	struct descriptors walked = descriptors_of(reader->scan, process);
 	struct isotop_process_sockets *part =
 		isotop_scan_add(reader->scan, SOCKETS_PROCESSES, process);
 
 	if (!part)
 		return -ENOMEM;
-	part->reading = walked;
+	part->reading = walked.reading;
 	part->socket_count_state = ISOTOP_STATE_KNOWN;
-	if (walked.state == ISOTOP_STATE_PENDING) {
+	if (walked.reading.state == ISOTOP_STATE_PENDING) {
 		part->reading.time_ns = isotop_now_ns();
 		return 0;
 	}
-	/* It takes a system call to change namespace, and the walk returns to whatever has run. */
-	if (before && before->reading.time_ns == walked.time_ns &&
-	    before->netns_state == ISOTOP_STATE_KNOWN) {
-		part->netns = before->netns;
-		part->netns_state = ISOTOP_STATE_KNOWN;
-		return 0;
-	}
-
-	part->netns = descriptors_of(reader->scan, process).netns;
-
-	int error = part->netns ? 0 : read_process_netns(reader, process, &part->netns);
-
-	part->netns_state = error_is_exit(error) ? ISOTOP_STATE_NONE : error_state(error);
-	return error_is_exhaustion(error) ? error : 0;
+	part->netns = walked.netns;
+	part->netns_state = error_is_exit(walked.netns_error) ? ISOTOP_STATE_NONE :
+								error_state(walked.netns_error);
+	return 0;
 }
 
 static int open_diag(struct namespace_reader *reader, size_t process, uint64_t netns,

@@ -203,7 +203,7 @@ int rows_add_sockets(const struct inventory *inventory)
 			error = add_rows(inventory, socket_at(inventory, holder->socket), holder,
 					 part);
 		}
-		scan_close_process(scan, process, NULL, 0);
+		scan_close_process(scan, process);
 	}
 	if (scan_is_scoped(scan))
 		return error;

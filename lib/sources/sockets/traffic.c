@@ -234,7 +234,7 @@ static int scan_traffic(struct isotop_scan *scan, void *state)
 	for (size_t i = 0; !error && i < isotop_scan_process_count(scan); i++) {
 		scan_open_process(scan);
 		error = isotop_scan_cancelled(scan) ? -ECANCELED : meter_process(&meter, i);
-		scan_close_process(scan, i, NULL, 0);
+		scan_close_process(scan, i);
 	}
 	vector_free(&meter.totals);
 	map_free(baselines);

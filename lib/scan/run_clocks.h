@@ -1,0 +1,23 @@
+/*
+ * The CPU clocks of the processes of one cycle, which tell every source who has run. They are the
+ * frame's where a sample has just read them. Otherwise each is asked of the kernel once, when a
+ * source first wants it.
+ */
+#pragma once
+
+#include "model/identity_set.h"
+#include "os/procfs.h"
+
+struct run_clocks {
+	atomic_uint references;
+	struct identity_set *scanned;
+	_Atomic uint64_t cpu_ns[];
+};
+
+/* NULL without memory. */
+struct run_clocks *run_clocks_new(struct identity_set *scanned);
+struct run_clocks *run_clocks_ref(struct run_clocks *clocks);
+void run_clocks_unref(struct run_clocks *clocks);
+
+/* 0 if it cannot be read. */
+uint64_t run_clocks_read(struct run_clocks *clocks, const struct procfs *procfs, size_t process);
