@@ -22,6 +22,13 @@ struct rate {
 enum isotop_state rate_update(struct rate *rate, uint64_t counter, int64_t time_ns,
 			      double *per_second);
 
+/*
+ * Continue a baseline's counter with a reading of 32 bits, for rate_update(). A step back is a wrap
+ * if the rate so far could have carried the counter there. Any other is a reset, and is left as it
+ * is.
+ */
+uint64_t rate_unwrap32(const struct rate *rate, uint64_t reading, int64_t time_ns);
+
 /* Continue `total` with a new reading of a counter that the kernel keeps in 32 bits. */
 static inline uint64_t counter_extend32(uint64_t total, uint32_t reading)
 {

@@ -191,6 +191,21 @@ static void this_machine_is_read(void **state)
 	assert_string_equal(status_of(snapshot, "irq_affinity")->state, "active");
 }
 
+static void cpus_that_are_absent_have_no_softirqs(void **state)
+{
+	scratch_write("uptime", "1.00 1.00\n");
+	scratch_write("softirqs", "CPU0 CPU1 CPU2 CPU3\nTIMER: 5 0 7 0\n");
+	scratch_write("devices/system/cpu/present", "0,2\n");
+
+	struct isotop_snapshot *snapshot = refreshed(COLLECTOR(
+		"without=all", "demand=softirqs", test_format("proc_root=%s", scratch_path(".")),
+		test_format("sys_root=%s", scratch_path("."))));
+
+	assert_int_equal(isotop_snapshot_softirq_count(snapshot), 2);
+	assert_int_equal(isotop_snapshot_softirq(snapshot, 1)->cpu, 2);
+	assert_int_equal(isotop_snapshot_softirq(snapshot, 1)->count, 7);
+}
+
 int main(int count, char **arguments)
 {
 	const struct CMUnitTest tests[] = {
@@ -201,6 +216,7 @@ int main(int count, char **arguments)
 		TEST(affinity_prefers_the_effective_list),
 		TEST(absent_and_masked_files_are_missing),
 		TEST(this_machine_is_read),
+		TEST(cpus_that_are_absent_have_no_softirqs),
 	};
 
 	sandbox_enter(arguments);

@@ -3,21 +3,9 @@
 
 #include "model/snapshot.h"
 #include "os/task.h"
+#include "scan/rate_table.h"
 #include "sources/machine/cgroup_figures.h"
 #include "sources/process/commands.h"
-#include "util/rate.h"
-
-struct baselines {
-	struct rate cpu;
-	struct rate throttled;
-	struct rate read;
-	struct rate write;
-};
-
-struct cgroup {
-	struct cgroup_figures figures;
-	struct baselines baselines;
-};
 
 /* A cgroup is wanted once for each process in it, and once if it had any in the last cycle. */
 struct wanted_cgroup {
@@ -31,13 +19,15 @@ struct cgroup_scan {
 	struct vector wanted;
 	struct buffer text;
 	struct buffer packed;
-	const struct cgroup *before; /* The rows of the last cycle. */
+	struct rate_round rates;
+	const struct isotop_cgroup *before; /* The rows of the last cycle. */
 	size_t before_count;
 	size_t out_of_view;
 };
 
 static void cgroup_scan_free(struct cgroup_scan *cgroups)
 {
+	rate_round_end(&cgroups->rates);
 	cgroup_mounts_free(&cgroups->mounts);
 	vector_free(&cgroups->wanted);
 	buffer_free(&cgroups->text);
@@ -63,7 +53,7 @@ static int compare_path(const void *path, const void *row)
 }
 
 /* On v1 a process can be in a different cgroup for each controller. */
-static int wish_for_cgroups_in(struct cgroup_scan *cgroups, const char *packed)
+static int want_cgroups_in(struct cgroup_scan *cgroups, const char *packed)
 {
 	struct wanted_cgroup entry = { .for_process = true };
 
@@ -91,16 +81,21 @@ static int read_membership(const struct procfs *procfs, int32_t pid, struct buff
 	return error ? error : file_read_record(task.fd, "cgroup", text);
 }
 
-static int wish_for_process(struct cgroup_scan *cgroups, size_t process, int64_t fresh_since_ns)
+static int want_cgroups_of(struct cgroup_scan *cgroups, size_t process, int64_t fresh_since_ns)
 {
 	struct isotop_scan *scan = cgroups->scan;
 	const char *membership = commands_membership(scan, process, fresh_since_ns);
 
 	if (!membership) {
 		struct cgroup_membership in;
+
+		if (!isotop_scan_enter(scan, process))
+			return 0;
+
 		int error = read_membership(
 			scan_procfs(scan), isotop_scan_process(scan, process)->pid, &cgroups->text);
 
+		isotop_scan_leave(scan);
 		if (error)
 			return error;
 		if (!cgroup_parse_membership(cgroups->text.text, &in))
@@ -110,7 +105,7 @@ static int wish_for_process(struct cgroup_scan *cgroups, size_t process, int64_t
 			return -ENOMEM;
 		membership = isotop_scan_string(scan, cgroups->packed.text, cgroups->packed.length);
 	}
-	return wish_for_cgroups_in(cgroups, membership);
+	return want_cgroups_in(cgroups, membership);
 }
 
 /*
@@ -121,12 +116,12 @@ static int64_t borrow_since(const struct cgroup_scan *cgroups)
 {
 	int64_t period_ns = isotop_scan_option_number(cgroups->scan, "period_ms") * NS_PER_MS;
 	int64_t now_ns = isotop_now_ns();
-	int64_t last_ns = cgroups->before ? cgroups->before->figures.shown.reading.time_ns : now_ns;
+	int64_t last_ns = cgroups->before ? cgroups->before->reading.time_ns : now_ns;
 
 	return now_ns - last_ns >= period_ns ? last_ns - period_ns / 2 : INT64_MAX;
 }
 
-static int list_wishes(struct cgroup_scan *cgroups)
+static int list_wanted(struct cgroup_scan *cgroups)
 {
 	struct isotop_scan *scan = cgroups->scan;
 	int64_t fresh_since_ns = borrow_since(cgroups);
@@ -134,7 +129,7 @@ static int list_wishes(struct cgroup_scan *cgroups)
 
 	for (size_t i = 0; i < isotop_scan_process_count(scan) && !isotop_scan_cancelled(scan);
 	     i++) {
-		int error = wish_for_process(cgroups, i, fresh_since_ns);
+		int error = want_cgroups_of(cgroups, i, fresh_since_ns);
 
 		if (error_is_exhaustion(error))
 			return error;
@@ -144,7 +139,7 @@ static int list_wishes(struct cgroup_scan *cgroups)
 		isotop_scan_explain(scan, "cannot read /proc/PID/cgroup of %zu process%s",
 				    unreadable, unreadable == 1 ? "" : "es");
 	for (size_t i = 0; i < cgroups->before_count; i++) {
-		const struct isotop_cgroup *row = &cgroups->before[i].figures.shown;
+		const struct isotop_cgroup *row = &cgroups->before[i];
 		const struct wanted_cgroup entry = { { row->path, strlen(row->path) }, false };
 
 		if (row->process_count && vector_append(&cgroups->wanted, &entry) < 0)
@@ -154,41 +149,29 @@ static int list_wishes(struct cgroup_scan *cgroups)
 	return 0;
 }
 
-static uint8_t take_rate(struct rate *rate, uint8_t state, uint64_t counter, int64_t time_ns,
-			 double *per_second)
+static int add_rates(struct rate_round *rates, struct cgroup_figures *figures)
 {
-	return state == ISOTOP_STATE_KNOWN ? rate_update(rate, counter, time_ns, per_second) :
-					     state;
-}
+	struct isotop_cgroup *row = &figures->shown;
+	const uint64_t key[] = { hash_bytes(row->path, strlen(row->path)), figures->identity };
+	const struct rated_counter counters[] = {
+		{ &figures->cpu_ns, &row->cpu_percent, &row->cpu_rate_state, 100.0 / NS_PER_SECOND,
+		  row->cpu_state },
+		{ &figures->throttled_ns, &row->throttled_rate, &row->throttling_rate_state,
+		  1.0 / NS_PER_SECOND, row->throttling_state },
+		{ &row->read_bytes, &row->read_rate, &row->io_rate_state, 1, row->io_state },
+		{ &row->write_bytes, &row->write_rate, &row->io_rate_state, 1, row->io_state },
+	};
 
-static void describe_rates(struct cgroup *cgroup)
-{
-	struct isotop_cgroup *row = &cgroup->figures.shown;
-	struct baselines *rates = &cgroup->baselines;
-	int64_t now_ns = row->reading.time_ns;
-
-	row->cpu_rate_state = take_rate(&rates->cpu, row->cpu_state, cgroup->figures.cpu_ns, now_ns,
-					&row->cpu_percent);
-	row->cpu_percent *= 100.0 / NS_PER_SECOND;
-	row->throttling_rate_state =
-		take_rate(&rates->throttled, row->throttling_state, cgroup->figures.throttled_ns,
-			  now_ns, &row->throttled_rate);
-	row->throttled_rate /= NS_PER_SECOND;
-
-	uint8_t read_state =
-		take_rate(&rates->read, row->io_state, row->read_bytes, now_ns, &row->read_rate);
-	uint8_t write_state =
-		take_rate(&rates->write, row->io_state, row->write_bytes, now_ns, &row->write_rate);
-
-	row->io_rate_state = read_state == ISOTOP_STATE_KNOWN ? write_state : read_state;
+	return rate_round_update(rates, key, sizeof(key), row->reading.time_ns, counters,
+				 COUNT_OF(counters));
 }
 
 static int add_cgroup(struct cgroup_scan *cgroups, struct cgroup_name name, size_t process_count)
 {
 	struct isotop_scan *scan = cgroups->scan;
 	const char *path = isotop_scan_string(scan, name.text, name.length);
-	struct cgroup cgroup = { 0 };
-	int error = cgroup_figures_read(&cgroups->mounts, scan_procfs(scan), path, &cgroup.figures);
+	struct cgroup_figures figures;
+	int error = cgroup_figures_read(&cgroups->mounts, scan_procfs(scan), path, &figures);
 
 	if (error == -ENOENT)
 		return 0;
@@ -199,18 +182,12 @@ static int add_cgroup(struct cgroup_scan *cgroups, struct cgroup_name name, size
 	else if (error)
 		isotop_scan_explain(scan, "cannot open the folder of a cgroup: %s",
 				    error_text(error));
-
-	const struct cgroup *before = cgroups->before ?
-					      bsearch(path, cgroups->before, cgroups->before_count,
-						      sizeof(*before), compare_path) :
-					      NULL;
-
-	if (before && before->figures.identity == cgroup.figures.identity)
-		cgroup.baselines = before->baselines;
-	cgroup.figures.shown.path = path;
-	cgroup.figures.shown.process_count = process_count;
-	describe_rates(&cgroup);
-	return scan_add_copy(scan, 0, ISOTOP_NO_PROCESS, &cgroup) ? 0 : -ENOMEM;
+	figures.shown.path = path;
+	figures.shown.process_count = process_count;
+	error = add_rates(&cgroups->rates, &figures);
+	if (error)
+		return error;
+	return scan_add_copy(scan, 0, ISOTOP_NO_PROCESS, &figures.shown) ? 0 : -ENOMEM;
 }
 
 static int add_cgroups(struct cgroup_scan *cgroups)
@@ -241,6 +218,7 @@ static int scan_cgroups(struct isotop_scan *scan, void *state)
 	CLEANUP(cgroup_scan_free)
 	struct cgroup_scan cgroups = { .scan = scan,
 				       .mounts = CGROUP_MOUNTS,
+				       .rates = rate_round_begin(scan, state),
 				       .wanted = VECTOR(struct wanted_cgroup) };
 	int error = cgroup_mounts_read(&cgroups.mounts, scan_procfs(scan));
 
@@ -255,7 +233,7 @@ static int scan_cgroups(struct isotop_scan *scan, void *state)
 	}
 	cgroups.before = isotop_scan_rows(scan, ISOTOP_SOURCE_CGROUPS, 0, ISOTOP_NO_PROCESS,
 					  &cgroups.before_count);
-	error = list_wishes(&cgroups);
+	error = list_wanted(&cgroups);
 	return error ? error : add_cgroups(&cgroups);
 }
 
@@ -277,7 +255,7 @@ const struct isotop_cgroup *isotop_snapshot_find_cgroup(const struct isotop_snap
 	const struct isotop_cgroup *first = isotop_snapshot_cgroup(snapshot, 0);
 
 	return first && path ? bsearch(path, first, isotop_snapshot_cgroup_count(snapshot),
-				       sizeof(struct cgroup), compare_path) :
+				       sizeof(*first), compare_path) :
 			       NULL;
 }
 
@@ -322,7 +300,7 @@ static const struct isotop_table tables[] = {
 	{ .name = "cgroups",
 	  .description = "The cgroups of the sampled processes, and those of the cycle before",
 	  .columns = columns,
-	  .row_size = sizeof(struct cgroup) },
+	  .row_size = sizeof(struct isotop_cgroup) },
 	{ 0 },
 };
 
@@ -332,5 +310,7 @@ const struct isotop_source cgroups_source = {
 	.bit = ISOTOP_SOURCE_CGROUPS,
 	.flags = ISOTOP_ON_BY_DEFAULT,
 	.tables = tables,
+	.setup = rate_table_setup,
 	.scan = scan_cgroups,
+	.teardown = rate_table_teardown,
 };

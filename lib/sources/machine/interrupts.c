@@ -2,10 +2,9 @@
 #include <isotop/interrupts.h>
 
 #include "model/snapshot.h"
+#include "scan/rate_table.h"
 #include "scan/scan.h"
 #include "sources/machine/interrupt_line.h"
-#include "util/map.h"
-#include "util/rate.h"
 #include "util/text.h"
 
 struct cell_key {
@@ -14,32 +13,16 @@ struct cell_key {
 	int64_t cpu;
 };
 
-struct cell {
-	uint64_t total;
-	struct rate rate;
-};
-
 struct counting {
 	struct isotop_scan *scan;
 	/* Adds a row of the source's own type. */
 	int (*add)(struct isotop_scan *scan, const struct isotop_interrupt *row);
-	const struct map *before;
-	struct map cells;
+	struct rate_round *rates;
+	const char *present; /* The CPUs that get rows, as in "0-3,8"; NULL for all. */
 	struct vector cpus;
 	struct vector counts;
 	int64_t time_ns;
 };
-
-/* A step back is a wrap if that makes it a step of less than half the range, or else a reset. */
-static uint64_t extend(const struct cell *before, uint64_t count)
-{
-	if (!before || count > UINT32_MAX)
-		return count;
-
-	uint64_t total = counter_extend32(before->total, (uint32_t)count);
-
-	return count < (uint32_t)before->total && total - before->total > INT32_MAX ? count : total;
-}
 
 static enum isotop_state copy_text(struct isotop_scan *scan, struct excerpt excerpt,
 				   const char **out)
@@ -68,18 +51,19 @@ static int add_line(struct counting *counting, const struct interrupt_line *line
 	for (size_t i = 0; !error && i < counting->counts.count; i++) {
 		key.cpu = row.cpu =
 			line->machine_wide ? -1 : *(int32_t *)vector_at(&counting->cpus, i);
+		if (counting->present && !line->machine_wide &&
+		    !text_range_list_has(counting->present, (uint64_t)row.cpu))
+			continue;
 
-		const struct cell *before = map_find(counting->before, &key);
-		struct cell *cell = map_insert(&counting->cells, &key);
+		const struct rated_counter counter = { &row.count, &row.rate, &row.rate_state,
+						       .wraps_at_32_bits = true };
 
-		if (!cell)
-			return -ENOMEM;
-		if (before)
-			*cell = *before;
-		row.count = cell->total =
-			extend(before, *(uint64_t *)vector_at(&counting->counts, i));
-		row.rate_state = rate_update(&cell->rate, row.count, counting->time_ns, &row.rate);
-		error = counting->add(scan, &row);
+		row.count = *(uint64_t *)vector_at(&counting->counts, i);
+		row.rate_state = ISOTOP_STATE_OFF;
+		error = rate_round_update(counting->rates, &key, sizeof(key), counting->time_ns,
+					  &counter, 1);
+		if (!error)
+			error = counting->add(scan, &row);
 	}
 	return error;
 }
@@ -100,16 +84,18 @@ static int add_lines(struct counting *counting, const char *text)
 	return error;
 }
 
-static int scan_file(struct isotop_scan *scan, struct map *cells, const char *name,
+static int scan_file(struct isotop_scan *scan, struct rate_table *table, const char *name,
+		     const char *present,
 		     int (*add)(struct isotop_scan *, const struct isotop_interrupt *))
 {
+	CLEANUP(rate_round_end) struct rate_round rates = rate_round_begin(scan, table);
 	CLEANUP(buffer_free) struct buffer text = { 0 };
 	int error = file_read(isotop_scan_proc_fd(scan), name, &text);
 	struct counting counting = {
 		.scan = scan,
 		.add = add,
-		.before = cells,
-		.cells = MAP(struct cell_key, struct cell),
+		.rates = &rates,
+		.present = present,
 		.cpus = VECTOR(int32_t),
 		.counts = VECTOR(uint64_t),
 		.time_ns = isotop_now_ns(),
@@ -124,8 +110,6 @@ static int scan_file(struct isotop_scan *scan, struct map *cells, const char *na
 		isotop_scan_explain(scan, "cannot read /proc/%s: %s", name, error_text(error));
 	vector_free(&counting.cpus);
 	vector_free(&counting.counts);
-	map_free(cells);
-	*cells = counting.cells;
 	return error;
 }
 
@@ -145,29 +129,25 @@ static int add_softirq(struct isotop_scan *scan, const struct isotop_interrupt *
 
 static int scan_interrupts(struct isotop_scan *scan, void *state)
 {
-	return scan_file(scan, state, "interrupts", add_interrupt);
+	return scan_file(scan, state, "interrupts", NULL, add_interrupt);
 }
 
+/* The file has a column for every CPU that could ever be plugged in, which can be hundreds more. */
 static int scan_softirqs(struct isotop_scan *scan, void *state)
 {
-	return scan_file(scan, state, "softirqs", add_softirq);
-}
+	CLEANUP(buffer_free) struct buffer present = { 0 };
+	const struct procfs *procfs = scan_procfs(scan);
+	/* This machine's /sys says nothing about a copy of some /proc. */
+	bool same_machine =
+		procfs->real || strcmp(isotop_scan_option_text(scan, "sys_root"), "/sys") != 0;
+	int error = same_machine ? file_read_record(procfs->sys_fd, "devices/system/cpu/present",
+						    &present) :
+				   -ENOENT;
 
-static int setup(struct isotop_scan *scan, void **state)
-{
-	struct map *cells = malloc(sizeof(*cells));
-
-	if (!cells)
-		return -ENOMEM;
-	*cells = MAP(struct cell_key, struct cell);
-	*state = cells;
-	return 0;
-}
-
-static void teardown(void *state)
-{
-	map_free(state);
-	free(state);
+	if (error_is_exhaustion(error))
+		return error;
+	return scan_file(scan, state, "softirqs", error || !present.length ? NULL : present.text,
+			 add_softirq);
 }
 
 size_t isotop_snapshot_interrupt_count(const struct isotop_snapshot *snapshot)
@@ -236,9 +216,9 @@ const struct isotop_source interrupts_source = {
 	.description = "Hardware interrupts on each CPU, with their rates",
 	.bit = ISOTOP_SOURCE_INTERRUPTS,
 	.tables = interrupt_tables,
-	.setup = setup,
+	.setup = rate_table_setup,
 	.scan = scan_interrupts,
-	.teardown = teardown,
+	.teardown = rate_table_teardown,
 };
 
 const struct isotop_source softirqs_source = {
@@ -246,7 +226,7 @@ const struct isotop_source softirqs_source = {
 	.description = "The kernel's deferred work on each CPU, with its rates",
 	.bit = ISOTOP_SOURCE_SOFTIRQS,
 	.tables = softirq_tables,
-	.setup = setup,
+	.setup = rate_table_setup,
 	.scan = scan_softirqs,
-	.teardown = teardown,
+	.teardown = rate_table_teardown,
 };

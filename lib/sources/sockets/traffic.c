@@ -2,9 +2,9 @@
 #include <isotop/socket_traffic.h>
 
 #include "model/snapshot.h"
+#include "scan/rate_table.h"
 #include "scan/scan.h"
 #include "sources/sockets/tables.h"
-#include "util/map.h"
 #include "util/rate.h"
 
 enum { PROCESSES, LINKS, REMOTES };
@@ -19,11 +19,6 @@ struct baseline_key {
 	int32_t peer_pid;
 };
 
-struct baseline {
-	struct rate sent;
-	struct rate received;
-};
-
 /* The rates of some connections together. */
 struct total {
 	double send_rate;
@@ -36,8 +31,7 @@ struct total {
 
 struct meter {
 	struct isotop_scan *scan;
-	const struct map *before;
-	struct map baselines;
+	struct rate_round rates;
 	struct vector totals; /* Of one process: its remotes, then its links. */
 	size_t flows_read;
 	size_t flows_lacking;
@@ -61,20 +55,18 @@ static int measure(struct meter *meter, const struct flow *flow, struct baseline
 		return 0;
 	}
 
-	const struct baseline *before = map_find(meter->before, &key);
-	struct baseline *baseline = map_insert(&meter->baselines, &key);
+	struct tcp_counters tcp = flow->tcp;
+	uint8_t state = ISOTOP_STATE_OFF;
+	const struct rated_counter counters[] = {
+		{ &tcp.sent_bytes, &out->send_rate, &state },
+		{ &tcp.received_bytes, &out->recv_rate, &state },
+	};
+	int error = rate_round_update(&meter->rates, &key, sizeof(key), flow->reading.time_ns,
+				      counters, COUNT_OF(counters));
 
-	if (!baseline)
-		return -ENOMEM;
-	if (before)
-		*baseline = *before;
-
-	enum isotop_state sent = rate_update(&baseline->sent, flow->tcp.sent_bytes,
-					     flow->reading.time_ns, &out->send_rate);
-	enum isotop_state received = rate_update(&baseline->received, flow->tcp.received_bytes,
-						 flow->reading.time_ns, &out->recv_rate);
-
-	out->rated = sent == ISOTOP_STATE_KNOWN && received == ISOTOP_STATE_KNOWN;
+	if (error)
+		return error;
+	out->rated = state == ISOTOP_STATE_KNOWN;
 	out->waiting = !out->rated;
 	meter->flows_read++;
 	return 0;
@@ -222,11 +214,9 @@ static int explain_lacking(const struct meter *meter)
 
 static int scan_traffic(struct isotop_scan *scan, void *state)
 {
-	struct map *baselines = state;
 	struct meter meter = {
 		.scan = scan,
-		.before = baselines,
-		.baselines = MAP(struct baseline_key, struct baseline),
+		.rates = rate_round_begin(scan, state),
 		.totals = VECTOR(struct total),
 	};
 	int error = meter_process(&meter, ISOTOP_NO_PROCESS);
@@ -237,21 +227,8 @@ static int scan_traffic(struct isotop_scan *scan, void *state)
 		scan_close_process(scan, i, NULL, 0);
 	}
 	vector_free(&meter.totals);
-	map_free(baselines);
-	*baselines = meter.baselines;
+	rate_round_end(&meter.rates);
 	return error ? error : explain_lacking(&meter);
-}
-
-static int setup_traffic(struct isotop_scan *scan, void **state)
-{
-	*state = calloc(1, sizeof(struct map));
-	return *state ? 0 : -ENOMEM;
-}
-
-static void teardown_traffic(void *state)
-{
-	map_free(state);
-	free(state);
 }
 
 const struct isotop_remote_traffic *
@@ -316,7 +293,7 @@ const struct isotop_source socket_traffic_source = {
 	.needs = ISOTOP_SOURCE_SOCKETS,
 	.flags = ISOTOP_ON_BY_DEFAULT,
 	.tables = tables,
-	.setup = setup_traffic,
+	.setup = rate_table_setup,
 	.scan = scan_traffic,
-	.teardown = teardown_traffic,
+	.teardown = rate_table_teardown,
 };
