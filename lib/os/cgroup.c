@@ -1,6 +1,9 @@
 #include "os/cgroup.h"
 
 #define CONTAINER_ID_LENGTH 64
+#define ECS_TASK_LENGTH 32
+#define DIGITS "0123456789"
+#define HEX_DIGITS DIGITS "abcdef"
 
 static const struct cgroup_name nothing = { "", 0 };
 
@@ -36,6 +39,26 @@ static bool has_suffix(struct cgroup_name name, const char *suffix)
 
 	return name.length > length &&
 	       memcmp(name.text + name.length - length, suffix, length) == 0;
+}
+
+static bool strip_suffix(struct cgroup_name *name, const char *suffix)
+{
+	if (!has_suffix(*name, suffix))
+		return false;
+	name->length -= strlen(suffix);
+	return true;
+}
+
+static bool is_made_of(struct cgroup_name name, const char *characters)
+{
+	return name.length && strspn(name.text, characters) >= name.length;
+}
+
+/* A zombie stays in a cgroup that has been removed, and the kernel then marks the path. */
+static struct cgroup_name unmarked(struct cgroup_name path)
+{
+	strip_suffix(&path, " (deleted)");
+	return path;
 }
 
 unsigned cgroup_parse_controllers(const char *list, size_t length)
@@ -139,8 +162,9 @@ struct cgroup_name cgroup_main_path(const struct cgroup_membership *membership)
 
 static struct cgroup_name systemd_path(const struct cgroup_membership *membership)
 {
-	return membership->paths[membership->paths[CGROUP_SYSTEMD].length > 1 ? CGROUP_SYSTEMD :
-										CGROUP_UNIFIED];
+	bool has_own = membership->paths[CGROUP_SYSTEMD].length > 1;
+
+	return unmarked(membership->paths[has_own ? CGROUP_SYSTEMD : CGROUP_UNIFIED]);
 }
 
 /* A unit is the first folder below the slices. Deeper ones are its own business. */
@@ -175,23 +199,67 @@ struct cgroup_name cgroup_user_unit(const struct cgroup_membership *membership)
 	return strip_prefix(&manager, "user@") ? take_unit(&path) : nothing;
 }
 
-/* "ID", "runtime-ID.scope" or "slice:runtime:ID". conmon watches a container from outside it. */
-static struct cgroup_name container_in(struct cgroup_name name)
+/* "ID", "runtime-ID.scope", "slice:runtime:ID" or "kata_ID". conmon watches from outside. */
+static struct cgroup_name long_id_in(struct cgroup_name name)
 {
-	if (strip_prefix(&name, "lxc.payload."))
-		return name;
-	if (has_suffix(name, ".scope"))
-		name.length -= strlen(".scope");
+	strip_suffix(&name, ".scope");
 	if (name.length < CONTAINER_ID_LENGTH)
 		return nothing;
 
 	struct cgroup_name runtime = { name.text, name.length - CONTAINER_ID_LENGTH };
 	struct cgroup_name id = { name.text + runtime.length, CONTAINER_ID_LENGTH };
 
-	if (strspn(id.text, "0123456789abcdef") < id.length || has_suffix(runtime, "-conmon-"))
+	if (!is_made_of(id, HEX_DIGITS) || has_suffix(runtime, "-conmon-"))
 		return nothing;
-	return !runtime.length || has_suffix(runtime, "-") || has_suffix(runtime, ":") ? id :
-											 nothing;
+	return !runtime.length || strchr("-:_", id.text[-1]) ? id : nothing;
+}
+
+/* ECS on Fargate: the id of the task, a hyphen and a number, in or beside the task's folder. */
+static bool is_ecs_id(struct cgroup_name name, struct cgroup_name parent,
+		      struct cgroup_name grandparent)
+{
+	struct cgroup_name task = take_until(&name, '-');
+
+	if (!is_made_of(name, DIGITS))
+		return false;
+	if (task.length == ECS_TASK_LENGTH && is_made_of(task, HEX_DIGITS))
+		return true;
+	return is(grandparent, "ecs") && task.length == parent.length &&
+	       memcmp(task.text, parent.text, task.length) == 0;
+}
+
+/* Cloud Foundry's Garden: groups of 8, 4, 4, 4 and 4 digits. */
+static bool is_garden_id(struct cgroup_name name)
+{
+	for (size_t i = 0; i < 5; i++) {
+		struct cgroup_name group = take_until(&name, '-');
+
+		if (group.length != (i ? 4 : 8) || !is_made_of(group, HEX_DIGITS))
+			return false;
+	}
+	return !name.length;
+}
+
+/* The name in the unit that systemd-nspawn runs in, as a service or from a shell. */
+static struct cgroup_name nspawn_name(struct cgroup_name unit, struct cgroup_name slice)
+{
+	if (strip_prefix(&unit, "systemd-nspawn@"))
+		return strip_suffix(&unit, ".service") ? unit : nothing;
+	strip_prefix(&unit, "machine-");
+	return is(slice, "machine.slice") && strip_suffix(&unit, ".scope") ? unit : nothing;
+}
+
+/* The container that one folder of a path stands for. */
+static struct cgroup_name container_in(struct cgroup_name name, struct cgroup_name parent,
+				       struct cgroup_name grandparent)
+{
+	if (is(parent, "lxc") || is(parent, "lxc.payload") || strip_prefix(&name, "lxc.payload.") ||
+	    is_ecs_id(name, parent, grandparent) || is_garden_id(name))
+		return name;
+	/* Its sibling "supervisor" holds systemd-nspawn itself. */
+	if (is(name, "payload"))
+		return nspawn_name(parent, grandparent);
+	return long_id_in(name);
 }
 
 struct cgroup_name cgroup_container(const struct cgroup_membership *membership)
@@ -199,13 +267,15 @@ struct cgroup_name cgroup_container(const struct cgroup_membership *membership)
 	struct cgroup_name innermost = nothing;
 
 	for (size_t i = 0; i < CGROUP_HIERARCHIES && !innermost.length; i++) {
+		struct cgroup_name grandparent = nothing;
 		struct cgroup_name parent = nothing;
 
-		for (struct cgroup_name path = membership->paths[i]; path.length;) {
+		for (struct cgroup_name path = unmarked(membership->paths[i]); path.length;) {
 			struct cgroup_name name = take_until(&path, '/');
-			struct cgroup_name found = is(parent, "lxc") ? name : container_in(name);
+			struct cgroup_name found = container_in(name, parent, grandparent);
 
 			innermost = found.length ? found : innermost;
+			grandparent = parent;
 			parent = name;
 		}
 	}

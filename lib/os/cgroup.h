@@ -44,5 +44,8 @@ struct cgroup_name cgroup_main_path(const struct cgroup_membership *membership);
 struct cgroup_name cgroup_unit(const struct cgroup_membership *membership);
 struct cgroup_name cgroup_user_unit(const struct cgroup_membership *membership);
 
-/* The innermost container: the id of Docker, containerd, CRI-O or Podman, or the name of LXC. */
+/*
+ * The innermost container: the id of Docker, containerd, CRI-O, Podman, Kata, ECS or Garden, or the
+ * name of LXC or systemd-nspawn.
+ */
 struct cgroup_name cgroup_container(const struct cgroup_membership *membership);

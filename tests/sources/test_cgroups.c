@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "os/cgroup.h"
 #include "os/file.h"
 #include "support/main_thread.h"
 #include "support/opens.h"
@@ -390,6 +391,104 @@ static void lack_of_mounts_or_counter_is_explained(void **state)
 	assert_contains(status_of(snapshot, "oom_kills")->reason, "/proc/vmstat");
 }
 
+static void put_below(const char *upper, const char *name, const char *folder)
+{
+	scratch_write(test_format("dev/block/%s/slaves/.keep/dev", upper), "%s", "");
+	assert_ok(symlink(scratch_path("dev/block/%s", folder),
+			  scratch_path("dev/block/%s/slaves/%s", upper, name)));
+}
+
+/* 253:1 lies on 253:0, which lies on a partition of 8:0. 9:0 lies on 8:16, which is not listed. */
+static void stacked_devices_count_once(void **state)
+{
+	scratch_write("self/mountinfo", V2_MOUNT);
+	put_process(1, "0::/job\n");
+	scratch_write("dev/block/8:0/dev", "8:0\n");
+	scratch_write("dev/block/8:0/sda1/dev", "8:1\n");
+	scratch_write("dev/block/8:0/sda1/partition", "1\n");
+	scratch_write("dev/block/8:16/dev", "8:16\n");
+	scratch_write("dev/block/253:0/dev", "253:0\n");
+	put_below("253:0", "sda1", "8:0/sda1");
+	put_below("253:1", "dm-0", "253:0");
+	put_below("9:0", "sdb", "8:16");
+	PUT("job", "io.stat",
+	    "253:1 rbytes=10 wbytes=4096\n8:0 rbytes=10 wbytes=4096\n9:0 rbytes=1 wbytes=2\n8:16 ");
+
+	const struct isotop_cgroup *row = job(WRITTEN_COLLECTOR("demand=cgroups"));
+
+	assert_int_equal(row->read_bytes, 11);
+	assert_int_equal(row->write_bytes, 4098);
+}
+
+static void no_limit_of_a_32_bit_kernel_is_none(void **state)
+{
+	scratch_write("self/mountinfo", "3 1 0:3 / /sys/fs/cgroup/m rw - cgroup none rw,memory\n");
+	put_process(1, "3:memory:/job\n");
+	PUT("m/job", "memory.limit_in_bytes",
+	    test_format("%lld", (long long)INT32_MAX * sysconf(_SC_PAGESIZE)));
+	assert_state(job(WRITTEN_COLLECTOR("demand=cgroups"))->memory_limit_state, "none");
+}
+
+#define HALF_ID "0123456789abcdef0123456789abcdef"
+#define ID HALF_ID HALF_ID
+
+static void containers_and_units_are_found_in_paths(void **state)
+{
+	static const char *const cases[][3] = {
+		{ "/ecs/" HALF_ID "/" HALF_ID "-2718281828", "", HALF_ID "-2718281828" },
+		{ "/ecs/task/task-27", "", "task-27" },
+		{ "/ecs/" HALF_ID, "", "" },
+		{ "/ecs/" HALF_ID "/" ID, "", ID },
+		{ "/jobs/build/build-27", "", "" },
+		{ "/machine.slice/systemd-nspawn@web.service/payload/init.scope",
+		  "systemd-nspawn@web.service", "web" },
+		{ "/machine.slice/systemd-nspawn@web.service/supervisor",
+		  "systemd-nspawn@web.service", "" },
+		{ "/machine.slice/machine-db.scope/payload", "machine-db.scope", "db" },
+		{ "/machine.slice/machine-qemu.scope/libvirt", "machine-qemu.scope", "" },
+		{ "/system.slice/a.service/payload", "a.service", "" },
+		{ "/lxc.payload/web/x", "", "web" },
+		{ "/kubepods/pod1/kata_" ID, "", ID },
+		{ "/garden/6f265890-5165-7fab-6b52-18d1", "", "6f265890-5165-7fab-6b52-18d1" },
+		{ "/system.slice/docker-" ID ".scope (deleted)", "docker-" ID ".scope", ID },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		struct cgroup_membership in;
+
+		require(cgroup_parse_membership(test_format("0::%s\n", cases[i][0]), &in));
+
+		struct cgroup_name unit = cgroup_unit(&in);
+		struct cgroup_name id = cgroup_container(&in);
+
+		assert_string_equal(test_format("%.*s", (int)unit.length, unit.text), cases[i][1]);
+		assert_string_equal(test_format("%.*s", (int)id.length, id.text), cases[i][2]);
+	}
+}
+
+/* Opening a FIFO waits for a writer. */
+static void stuck_membership_costs_only_its_process(void **state)
+{
+	scratch_write("self/mountinfo", V2_MOUNT);
+	written_process(1, 1);
+	unlink(scratch_path("1/cgroup"));
+	assert_ok(mkfifo(scratch_path("1/cgroup"), 0600));
+	put_process(2, "0::/job\n");
+	PUT("job", "memory.current", "7");
+
+	struct isotop_collector *collector = WRITTEN_COLLECTOR("demand=cgroups", "deadline_ms=300");
+	struct isotop_snapshot *snapshot;
+
+	wait_until(isotop_snapshot_find_cgroup(snapshot = refreshed(collector), "/job"));
+	assert_contains(status_of(snapshot, "cgroups")->reason, "pid 1 is skipped");
+
+	int writer = open(scratch_path("1/cgroup"), O_RDWR);
+
+	assert_ok(unlink(scratch_path("1/cgroup")));
+	close(writer);
+	wait_until(!*status_of(refreshed(collector), "cgroups")->reason);
+}
+
 #define REAL_TEST(function) cmocka_unit_test_teardown(function, remove_real_cgroups)
 
 int main(int count, char **arguments)
@@ -407,6 +506,10 @@ int main(int count, char **arguments)
 		TEST(cgroup_removed_in_mid_read_is_dropped),
 		TEST(cycles_on_time_follow_a_move_too),
 		TEST(lack_of_mounts_or_counter_is_explained),
+		TEST(stacked_devices_count_once),
+		TEST(no_limit_of_a_32_bit_kernel_is_none),
+		TEST(containers_and_units_are_found_in_paths),
+		TEST(stuck_membership_costs_only_its_process),
 	};
 
 	sandbox_enter(arguments);

@@ -1,14 +1,18 @@
 #include "sources/machine/cgroup_figures.h"
 
 #include "os/pressure.h"
+#include "sources/machine/cgroup_io.h"
 #include "util/map.h"
 #include "util/text.h"
 
 #define NO_LIMIT UINT64_MAX
 /* v1 has no word for no limit, and writes the largest count of pages as bytes. */
 #define V1_LARGEST_LIMIT (UINT64_C(1) << 62)
+/* The inode of the v2 hierarchy's own root, whatever a cgroup namespace calls "/". */
+#define V2_ROOT_INODE 1
 
 struct reader {
+	const struct procfs *procfs;
 	struct cgroup_folder folders[CGROUP_HIERARCHIES];
 	struct buffer text;
 	int fatal;
@@ -22,29 +26,6 @@ bool cgroup_parse_limit(const char *text, uint64_t *limit, uint64_t *period)
 	if (*limit >= V1_LARGEST_LIMIT)
 		*limit = NO_LIMIT;
 	text_unsigned(&text, period);
-	return true;
-}
-
-bool cgroup_parse_io(const char *text, uint64_t *read_bytes, uint64_t *write_bytes)
-{
-	*read_bytes = 0;
-	*write_bytes = 0;
-	for (const char *line = text; line; line = text_next_line(line)) {
-		for (const char *cursor = line; text_word(&cursor, NULL);) {
-			uint64_t bytes;
-
-			if (text_skip(&cursor, "rbytes=") || text_skip(&cursor, "Read ")) {
-				if (!text_unsigned(&cursor, &bytes))
-					return false;
-				*read_bytes += bytes;
-			}
-			if (text_skip(&cursor, "wbytes=") || text_skip(&cursor, "Write ")) {
-				if (!text_unsigned(&cursor, &bytes))
-					return false;
-				*write_bytes += bytes;
-			}
-		}
-	}
 	return true;
 }
 
@@ -98,6 +79,10 @@ static int read_own_limit(struct reader *reader, int folder, enum cgroup_hierarc
 
 	if (error || !cgroup_parse_limit(buffer_text(&reader->text), limit, &period))
 		return error ? error : -EBADMSG;
+	/* On a 32-bit kernel that largest count of pages is only some 8 TiB. */
+	if (controller == CGROUP_MEMORY && is_v1(reader, controller) &&
+	    *limit == INT32_MAX * reader->procfs->page_bytes)
+		*limit = NO_LIMIT;
 	if (controller != CGROUP_CPU || *limit == NO_LIMIT)
 		return 0;
 	if (!period)
@@ -184,10 +169,14 @@ static void read_io(struct reader *reader, struct isotop_cgroup *row)
 {
 	int error = read_file(reader, CGROUP_BLKIO, "blkio.throttle.io_service_bytes_recursive",
 			      "io.stat");
+	struct io_bytes sum = { 0 };
 
-	if (!error &&
-	    !cgroup_parse_io(buffer_text(&reader->text), &row->read_bytes, &row->write_bytes))
-		error = -EBADMSG;
+	if (!error)
+		error = cgroup_io_sum(buffer_text(&reader->text), reader->procfs->sys_fd, &sum);
+	if (error_is_exhaustion(error))
+		reader->fatal = error;
+	row->read_bytes = sum.read;
+	row->write_bytes = sum.written;
 	/* v1 can leave I/O uncounted, and then says only "Total 0", which is no measurement. */
 	if (!error && is_v1(reader, CGROUP_BLKIO) && !strchr(buffer_text(&reader->text), ':'))
 		error = -EOPNOTSUPP;
@@ -220,6 +209,10 @@ static void read_pressures(struct reader *reader, struct isotop_cgroup *row)
 	SET_PRESSURE(row, cpu, cpu);
 	SET_PRESSURE(row, memory, memory);
 	SET_PRESSURE(row, io, io);
+	/* The root has the machine's figures, among which this one is undefined and written as 0.
+	 */
+	if (reader->folders[CGROUP_UNIFIED].inode == V2_ROOT_INODE)
+		row->cpu_pressure_full_state = ISOTOP_STATE_UNSUPPORTED;
 }
 
 /* 0 if any hierarchy has the cgroup. Otherwise every folder is given the reason why not. */
@@ -248,7 +241,7 @@ static int open_folders(struct reader *reader, const struct cgroup_mounts *mount
 int cgroup_figures_read(const struct cgroup_mounts *mounts, const struct procfs *procfs,
 			const char *path, struct cgroup_figures *figures)
 {
-	struct reader reader = { 0 };
+	struct reader reader = { .procfs = procfs };
 	uint64_t inodes[CGROUP_HIERARCHIES];
 	int error = open_folders(&reader, mounts, procfs, path);
 

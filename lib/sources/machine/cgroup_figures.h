@@ -21,6 +21,3 @@ int cgroup_figures_read(const struct cgroup_mounts *mounts, const struct procfs 
 
 /* A limit as any controller writes it: "max", "-1", a number, or "quota period". */
 bool cgroup_parse_limit(const char *text, uint64_t *limit, uint64_t *period);
-
-/* The sums over all devices in io.stat, or in blkio.throttle.io_service_bytes_recursive. */
-bool cgroup_parse_io(const char *text, uint64_t *read_bytes, uint64_t *write_bytes);

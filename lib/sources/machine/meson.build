@@ -1,5 +1,6 @@
 library_sources += files(
   'cgroup_figures.c',
+  'cgroup_io.c',
   'cgroups.c',
   'interrupt_line.c',
   'interrupts.c',

@@ -1,0 +1,113 @@
+#include "sources/machine/cgroup_io.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "os/file.h"
+#include "util/map.h"
+#include "util/text.h"
+
+/* A logical volume in a thin pool, encrypted, on a RAID, over multipath, has fewer. */
+#define MOST_LAYERS 8
+
+struct device {
+	uint64_t major;
+	uint64_t minor;
+};
+
+static bool parse_device(const char *text, struct device *device)
+{
+	return text_unsigned(&text, &device->major) && text_skip(&text, ":") &&
+	       text_unsigned(&text, &device->minor);
+}
+
+static bool parse_bytes(const char *cursor, struct io_bytes *bytes)
+{
+	while (text_word(&cursor, NULL)) {
+		if ((text_skip(&cursor, "rbytes=") || text_skip(&cursor, "Read ")) &&
+		    !text_unsigned(&cursor, &bytes->read))
+			return false;
+		if ((text_skip(&cursor, "wbytes=") || text_skip(&cursor, "Write ")) &&
+		    !text_unsigned(&cursor, &bytes->written))
+			return false;
+	}
+	return true;
+}
+
+/* Only the devices that have moved some bytes. v1 has several lines for each. */
+static int parse_devices(const char *text, struct map *devices)
+{
+	for (const char *line = text; line; line = text_next_line(line)) {
+		struct io_bytes bytes = { 0 };
+		struct device device;
+
+		if (!parse_bytes(line, &bytes))
+			return -EBADMSG;
+		if (!parse_device(line, &device) || (!bytes.read && !bytes.written))
+			continue;
+
+		struct io_bytes *total = map_insert(devices, &device);
+
+		if (!total)
+			return -ENOMEM;
+		total->read += bytes.read;
+		total->written += bytes.written;
+	}
+	return 0;
+}
+
+/* For the folder of a device in sysfs: 1, 0 or an error. A partition is listed as its disk. */
+static int is_listed(int folder, const struct map *devices)
+{
+	CLEANUP(buffer_free) struct buffer text = { 0 };
+	bool is_partition = faccessat(folder, "partition", F_OK, 0) == 0;
+	int error = file_read_record(folder, is_partition ? "../dev" : "dev", &text);
+	struct device device;
+
+	return error ? error : parse_device(text.text, &device) && map_find(devices, &device);
+}
+
+/* Whether any device below this one is listed: 1, 0, or an error of exhaustion. */
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static int lies_on_listed(int at, const char *slaves, const struct map *devices, int layers)
+{
+	CLEANUP(directory_close) struct directory below;
+	struct directory_entry entry;
+
+	directory_open(&below, at, slaves);
+	while (layers > 0 && directory_next(&below, &entry)) {
+		CLEANUP(close_fd) int folder = file_open_directory(below.fd, entry.name);
+		int result = folder < 0 ? folder : is_listed(folder, devices);
+
+		if (result == 0)
+			result = lies_on_listed(folder, "slaves", devices, layers - 1);
+		if (result > 0 || error_is_exhaustion(result))
+			return result;
+	}
+	return error_is_exhaustion(below.error) ? below.error : 0;
+}
+
+int cgroup_io_sum(const char *text, int sys_fd, struct io_bytes *sum)
+{
+	CLEANUP(map_free) struct map devices = MAP(struct device, struct io_bytes);
+	int error = parse_devices(text, &devices);
+	const struct io_bytes *bytes;
+	const void *key;
+
+	*sum = (struct io_bytes){ 0 };
+	for (size_t position = 0; !error && (bytes = map_next(&devices, &position, &key));) {
+		const struct device *device = key;
+		char path[64];
+
+		snprintf(path, sizeof(path), "dev/block/%" PRIu64 ":%" PRIu64 "/slaves",
+			 device->major, device->minor);
+
+		int stacked =
+			devices.count > 1 ? lies_on_listed(sys_fd, path, &devices, MOST_LAYERS) : 0;
+
+		error = LEAST(stacked, 0);
+		sum->read += stacked ? 0 : bytes->read;
+		sum->written += stacked ? 0 : bytes->written;
+	}
+	return error;
+}
