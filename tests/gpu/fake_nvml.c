@@ -9,10 +9,8 @@
 
 #if LIST_VERSION == 1
 #define VERSIONED(name) name
-#elif LIST_VERSION == 2
-#define VERSIONED(name) name##_v2
 #else
-#define VERSIONED(name) name##_v3
+#define VERSIONED(name) name##_v2
 #endif
 
 enum { SUCCESS = 0, NOT_FOUND = 6, INSUFFICIENT_SIZE = 7, WRONG_VERSION = 25 };
@@ -145,3 +143,36 @@ int VERSIONED(nvmlDeviceGetGraphicsRunningProcesses)(struct fake_gpu *gpu, unsig
 {
 	return copy_list(&gpu->graphics, count, records);
 }
+
+#if LIST_VERSION == 3
+/* As drivers 535.43 to 535.86, whose records here have 8 more bytes than those of all others. */
+struct long_record {
+	struct record record;
+	unsigned long long protected_bytes;
+};
+
+static int copy_long_list(struct fake_list *list, unsigned *count, struct long_record *records)
+{
+	unsigned room = *count;
+
+	*count = list->count;
+	if (room < list->count)
+		return INSUFFICIENT_SIZE;
+	for (unsigned i = 0; i < list->count; i++)
+		records[i] =
+			(struct long_record){ { list->entries[i].pid, list->entries[i].bytes } };
+	return SUCCESS;
+}
+
+int nvmlDeviceGetComputeRunningProcesses_v3(struct fake_gpu *gpu, unsigned *count,
+					    struct long_record *records)
+{
+	return copy_long_list(&gpu->compute, count, records);
+}
+
+int nvmlDeviceGetGraphicsRunningProcesses_v3(struct fake_gpu *gpu, unsigned *count,
+					     struct long_record *records)
+{
+	return copy_long_list(&gpu->graphics, count, records);
+}
+#endif

@@ -306,6 +306,46 @@ static void older_and_malformed_fdinfo(void **state)
 	assert_false(drm_client_parse("drm-resident-vram: 5\n", &client));
 }
 
+static void sixty_users_of_an_early_535_driver_are_right(void **state)
+{
+	load_fake(3, 1);
+	for (int pid = 10; pid < 70; pid++) {
+		add_descriptor(pid, 3, "/dev/nvidiactl", "");
+		list(&fake->gpus[0].compute, pid, (uint64_t)pid << 20);
+	}
+
+	struct isotop_snapshot *snapshot = refreshed(FIXTURE_COLLECTOR());
+
+	for (int pid = 10; pid < 70; pid++)
+		assert_int_equal(part_of(snapshot, pid)->gpu_bytes, (uint64_t)pid << 20);
+}
+
+static void partition_nodes_are_no_gpus(void **state)
+{
+	library = "libno-such-nvml.so.1";
+	add_node("renderD128", "amdgpu", "power/runtime_status", "active");
+	for (int i = 0; i < 7; i++)
+		scratch_write(test_format("sys/class/drm/renderD%d/device/uevent", 129 + i),
+			      "MODALIAS=platform:amdgpu_xcp_%d\n", i);
+	add_descriptor(10, 3, "/dev/dri/renderD130", amd_client);
+
+	struct isotop_snapshot *snapshot = refreshed(FIXTURE_COLLECTOR());
+
+	assert_int_equal(isotop_snapshot_gpu_count(snapshot), 1);
+	assert_string_equal(isotop_snapshot_gpu(snapshot, 0)->driver, "amdgpu");
+	assert_int_equal(part_of(snapshot, 10)->gpu_bytes, 2 << 20);
+}
+
+static void more_used_than_there_is_is_not_known(void **state)
+{
+	library = "libno-such-nvml.so.1";
+	add_node("renderD128", "amdgpu", "mem_info_vram_total", "8000");
+	add_node("renderD128", "amdgpu", "mem_info_vram_used", "8001");
+	written_process(10, 0);
+	assert_state(isotop_snapshot_gpu(refreshed(FIXTURE_COLLECTOR()), 0)->memory_state,
+		     "unreadable");
+}
+
 int main(int count, char **arguments)
 {
 	const struct CMUnitTest tests[] = {
@@ -321,6 +361,9 @@ int main(int count, char **arguments)
 		TEST(drm_clients_are_counted_once),
 		TEST(suspended_drm_gpu_is_left_asleep),
 		TEST(older_and_malformed_fdinfo),
+		TEST(sixty_users_of_an_early_535_driver_are_right),
+		TEST(partition_nodes_are_no_gpus),
+		TEST(more_used_than_there_is_is_not_known),
 	};
 
 	sandbox_enter(arguments);

@@ -103,6 +103,8 @@ static void describe(struct isotop_scan *scan, int device, struct isotop_gpu *gp
 
 	gpu->memory_state =
 		error_state(error ? error : file_read_number(device, "mem_info_vram_used", &used));
+	if (gpu->memory_state == ISOTOP_STATE_KNOWN && (used < 0 || used > total))
+		gpu->memory_state = ISOTOP_STATE_UNREADABLE;
 	gpu->memory_total_bytes = (uint64_t)total;
 	gpu->memory_used_bytes = (uint64_t)used;
 	gpu->name_state = error_state(file_read_record(device, "product_name", text));
@@ -131,14 +133,22 @@ int drm_add_gpus(struct isotop_scan *scan)
 		if (device < 0 || is_nvidia(&text))
 			continue;
 
-		struct isotop_gpu *gpu = gpu_add(scan, uevent_value(scan, text.text, "DRIVER="),
-						 uevent_value(scan, text.text, "PCI_SLOT_NAME="),
-						 gpu_is_suspended(device));
+		const char *driver = uevent_value(scan, text.text, "DRIVER=");
+
+		/* amdgpu adds such a node for each partition that a GPU could be split into. */
+		if (!*driver)
+			continue;
+
+		struct isotop_gpu *gpu =
+			gpu_add(scan, driver, uevent_value(scan, text.text, "PCI_SLOT_NAME="),
+				gpu_is_suspended(device));
 
 		if (!gpu)
 			return -ENOMEM;
-		if (!gpu->suspended)
+		/* These reads go to the driver, which may be resetting its GPU. */
+		if (!gpu->suspended && scan_enter_shared(scan, "the GPUs' memory in sysfs"))
 			describe(scan, device, gpu, &text);
+		isotop_scan_leave(scan);
 		count++;
 	}
 	return error_is_exhaustion(nodes.error) ? nodes.error : count;

@@ -17,12 +17,14 @@ struct process_v2 {
 	uint32_t compute_instance;
 };
 
-/* Each version of a list's function writes records of its own size. */
+/*
+ * Each version of a list's function writes records of its own size. "_v3" adds nothing that we use,
+ * and is avoided: drivers 535.43 to 535.86 write longer records through it than all others do.
+ */
 static const struct {
 	const char *suffix;
 	size_t record_size;
 } versions[] = {
-	{ "_v3", sizeof(struct process_v2) },
 	{ "_v2", sizeof(struct process_v2) },
 	{ "", sizeof(struct nvml_process) },
 };
@@ -115,7 +117,7 @@ bool nvml_read_memory(const struct nvml *nvml, struct nvml_device *device,
 		*memory = (struct nvml_memory){ newer.total, newer.free, newer.used };
 	else if (!nvml->memory || nvml->memory(device, memory) != 0)
 		return false;
-	return memory->used != NVML_NO_FIGURE;
+	return memory->total != NVML_NO_FIGURE && memory->used <= memory->total;
 }
 
 static int read_list(const struct nvml_list *list, struct nvml_device *device,
