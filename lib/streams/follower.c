@@ -96,17 +96,18 @@ static void report(struct follower *follower, int error)
 		stream_report(follower->stream, 0, "%s", "");
 }
 
-static bool read_field(void *entry, const char *name, const char **value, size_t *length)
+static int read_field(void *entry, const char *name, const char **value, size_t *length)
 {
 	struct follower *follower = entry;
 	size_t prefix = strlen(name) + 1;
 	const void *data;
+	int error = follower->sd.get_data(follower->journal, name, &data, length);
 
-	if (follower->sd.get_data(follower->journal, name, &data, length) < 0 || *length < prefix)
-		return false;
+	if (error < 0 || *length < prefix)
+		return error < 0 ? error : -EBADMSG;
 	*value = (const char *)data + prefix;
 	*length -= prefix;
-	return true;
+	return 0;
 }
 
 static void read_entry(struct follower *follower)

@@ -24,18 +24,26 @@ static bool append_text(struct buffer *text, const char *value, size_t length, s
 	return true;
 }
 
+static uint8_t field_state(int error)
+{
+	if (error)
+		return error == -ENOENT ? ISOTOP_STATE_NONE : ISOTOP_STATE_UNREADABLE;
+	return ISOTOP_STATE_KNOWN;
+}
+
 static uint8_t read_name(journal_field_fn field, void *entry, const char *name,
 			 const char *otherwise, struct buffer *text)
 {
 	const char *value;
 	size_t length;
-	bool found =
-		field(entry, name, &value, &length) || field(entry, otherwise, &value, &length);
+	int error = field(entry, name, &value, &length);
 
-	if (found)
+	if (error == -ENOENT)
+		error = field(entry, otherwise, &value, &length);
+	if (!error)
 		append_text(text, value, length, NAME_BYTES);
 	buffer_append(text, "", 1);
-	return found ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_NONE;
+	return field_state(error);
 }
 
 static uint8_t read_number(journal_field_fn field, void *entry, const char *name, uint64_t maximum,
@@ -45,9 +53,10 @@ static uint8_t read_number(journal_field_fn field, void *entry, const char *name
 	const char *value;
 	uint64_t number;
 	size_t length;
+	int error = field(entry, name, &value, &length);
 
-	if (!field(entry, name, &value, &length))
-		return ISOTOP_STATE_NONE;
+	if (error)
+		return field_state(error);
 	value = memcpy(digits, value, LEAST(length, sizeof(digits) - 1));
 	if (!text_unsigned(&value, &number) || (size_t)(value - digits) != length ||
 	    number > maximum)
@@ -62,7 +71,6 @@ struct journal_line *journal_line_parse(journal_field_fn field, void *entry, uin
 	struct isotop_journal_line row = {
 		.reading = { .state = ISOTOP_STATE_KNOWN, .time_ns = isotop_now_ns() },
 		.time_unix = (double)time_us / 1e6,
-		.message_state = ISOTOP_STATE_NONE,
 		.start_state = ISOTOP_STATE_NONE,
 	};
 	const char *value;
@@ -72,8 +80,8 @@ struct journal_line *journal_line_parse(journal_field_fn field, void *entry, uin
 	row.priority_state = read_number(field, entry, "PRIORITY", 7, &row.priority);
 	row.identifier_state = read_name(field, entry, "SYSLOG_IDENTIFIER", "_COMM", &text);
 	row.unit_state = read_name(field, entry, "_SYSTEMD_USER_UNIT", "_SYSTEMD_UNIT", &text);
-	if (field(entry, "MESSAGE", &value, &length)) {
-		row.message_state = ISOTOP_STATE_KNOWN;
+	row.message_state = field_state(field(entry, "MESSAGE", &value, &length));
+	if (row.message_state == ISOTOP_STATE_KNOWN) {
 		row.truncated = !append_text(&text, value, length, JOURNAL_MESSAGE_BYTES);
 		row.reading.partial = row.truncated;
 	}

@@ -14,8 +14,11 @@ struct journal_line {
 	char text[];
 };
 
-/* Gives a field's value, which need last only until the next call. False if there is none. */
-typedef bool (*journal_field_fn)(void *entry, const char *name, const char **value, size_t *length);
+/*
+ * Gives a field's value, which need last only until the next call. -ENOENT if there is none, and
+ * another error if it cannot be read.
+ */
+typedef int (*journal_field_fn)(void *entry, const char *name, const char **value, size_t *length);
 
 /* From malloc, or NULL. Whatever is not UTF-8, NUL too, becomes U+FFFD. */
 struct journal_line *journal_line_parse(journal_field_fn field, void *entry, uint64_t time_us);

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
+#include "streams/journal_line.h"
 #include "support/story.h"
 #include "util/buffer.h"
 
@@ -359,6 +360,30 @@ static void no_library_is_the_reason(void **state)
 #define JOURNAL_TEST(function) \
 	cmocka_unit_test_setup_teardown(function, hide_the_machines_journal, clear_away)
 
+/* As libsystemd answers for a field that is damaged, or packed in a way that it lacks. */
+static int damaged_field(void *entry, const char *name, const char **value, size_t *length)
+{
+	*value = "x";
+	*length = 1;
+	if (strcmp(name, "_COMM") == 0 || strcmp(name, "_SYSTEMD_UNIT") == 0)
+		return 0;
+	return strcmp(name, "_PID") == 0 || strcmp(name, "_SYSTEMD_USER_UNIT") == 0 ? -ENOENT :
+										      -EBADMSG;
+}
+
+static void field_that_cannot_be_read_is_not_absent(void **state)
+{
+	CLEANUP(free_pointer)
+	struct journal_line *line = journal_line_parse(damaged_field, NULL, 1);
+
+	require(line);
+	assert_state(line->row.message_state, "unreadable");
+	assert_state(line->row.priority_state, "unreadable");
+	assert_state(line->row.identifier_state, "unreadable");
+	assert_state(line->row.pid_state, "none");
+	assert_string_equal(line->row.unit, "x");
+}
+
 int main(int count, char **arguments)
 {
 	const struct CMUnitTest tests[] = {
@@ -374,6 +399,7 @@ int main(int count, char **arguments)
 		JOURNAL_TEST(a_full_queue_loses_the_oldest_and_counts_them),
 		JOURNAL_TEST(odd_messages_become_valid_text),
 		JOURNAL_TEST(following_goes_on_through_rotations),
+		TEST(field_that_cannot_be_read_is_not_absent),
 	};
 
 	sandbox_enter(arguments);
