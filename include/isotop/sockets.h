@@ -1,4 +1,4 @@
-/* The source `sockets`: TCP, UDP and Unix sockets, and whom they connect. */
+/* The source `sockets`: TCP, UDP, Unix, raw and packet sockets, and whom they connect. */
 #ifndef ISOTOP_SOCKETS_H
 #define ISOTOP_SOCKETS_H
 
@@ -9,7 +9,10 @@ ISOTOP_BEGIN_DECLS
 /** On by default. */
 #define ISOTOP_SOURCE_SOCKETS (UINT64_C(1) << 1)
 
-/** A row of `sockets`: one for each process that holds the socket, or one with no owner. */
+/**
+ * A row of `sockets`: one for each process that holds the socket, or one with no owner. Each
+ * subflow of an MPTCP connection is a TCP socket here, and all have the same inode.
+ */
 struct isotop_socket {
 	struct isotop_reading reading;
 	int32_t pid;	      /**< By owner_state: none, unless it may be hidden or pending. */
@@ -17,9 +20,9 @@ struct isotop_socket {
 	uint64_t start_ticks; /**< By owner_state. */
 	uint64_t inode;	      /**< By inode_state: none once closed, and before accept(2). */
 	uint64_t netns;	      /**< By netns_state. The number in /proc/PID/ns/net. */
-	const char *protocol; /**< "tcp", "udp" or "unix". */
-	const char *type;     /**< "stream", "datagram" or "seqpacket". */
-	const char *state;    /**< "established", "listen", "unconnected", "time_wait" and so on. */
+	const char *protocol; /**< "tcp", "udp", "unix", "raw" or "packet". */
+	const char *type;     /**< "stream", "datagram", "seqpacket" or "raw". */
+	const char *state;    /**< "established", "listen", "bound", "unconnected" and so on. */
 	/** By local_address_state. An IP address or a path; each NUL of an abstract name is '@'. */
 	const char *local_address;
 	const char *remote_address; /**< By remote_address_state. For Unix, the peer's name. */
@@ -39,7 +42,18 @@ struct isotop_socket {
 	uint8_t queue_state;
 	uint8_t backlog_state;
 	uint8_t backlog_limit_state;
-	uint8_t reserved[6];
+	uint8_t interface_state;
+	uint8_t ipv6_only_state;
+	uint8_t protocol_number_state;
+	uint8_t reserved[3];
+	const char *family;    /**< "ipv4", "ipv6", "unix" or "packet". */
+	const char *interface; /**< By interface_state: none unless it is bound to one. */
+	/** By protocol_number_state. The IP protocol of a raw socket, or a packet one's EtherType.
+	 */
+	uint32_t protocol_number;
+	/** By ipv6_only_state: none but for an IPv6 socket that listens or is unconnected. */
+	uint8_t ipv6_only;
+	uint8_t reserved_2[3];
 };
 
 /** A row of `links`: two processes that are connected. `pid` is the lower of the two. */

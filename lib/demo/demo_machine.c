@@ -136,19 +136,22 @@ const struct demo_table demo_tables[] = {
 
 #define LISTENS "state=listen|local_address=0.0.0.0|queue=?none|backlog=0|backlog_limit=511|"
 #define LOOPBACK "local_address=127.0.0.1|remote_address=127.0.0.1|"
-#define UNIX "protocol=unix|"
+#define UNIX "protocol=unix|family=unix|"
 	{ "sockets",
 	  OWNED "protocol=tcp|type=stream|state=established|netns=4026531840|unread_bytes=0|"
-	  "send_queue_bytes=0",
-	  ROWS("pid=610|fd=3|inode=9001|local_port=22|" LISTENS,
-	       "pid=720|fd=4|inode=9002|local_port=5432|" LISTENS,
+	  "send_queue_bytes=0|family=ipv4",
+	  ROWS("pid=610|fd=3|inode=9001|local_port=22|family=ipv6|local_address=::|ipv6_only=0|"
+	       "state=listen|queue=?none|backlog=0|backlog_limit=511",
+	       "pid=610|fd=4|inode=9020|protocol=raw|type=raw|state=unconnected|"
+	       "local_address=0.0.0.0|protocol_number=1",
+	       "pid=720|fd=4|inode=9002|local_port=5432|interface=lo|" LISTENS,
 	       "pid=720|fd=5|inode=9003|local_port=5432|remote_port=40112|" LOOPBACK,
 	       "pid=810|fd=3|inode=9004|local_port=443|" LISTENS,
 	       "pid=811|fd=3|inode=9004|local_port=443|" LISTENS,
 	       "pid=811|fd=5|inode=9005|local_address=192.0.2.10|local_port=443|"
 	       "remote_address=198.51.100.7|remote_port=51324|send_queue_bytes=48K*~",
 	       "pid=811|fd=6|inode=9006|local_address=2001:db8::10|local_port=443|"
-	       "remote_address=2001:db8:7::2|remote_port=60210",
+	       "remote_address=2001:db8:7::2|remote_port=60210|family=ipv6",
 	       "pid=811|fd=7|inode=9007|remote_address=/run/app.sock|" UNIX,
 	       "pid=1400|fd=3|inode=9008|local_address=/run/app.sock|unread_bytes=900*~|" UNIX,
 	       "pid=1400|fd=4|inode=9009|local_port=40112|remote_port=5432|" LOOPBACK,

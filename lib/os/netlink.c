@@ -77,6 +77,9 @@ int netlink_parse(const void *bytes, size_t length, uint32_t sequence, netlink_v
 		at += MNL_ALIGN(message->nlmsg_len);
 		if (message->nlmsg_seq != sequence)
 			continue;
+		/* The list changed under the dump, which may have skipped entries. */
+		if (message->nlmsg_flags & NLM_F_DUMP_INTR)
+			return -EAGAIN;
 		if (message->nlmsg_type == NLMSG_DONE || message->nlmsg_type == NLMSG_ERROR)
 			return final_result(message);
 
@@ -103,6 +106,13 @@ int netlink_dump(struct mnl_socket *socket, const struct nlmsghdr *request, netl
 		if (length <= 0)
 			return length ? last_error() : -EBADMSG;
 		result = netlink_parse(datagram, (size_t)length, request->nlmsg_seq, visit, data);
+	}
+	/* The socket takes no other dump until this one has been read to its end. */
+	if (result < 0 && result != -ECANCELED &&
+	    (request->nlmsg_flags & NLM_F_DUMP) == NLM_F_DUMP) {
+		while (recv(mnl_socket_get_fd(socket), datagram, sizeof(datagram), MSG_DONTWAIT) >
+		       0)
+			continue;
 	}
 	return result;
 }

@@ -17,7 +17,10 @@ int netlink_open_in(int namespace_fd, int family, struct mnl_socket **out);
 /* For CLEANUP. */
 void netlink_close(struct mnl_socket **socket);
 
-/* Send a request and visit the replies to its end. Give each its own sequence number. */
+/*
+ * Send a request and visit the replies to its end. Give each its own sequence number. -EAGAIN if
+ * the list changed meanwhile: ask again.
+ */
 int netlink_dump(struct mnl_socket *socket, const struct nlmsghdr *request, netlink_visit visit,
 		 void *data);
 

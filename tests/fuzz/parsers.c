@@ -13,6 +13,7 @@
 #include "sources/gpu/drm.h"
 #include "sources/machine/interrupt_line.h"
 #include "sources/process/commands.h"
+#include "sources/sockets/census.h"
 #include "sources/sockets/diag.h"
 #include "sources/sockets/geoip.h"
 #include "sources/sockets/proc_net.h"
@@ -106,7 +107,11 @@ static bool pair_sockets(struct inventory *inventory)
 		struct address again;
 
 		check(socket->peer == NO_INDEX || socket->peer < inventory->sockets.count);
-		check(!socket->inode || inventory_find(inventory, socket->inode) == i);
+		uint32_t found = inventory_find(inventory, socket->inode);
+
+		while (found != i && found != NO_INDEX)
+			found = socket_at(inventory, found)->next_subflow;
+		check(!socket->inode || found == i);
 		check(address_parse(address_format(remote).text, &again));
 		check(memcmp(&again, remote, sizeof(again)) == 0);
 	}
@@ -117,11 +122,16 @@ bool fuzz_proc_net(struct input input)
 {
 	static const struct listing listings[] = { { "tcp", AF_INET, PROTOCOL_TCP },
 						   { "udp6", AF_INET6, PROTOCOL_UDP },
-						   { "unix", AF_UNIX, PROTOCOL_UNIX } };
+						   { "unix", AF_UNIX, PROTOCOL_UNIX },
+						   { "raw", AF_INET, PROTOCOL_RAW },
+						   { "packet", AF_PACKET, PROTOCOL_PACKET } };
 	CLEANUP(inventory_free) struct inventory inventory = new_inventory();
+	struct census census = census_parse(input.text, input.text);
 
-	for (size_t i = 0; i < COUNT_OF(listings); i++)
+	for (size_t i = 0; i < COUNT_OF(listings); i++) {
+		check(!census_is_empty(&census) || census_rules_out(&census, &listings[i]));
 		proc_net_parse(&inventory, &listings[i], input.text);
+	}
 	return pair_sockets(&inventory);
 }
 
@@ -152,7 +162,7 @@ bool fuzz_task_messages(struct input input)
 }
 
 /* An entry has a line "NAME=value" for each field. */
-static bool find_field(void *entry, const char *name, const char **value, size_t *length)
+static int find_field(void *entry, const char *name, const char **value, size_t *length)
 {
 	const struct input *input = entry;
 	size_t size = strlen(name);
@@ -165,10 +175,10 @@ static bool find_field(void *entry, const char *name, const char **value, size_t
 		if (line_length > size && memcmp(line, name, size) == 0 && line[size] == '=') {
 			*value = line + size + 1;
 			*length = line_length - size - 1;
-			return true;
+			return 0;
 		}
 	}
-	return false;
+	return -ENOENT;
 }
 
 static bool is_utf8(const char *text)

@@ -3,6 +3,7 @@
 #include <linux/sock_diag.h>
 #include <linux/tcp.h>
 
+#include "sources/sockets/census.h"
 #include "sources/sockets/diag.h"
 #include "sources/sockets/proc_net.h"
 #include "support/support.h"
@@ -175,6 +176,41 @@ static void private_ranges_end_where_they_should(void **state)
 	}
 }
 
+static void interrupted_dump_is_not_taken_for_whole(void **state)
+{
+	struct datagram datagram = { 0 };
+
+	put_message(&datagram, NLMSG_DONE, &(int){ 0 }, sizeof(int))->nlmsg_flags = NLM_F_DUMP_INTR;
+	assert_int_equal(parse(&datagram, NULL), -EAGAIN);
+}
+
+static void subflows_share_an_inode_and_are_each_kept_once(void **state)
+{
+	CLEANUP(inventory_free) struct inventory inventory = new_inventory();
+
+	for (uint64_t i = 0; i < 6; i++) {
+		const struct ip_details ip = { .tuple.local.port = (uint16_t)(80 + i % 3),
+					       .tcp.cookie = 1 + i % 3 };
+
+		assert_ok(inventory_add(&inventory, &(struct socket){ .ip = &ip, .inode = 5 }));
+	}
+	assert_int_equal(inventory.sockets.count, 3);
+}
+
+static void absent_count_rules_nothing_out(void **state)
+{
+	const struct listing tcp = { "tcp", AF_INET, PROTOCOL_TCP };
+	const struct listing udp = { "udp", AF_INET, PROTOCOL_UDP };
+	const struct listing udp6 = { "udp6", AF_INET6, PROTOCOL_UDP };
+	struct census census = census_parse(
+		"sockets: used 0\nTCP: inuse 0 orphan 0 tw 2\nUDP: inuse 0\n", "UDP6:\n");
+
+	assert_true(census_rules_out(&census, &udp));
+	assert_false(census_rules_out(&census, &udp6));
+	assert_false(census_rules_out(&census, &tcp));
+	assert_false(census_is_empty(&census));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -184,6 +220,9 @@ int main(void)
 		TEST(message_that_is_cut_short_is_refused),
 		TEST(malformed_line_costs_only_itself),
 		TEST(private_ranges_end_where_they_should),
+		TEST(interrupted_dump_is_not_taken_for_whole),
+		TEST(subflows_share_an_inode_and_are_each_kept_once),
+		TEST(absent_count_rules_nothing_out),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

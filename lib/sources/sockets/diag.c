@@ -4,9 +4,18 @@
 #include <linux/sock_diag.h>
 #include <linux/tcp.h>
 #include <linux/unix_diag.h>
+#include <net/if.h>
+#include <sys/ioctl.h>
 
-/* Newer kernels have a further bit, for sockets that are only bound, which /proc/net leaves out. */
-#define ALL_STATES ((1U << (SOCKET_NEW_SYN_RECV + 1)) - 1)
+/*
+ * The last bit asks for TCP sockets that are only bound, which then come in the state "close".
+ * Kernels before 6.8 ignore the bit, and /proc/net leaves such sockets out.
+ */
+#define BOUND_INACTIVE (SOCKET_NEW_SYN_RECV + 1)
+#define ALL_STATES ((1U << (BOUND_INACTIVE + 1)) - 1)
+
+/* For a dump that the kernel marks as interrupted. */
+#define MOST_TRIES 3
 
 #define TCP_INFO_END(member) \
 	(offsetof(struct tcp_info, member) + sizeof(((struct tcp_info *)0)->member))
@@ -52,11 +61,17 @@ static void parse_inet(const struct nlmsghdr *message, struct socket *socket, st
 {
 	const struct inet_diag_msg *header = mnl_nlmsg_get_payload(message);
 	bool is_tcp = socket->protocol == PROTOCOL_TCP;
+	uint8_t ipv6_only = 0;
 
 	ip->tuple.local.address = address_from(header->idiag_family, header->id.idiag_src);
 	ip->tuple.local.port = ntohs(header->id.idiag_sport);
 	ip->tuple.remote.address = address_from(header->idiag_family, header->id.idiag_dst);
 	ip->tuple.remote.port = ntohs(header->id.idiag_dport);
+	ip->interface = header->id.idiag_if;
+	ip->has_ipv6_only = copy_attribute(message, sizeof(*header), INET_DIAG_SKV6ONLY, &ipv6_only,
+					   sizeof(ipv6_only));
+	ip->ipv6_only = ipv6_only;
+	socket->family = header->idiag_family;
 	socket->inode = header->idiag_inode;
 	socket->type = is_tcp ? SOCK_STREAM : SOCK_DGRAM;
 	socket->state = header->idiag_state;
@@ -77,6 +92,7 @@ static void parse_unix(struct inventory *inventory, const struct nlmsghdr *messa
 	const char *name = netlink_attribute(message, sizeof(*header), UNIX_DIAG_NAME, &length);
 
 	socket->name = inventory_name(inventory, name, length);
+	socket->family = AF_UNIX;
 	socket->inode = header->udiag_ino;
 	socket->type = header->udiag_type;
 	socket->state = header->udiag_state;
@@ -136,5 +152,33 @@ int diag_read(struct inventory *inventory, const struct listing *listing, struct
 		ask->idiag_states = ALL_STATES;
 		ask->idiag_ext = is_tcp ? 1 << (INET_DIAG_INFO - 1) : 0;
 	}
-	return netlink_dump(diag, request, visit, &(struct dump){ inventory, listing->protocol });
+
+	int error = -EAGAIN;
+
+	/* The inventory drops the sockets that an earlier try has added. */
+	for (int tries = 0; error == -EAGAIN && tries < MOST_TRIES; tries++)
+		error = netlink_dump(diag, request, visit,
+				     &(struct dump){ inventory, listing->protocol });
+	return error;
+}
+
+void diag_name_interfaces(struct inventory *inventory, size_t first, struct mnl_socket *diag)
+{
+	const struct socket *last = NULL;
+
+	for (size_t i = first; i < inventory->sockets.count; i++) {
+		struct socket *socket = socket_at(inventory, i);
+
+		if (!socket->ip->interface)
+			continue;
+
+		struct ifreq request = { .ifr_ifindex = (int)socket->ip->interface };
+
+		if (last && last->ip->interface == socket->ip->interface)
+			socket->name = last->name;
+		else if (ioctl(mnl_socket_get_fd(diag), SIOCGIFNAME, &request) == 0)
+			socket->name = arena_string(&inventory->arena, request.ifr_name,
+						    strnlen(request.ifr_name, IFNAMSIZ));
+		last = socket;
+	}
 }

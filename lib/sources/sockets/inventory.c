@@ -9,7 +9,7 @@ struct inventory inventory_new(struct isotop_scan *scan)
 		.sockets = VECTOR(struct socket *),
 		.holders = VECTOR(struct holder),
 		.by_inode = MAP(uint32_t, uint32_t),
-		.inodeless = MAP(struct tuple, bool),
+		.by_tuple = MAP(struct tuple, uint64_t),
 	};
 }
 
@@ -20,27 +20,61 @@ void inventory_free(struct inventory *inventory)
 	vector_free(&inventory->holders);
 	free(inventory->listed_ns);
 	map_free(&inventory->by_inode);
-	map_free(&inventory->inodeless);
+	map_free(&inventory->by_tuple);
 	arena_free(&inventory->arena);
 }
 
-/* 1 if the socket has been added before, 0 if not, or -ENOMEM. */
-static int note_seen(struct inventory *inventory, const struct socket *socket)
+/* For a socket that its inode does not identify. Returns as note_seen() does. */
+static int note_tuple(struct inventory *inventory, const struct ip_details *ip)
 {
-	if (socket->inode) {
-		size_t count = inventory->by_inode.count;
-		uint32_t *index = map_insert(&inventory->by_inode, &socket->inode);
+	size_t count = inventory->by_tuple.count;
+	uint64_t *cookie = map_insert(&inventory->by_tuple, &ip->tuple);
 
-		if (!index)
-			return -ENOMEM;
-		if (inventory->by_inode.count == count)
-			return 1;
+	if (!cookie)
+		return -ENOMEM;
+	/* /proc/net gives no cookies. */
+	if (inventory->by_tuple.count == count &&
+	    (!*cookie || !ip->tcp.cookie || *cookie == ip->tcp.cookie))
+		return 1;
+	*cookie = ip->tcp.cookie;
+	return 0;
+}
+
+/* Whether a socket with the inode of an earlier one is another subflow of an MPTCP connection. */
+static bool is_other_subflow(const struct socket *first, const struct socket *socket)
+{
+	if (first->protocol != PROTOCOL_TCP || socket->protocol != PROTOCOL_TCP ||
+	    first->network != socket->network)
+		return false;
+	if (first->ip->tcp.cookie && socket->ip->tcp.cookie)
+		return first->ip->tcp.cookie != socket->ip->tcp.cookie;
+	return memcmp(&first->ip->tuple, &socket->ip->tuple, sizeof(struct tuple)) != 0;
+}
+
+/* 1 if the socket has been added before, 0 if it is to be the next, or -ENOMEM. */
+static int note_seen(struct inventory *inventory, struct socket *socket)
+{
+	if (!socket->inode)
+		return note_tuple(inventory, socket->ip);
+
+	size_t count = inventory->by_inode.count;
+	uint32_t *index = map_insert(&inventory->by_inode, &socket->inode);
+
+	if (!index)
+		return -ENOMEM;
+	if (inventory->by_inode.count > count) {
 		*index = (uint32_t)inventory->sockets.count;
 		return 0;
 	}
-	if (map_find(&inventory->inodeless, &socket->ip->tuple))
-		return 1;
-	return map_insert(&inventory->inodeless, &socket->ip->tuple) ? 0 : -ENOMEM;
+
+	struct socket *first = socket_at(inventory, *index);
+	int seen = is_other_subflow(first, socket) ? note_tuple(inventory, socket->ip) : 1;
+
+	if (!seen) {
+		socket->next_subflow = first->next_subflow;
+		first->next_subflow = (uint32_t)inventory->sockets.count;
+	}
+	return seen;
 }
 
 static const struct ip_details *keep_details(struct inventory *inventory,
@@ -74,6 +108,7 @@ int inventory_add(struct inventory *inventory, const struct socket *socket)
 		socket->protocol == PROTOCOL_UNIX ? &no_details : keep_details(inventory, added);
 	added->peer = NO_INDEX;
 	added->holders = NO_INDEX;
+	added->next_subflow = NO_INDEX;
 
 	int seen = !added->ip || inventory->arena.failed ? -ENOMEM : note_seen(inventory, added);
 
@@ -111,13 +146,11 @@ static bool is_held_by(const struct inventory *inventory, const struct socket *s
 	return (first && first->process == process) || (second && second->process == process);
 }
 
-static int add_holder(struct inventory *inventory, size_t process,
-		      const struct descriptor *descriptor)
+static int add_holder(struct inventory *inventory, uint32_t index, size_t process, int32_t fd)
 {
-	uint32_t index = inventory_find(inventory, descriptor->inode);
 	struct socket *socket = socket_at(inventory, index);
 
-	if (!socket || is_held_by(inventory, socket, process))
+	if (is_held_by(inventory, socket, process))
 		return 0;
 
 	struct holder *holder = vector_push(&inventory->holders);
@@ -131,9 +164,20 @@ static int add_holder(struct inventory *inventory, size_t process,
 	if (oldest && isotop_scan_process(inventory->scan, oldest->process)->start_ticks <=
 			      isotop_scan_process(inventory->scan, process)->start_ticks)
 		place = &oldest->next;
-	*holder = (struct holder){ descriptor->fd, index, (uint32_t)process, *place };
+	*holder = (struct holder){ fd, index, (uint32_t)process, *place };
 	*place = (uint32_t)inventory->holders.count - 1;
 	return 0;
+}
+
+static int add_descriptor(struct inventory *inventory, size_t process,
+			  const struct descriptor *descriptor)
+{
+	int error = 0;
+
+	for (uint32_t index = inventory_find(inventory, descriptor->inode);
+	     !error && index != NO_INDEX; index = socket_at(inventory, index)->next_subflow)
+		error = add_holder(inventory, index, process, descriptor->fd);
+	return error;
 }
 
 int inventory_find_holders(struct inventory *inventory)
@@ -155,7 +199,7 @@ int inventory_find_holders(struct inventory *inventory)
 			inventory->no_holder_state = ISOTOP_STATE_UNREADABLE;
 		for (size_t i = 0; i < held.count; i++) {
 			if (held.rows[i].kind == DESCRIPTOR_SOCKET &&
-			    add_holder(inventory, process, &held.rows[i]) < 0)
+			    add_descriptor(inventory, process, &held.rows[i]) < 0)
 				return -ENOMEM;
 		}
 	}

@@ -14,9 +14,9 @@
 /* In place of the index of a socket or a holder. */
 #define NO_INDEX UINT32_MAX
 
-enum protocol { PROTOCOL_TCP, PROTOCOL_UDP, PROTOCOL_UNIX };
+enum protocol { PROTOCOL_TCP, PROTOCOL_UDP, PROTOCOL_UNIX, PROTOCOL_RAW, PROTOCOL_PACKET };
 
-/* The kernel numbers the states of all three protocols as it does those of TCP. */
+/* The kernel numbers the states of all protocols as it does those of TCP. */
 enum socket_state {
 	SOCKET_ESTABLISHED = 1,
 	SOCKET_SYN_SENT,
@@ -52,15 +52,19 @@ struct tuple {
 	uint32_t network; /* The index of its namespace. */
 };
 
-/* What only TCP and UDP sockets have. */
+/* What Unix sockets lack. */
 struct ip_details {
 	struct tuple tuple;
 	struct tcp_counters tcp;
+	uint32_t interface;	  /* The index of the one that it is bound to, or 0. */
+	uint16_t protocol_number; /* Raw and packet only. */
+	bool has_ipv6_only;
+	bool ipv6_only;
 };
 
 struct socket {
 	const struct ip_details *ip; /* For a Unix socket in the inventory, all zero. */
-	const char *name;	     /* Unix only; NULL if it has none. */
+	const char *name;	     /* A Unix socket's own, another's interface's, or NULL. */
 	uint32_t inode;		     /* 0 while no descriptor can refer to it. */
 	uint32_t peer_inode;	     /* Unix only. */
 	uint32_t incoming;	     /* Bytes, or for a listener the connections that wait. */
@@ -68,6 +72,8 @@ struct socket {
 	uint32_t peer;		     /* The index of the other end, where it is known. */
 	uint32_t holders;	     /* The first of a list that starts with the oldest process. */
 	uint32_t network;	     /* The index of its namespace. */
+	uint32_t next_subflow;	     /* The index of another socket with this inode, or NO_INDEX. */
+	uint8_t family;
 	uint8_t protocol;
 	uint8_t type; /* SOCK_STREAM and so on. */
 	uint8_t state;
@@ -98,8 +104,8 @@ struct inventory {
 	struct vector sockets; /* Pointers: one large block would not fit the holes in the heap. */
 	int64_t *listed_ns;    /* By process: how old our knowledge of its descriptors is. */
 	struct vector holders; /* In the order of the processes. */
-	struct map by_inode;   /* The index of a socket. */
-	struct map inodeless;  /* The tuples of the other sockets. */
+	struct map by_inode;   /* The index of the first socket that has the inode. */
+	struct map by_tuple;   /* The cookie of each other socket. */
 	struct arena arena;    /* For the sockets, their names and their details. */
 	uint8_t no_holder_state; /* None, unless some descriptors are not known. */
 };
@@ -124,6 +130,12 @@ int inventory_pair(struct inventory *inventory);
 static inline struct socket *socket_at(const struct inventory *inventory, size_t index)
 {
 	return index == NO_INDEX ? NULL : *(struct socket **)vector_at(&inventory->sockets, index);
+}
+
+/* Whether its tuple names a connection. A TCP socket keeps the tuple of one that was reset. */
+static inline bool socket_has_remote_end(const struct socket *socket)
+{
+	return socket->ip->tuple.remote.port && socket->state != SOCKET_CLOSE;
 }
 
 static inline struct holder *holder_at(const struct inventory *inventory, size_t index)

@@ -1,4 +1,5 @@
 library_sources += files(
+  'census.c',
   'diag.c',
   'geoip.c',
   'inventory.c',

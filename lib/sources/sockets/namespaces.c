@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "sources/sockets/census.h"
 #include "sources/sockets/diag.h"
 #include "sources/sockets/proc_net.h"
 #include "util/text.h"
@@ -9,7 +10,8 @@
 static const struct listing listings[] = {
 	{ "tcp", AF_INET, PROTOCOL_TCP },   { "tcp6", AF_INET6, PROTOCOL_TCP },
 	{ "udp", AF_INET, PROTOCOL_UDP },   { "udp6", AF_INET6, PROTOCOL_UDP },
-	{ "unix", AF_UNIX, PROTOCOL_UNIX },
+	{ "unix", AF_UNIX, PROTOCOL_UNIX }, { "raw", AF_INET, PROTOCOL_RAW },
+	{ "raw6", AF_INET6, PROTOCOL_RAW }, { "packet", AF_PACKET, PROTOCOL_PACKET },
 };
 
 struct namespace_reader {
@@ -21,7 +23,8 @@ struct namespace_reader {
 	uint64_t own_netns;
 	size_t not_entered;
 	size_t lists_read;
-	int error; /* Of the last list that could not be read. */
+	bool has_counts; /* Some sockstat has counted a socket, so the file is no stub of zeros. */
+	int error;	 /* Of the last list that could not be read. */
 };
 
 static int read_netns(struct namespace_reader *reader, int at, const char *path, uint64_t *netns)
@@ -75,13 +78,28 @@ static int add_part(struct namespace_reader *reader, size_t process)
 
 	part->netns = descriptors_of(reader->scan, process).netns;
 
-	int error = part->netns ? 0 : read_process_netns(reader, process, &part->netns);
+	int error = 0;
 
+	if (!part->netns) {
+		error = isotop_scan_enter(reader->scan, process) ?
+				read_process_netns(reader, process, &part->netns) :
+				-EBUSY;
+		isotop_scan_leave(reader->scan);
+	}
 	part->netns_state = error_is_exit(error) ? ISOTOP_STATE_NONE : error_state(error);
 	return error_is_exhaustion(error) ? error : 0;
 }
 
-static int open_diag(struct namespace_reader *reader, size_t process, uint64_t netns,
+static struct census take_census(struct namespace_reader *reader, int folder)
+{
+	struct census census = census_read(scan_procfs(reader->scan)->real ? folder : -1);
+
+	reader->has_counts |= census.used != 0 && census.used != UINT64_MAX;
+	return reader->has_counts ? census : census_parse("", "");
+}
+
+/* For an empty namespace, only checks that the process is still in it, and opens nothing. */
+static int open_diag(struct namespace_reader *reader, size_t process, uint64_t netns, bool is_empty,
 		     struct mnl_socket **out)
 {
 	struct stat status;
@@ -89,7 +107,7 @@ static int open_diag(struct namespace_reader *reader, size_t process, uint64_t n
 	if (!scan_procfs(reader->scan)->real)
 		return -ENOSYS;
 	if (!netns)
-		return -EPERM;
+		return is_empty ? 0 : -EPERM;
 	if (netns == reader->own_netns)
 		return netlink_open(NETLINK_SOCK_DIAG, out);
 
@@ -99,22 +117,41 @@ static int open_diag(struct namespace_reader *reader, size_t process, uint64_t n
 
 	if (error_is_exit(fd) || (fd >= 0 && (fstat(fd, &status) < 0 || status.st_ino != netns)))
 		return -ESRCH;
+	if (is_empty)
+		return 0;
 	return fd < 0 ? fd : netlink_open_in(fd, NETLINK_SOCK_DIAG, out);
+}
+
+/* Few kernels have the sock_diag modules for these, and asking would make them try to load one. */
+static bool is_only_in_proc(const struct listing *listing)
+{
+	return listing->protocol == PROTOCOL_RAW || listing->protocol == PROTOCOL_PACKET;
+}
+
+/* Whether a kernel can be built without such sockets. */
+static bool is_optional(const struct listing *listing)
+{
+	return listing->family == AF_INET6 || is_only_in_proc(listing);
 }
 
 static int read_listing(struct namespace_reader *reader, const struct listing *listing,
 			struct mnl_socket *diag, int folder)
 {
-	int error = diag ? diag_read(reader->inventory, listing, diag) : -ENOSYS;
+	bool asks_diag = diag && !is_only_in_proc(listing);
+	int error = asks_diag ? diag_read(reader->inventory, listing, diag) : -ENOSYS;
 
 	if (!error || error == -ECANCELED || error_is_exhaustion(error))
 		return error;
 
 	int read_error = folder < 0 ? folder : file_read(folder, listing->name, &reader->text);
 
-	if (read_error == -ENOENT && listing->family == AF_INET6)
+	if (read_error == -ENOENT && is_optional(listing))
 		return 0;
-	if (diag)
+	if (error == -EAGAIN)
+		isotop_scan_explain(reader->scan,
+				    "the %s sockets changed during every dump of sock_diag",
+				    listing->name);
+	else if (asks_diag)
 		isotop_scan_explain(
 			reader->scan,
 			"sock_diag cannot list %s sockets (%s): needs the module %.*s_diag",
@@ -125,15 +162,19 @@ static int read_listing(struct namespace_reader *reader, const struct listing *l
 }
 
 static int read_listings(struct namespace_reader *reader, struct network *network,
-			 struct mnl_socket *diag, int folder)
+			 const struct census *census, struct mnl_socket *diag, int folder)
 {
+	size_t first = reader->inventory->sockets.count;
+
 	for (const struct listing *next = listings; next < listings + COUNT_OF(listings); next++) {
-		int error = read_listing(reader, next, diag, folder);
+		int error = census_rules_out(census, next) ?
+				    0 :
+				    read_listing(reader, next, diag, folder);
 
 		if (error == -ECANCELED || error_is_exhaustion(error))
 			return error;
 		if (!error) {
-			reader->lists_read += next->family != AF_INET6;
+			reader->lists_read += !is_optional(next);
 			continue;
 		}
 		network->incomplete = true;
@@ -141,7 +182,9 @@ static int read_listings(struct namespace_reader *reader, struct network *networ
 		isotop_scan_explain(reader->scan, "cannot read /proc/PID/net/%s: %s", next->name,
 				    error_text(error));
 	}
-	return 0;
+	if (diag)
+		diag_name_interfaces(reader->inventory, first, diag);
+	return reader->inventory->arena.failed ? -ENOMEM : 0;
 }
 
 static int remember(struct map *indexes, uint64_t key, const struct vector *networks)
@@ -160,7 +203,10 @@ static uint64_t inode_of(int at, const char *path)
 	return fstatat(at, path, &status, 0) == 0 ? status.st_ino : 0;
 }
 
-/* Read a namespace through one of its processes. If that one has left, it waits for the next. */
+/*
+ * Read a namespace through one of its processes, which the caller has announced. If that process
+ * has left, the namespace waits for the next.
+ */
 static int read_network(struct namespace_reader *reader, size_t process, uint64_t netns)
 {
 	CLEANUP(netlink_close) struct mnl_socket *diag = NULL;
@@ -169,16 +215,23 @@ static int read_network(struct namespace_reader *reader, size_t process, uint64_
 		process == ISOTOP_NO_PROCESS ?
 			file_open_directory(isotop_scan_proc_fd(reader->scan), "thread-self/net") :
 			descriptors_open_folder(reader->scan, process, "net");
-	int error = open_diag(reader, process, netns, &diag);
+	struct census census = take_census(reader, folder);
+	int error = open_diag(reader, process, netns, census_is_empty(&census), &diag);
+	uint64_t file = inode_of(folder, "unix");
 	struct vector *networks = &reader->inventory->networks;
 
+	/* The lists belong to the namespace, and their time is not the process's fault. */
+	isotop_scan_leave(reader->scan);
+	/* Real counts now include `diag` itself, which proves them for the other namespaces. */
+	if (diag && !reader->has_counts)
+		census = take_census(reader, folder);
 	if (error_is_exhaustion(error) || error == -ESRCH)
 		return error == -ESRCH ? 0 : error;
 
 	struct network *network = vector_push(networks);
 
 	if (!network || remember(&reader->by_netns, netns, networks) < 0 ||
-	    remember(&reader->by_file, inode_of(folder, "unix"), networks) < 0)
+	    remember(&reader->by_file, file, networks) < 0)
 		return -ENOMEM;
 	*network = (struct network){ netns, isotop_now_ns(), ISOTOP_STATE_UNSUPPORTED };
 	if (error_is_refusal(error) && (!netns || netns != reader->own_netns)) {
@@ -192,7 +245,7 @@ static int read_network(struct namespace_reader *reader, size_t process, uint64_
 			scan_procfs(reader->scan)->real ? error_text(error) :
 							  "the proc root is a copy");
 	}
-	return read_listings(reader, network, diag, folder);
+	return read_listings(reader, network, &census, diag, folder);
 }
 
 static int read_known_network(struct namespace_reader *reader, size_t process)
@@ -203,9 +256,15 @@ static int read_known_network(struct namespace_reader *reader, size_t process)
 	if (part->netns_state != ISOTOP_STATE_KNOWN)
 		return 0;
 
-	int error = map_find(&reader->by_netns, &part->netns) ?
-			    0 :
-			    read_network(reader, process, part->netns);
+	int error = 0;
+
+	if (!map_find(&reader->by_netns, &part->netns)) {
+		if (isotop_scan_enter(reader->scan, process))
+			error = read_network(reader, process, part->netns);
+		else
+			part->socket_count_state = ISOTOP_STATE_UNREADABLE;
+	}
+
 	const uint32_t *index = map_find(&reader->by_netns, &part->netns);
 
 	if (index &&
@@ -221,13 +280,17 @@ static int read_unknown_network(struct namespace_reader *reader, size_t process)
 		isotop_scan_add(reader->scan, SOCKETS_PROCESSES, process);
 	int32_t pid = isotop_scan_process(reader->scan, process)->pid;
 
-	if (part->netns_state == ISOTOP_STATE_KNOWN || part->netns_state == ISOTOP_STATE_OFF)
+	if (part->netns_state == ISOTOP_STATE_KNOWN || part->netns_state == ISOTOP_STATE_OFF ||
+	    !isotop_scan_enter(reader->scan, process))
 		return 0;
 
 	uint64_t file =
 		inode_of(isotop_scan_proc_fd(reader->scan), proc_path(pid, "net/unix").text);
 
-	return file && !map_find(&reader->by_file, &file) ? read_network(reader, process, 0) : 0;
+	if (file && !map_find(&reader->by_file, &file))
+		return read_network(reader, process, 0);
+	isotop_scan_leave(reader->scan);
+	return 0;
 }
 
 static int for_each_process(struct namespace_reader *reader,

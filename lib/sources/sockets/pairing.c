@@ -73,7 +73,7 @@ static int file_tuples(const struct inventory *inventory, struct map *matches)
 	for (size_t i = 0; !error && i < inventory->sockets.count; i++) {
 		const struct tuple *tuple = &socket_at(inventory, i)->ip->tuple;
 
-		if (tuple->remote.port)
+		if (socket_has_remote_end(socket_at(inventory, i)))
 			error = add_match(matches, *tuple, i);
 		else if (tuple->protocol == PROTOCOL_UDP)
 			error = add_match(matches, unconnected(tuple->local, tuple->network), i);
@@ -88,7 +88,7 @@ static int pair_within(const struct inventory *inventory, struct map *matches, s
 
 	if (socket->peer_inode)
 		socket->peer = inventory_find(inventory, socket->peer_inode);
-	if (!socket->ip->tuple.remote.port)
+	if (!socket_has_remote_end(socket))
 		return 0;
 
 	struct match match = find_match(matches, mirrored(socket->ip->tuple));

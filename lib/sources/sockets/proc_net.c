@@ -55,6 +55,39 @@ static bool parse_inet_line(const char *line, const struct listing *listing, str
 	socket->incoming = (uint32_t)incoming;
 	socket->outgoing = (uint32_t)outgoing;
 	socket->has_queues = true;
+	/* A raw socket has no port, and its protocol is printed in that place. */
+	if (listing->protocol == PROTOCOL_RAW) {
+		socket->type = SOCK_RAW;
+		ip->protocol_number = ip->tuple.local.port;
+		ip->tuple.local.port = 0;
+		ip->tuple.remote.port = 0;
+	}
+	return true;
+}
+
+/* address references type protocol interface running received uid inode */
+static bool parse_packet_line(const char *line, struct socket *socket, struct ip_details *ip)
+{
+	uint64_t type;
+	uint64_t protocol;
+	int64_t interface;
+	uint64_t inode;
+
+	for (int skipped = 0; skipped < 2; skipped++)
+		text_word(&line, NULL);
+	if (!text_unsigned(&line, &type) || !text_hex(&line, &protocol) ||
+	    !text_signed(&line, &interface))
+		return false;
+	for (int skipped = 0; skipped < 3; skipped++)
+		text_word(&line, NULL);
+	if (!text_unsigned(&line, &inode))
+		return false;
+	socket->inode = (uint32_t)inode;
+	socket->type = type == SOCK_DGRAM ? SOCK_DGRAM : SOCK_RAW;
+	socket->state = SOCKET_CLOSE;
+	ip->protocol_number = (uint16_t)protocol;
+	ip->interface =
+		(uint32_t)interface; /* -1 once the interface has gone, which has no name. */
 	return true;
 }
 
@@ -100,11 +133,17 @@ int proc_net_parse(struct inventory *inventory, const struct listing *listing, c
 
 	for (const char *line = text; (line = text_next_line(line));) {
 		struct ip_details ip = { 0 };
-		struct socket socket = { .ip = &ip, .protocol = listing->protocol };
-		bool parsed = listing->protocol == PROTOCOL_UNIX ?
-				      parse_unix_lines(inventory, &line, &socket) :
-				      parse_inet_line(line, listing, &socket, &ip);
+		struct socket socket = { .ip = &ip,
+					 .family = listing->family,
+					 .protocol = listing->protocol };
+		bool parsed;
 
+		if (listing->protocol == PROTOCOL_UNIX)
+			parsed = parse_unix_lines(inventory, &line, &socket);
+		else if (listing->protocol == PROTOCOL_PACKET)
+			parsed = parse_packet_line(line, &socket, &ip);
+		else
+			parsed = parse_inet_line(line, listing, &socket, &ip);
 		if (!parsed)
 			error = -EBADMSG;
 		else if (inventory_add(inventory, &socket) < 0)

@@ -1,11 +1,20 @@
 #include "sources/sockets/rows.h"
 
-static const char *const protocol_names[] = { "tcp", "udp", "unix" };
+static const char *const protocol_names[] = { "tcp", "udp", "unix", "raw", "packet" };
+
+static const char *family_name(const struct socket *socket)
+{
+	if (socket->family == AF_INET || socket->family == AF_INET6)
+		return socket->family == AF_INET ? "ipv4" : "ipv6";
+	return socket->family == AF_UNIX ? "unix" : "packet";
+}
 
 static const char *type_name(const struct socket *socket)
 {
 	if (socket->type == SOCK_SEQPACKET)
 		return "seqpacket";
+	if (socket->type == SOCK_RAW)
+		return "raw";
 	return socket->type == SOCK_STREAM ? "stream" : "datagram";
 }
 
@@ -19,14 +28,15 @@ static const char *state_name(const struct socket *socket)
 
 	if (socket->state == SOCKET_CLOSE && socket->protocol != PROTOCOL_TCP)
 		return "unconnected";
+	if (socket->state == SOCKET_CLOSE && !socket->ip->tuple.remote.port)
+		return "bound";
 	return names[socket->state < COUNT_OF(names) ? socket->state : 0];
 }
 
 /* Whether it has a descriptor, and data can pass through it or has. */
 static bool socket_is_connected(const struct socket *socket)
 {
-	return socket->inode && socket->ip->tuple.remote.port && socket->state != SOCKET_SYN_SENT &&
-	       socket->state != SOCKET_CLOSE;
+	return socket->inode && socket_has_remote_end(socket) && socket->state != SOCKET_SYN_SENT;
 }
 
 static enum isotop_state known_if(bool exists)
@@ -53,14 +63,15 @@ static void fill_addresses(const struct inventory *inventory, const struct socke
 {
 	const struct tuple *tuple = &socket->ip->tuple;
 	bool is_unix = socket->protocol == PROTOCOL_UNIX;
+	bool is_raw = socket->protocol == PROTOCOL_RAW;
 
 	if (is_unix) {
 		row->local_address = name_string(inventory->scan, socket);
 		row->remote_address =
 			name_string(inventory->scan, socket_at(inventory, socket->peer));
-	} else {
+	} else if (socket->protocol != PROTOCOL_PACKET) {
 		row->local_address = address_string(inventory->scan, &tuple->local);
-		if (tuple->remote.port)
+		if (tuple->remote.port || (is_raw && socket->state == SOCKET_ESTABLISHED))
 			row->remote_address = address_string(inventory->scan, &tuple->remote);
 	}
 	row->local_address_state = known_if(row->local_address);
@@ -68,9 +79,38 @@ static void fill_addresses(const struct inventory *inventory, const struct socke
 	if (is_unix && !socket->from_diag && socket->state == SOCKET_ESTABLISHED)
 		row->remote_address_state = network_of(inventory, socket)->diag_state;
 	row->local_port = tuple->local.port;
-	row->local_port_state = known_if(!is_unix);
+	row->local_port_state =
+		known_if(socket->protocol == PROTOCOL_TCP || socket->protocol == PROTOCOL_UDP);
 	row->remote_port = tuple->remote.port;
 	row->remote_port_state = known_if(tuple->remote.port);
+}
+
+/* What the socket takes packets from. `lacking` says why sock_diag has not told. */
+static void fill_binding(struct isotop_scan *scan, const struct socket *socket,
+			 enum isotop_state lacking, struct isotop_socket *row)
+{
+	const struct ip_details *ip = socket->ip;
+	bool is_packet = socket->protocol == PROTOCOL_PACKET;
+	bool takes_anyone = socket->state == SOCKET_LISTEN || socket->state == SOCKET_CLOSE;
+
+	row->protocol_number = ip->protocol_number;
+	row->protocol_number_state = known_if(is_packet || socket->protocol == PROTOCOL_RAW);
+
+	row->ipv6_only = ip->ipv6_only;
+	if (socket->family == AF_INET6 && takes_anyone)
+		row->ipv6_only_state = ip->has_ipv6_only ? ISOTOP_STATE_KNOWN : lacking;
+	else
+		row->ipv6_only_state = ISOTOP_STATE_NONE;
+
+	if (ip->interface) {
+		row->interface = name_string(scan, socket);
+		row->interface_state =
+			row->interface ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_UNREADABLE;
+	} else if (socket->from_diag || is_packet || socket->protocol == PROTOCOL_UNIX) {
+		row->interface_state = ISOTOP_STATE_NONE;
+	} else {
+		row->interface_state = lacking;
+	}
 }
 
 static void fill_queues(const struct socket *socket, enum isotop_state lacking,
@@ -106,10 +146,12 @@ static struct isotop_socket *add_socket(const struct inventory *inventory,
 	row->inode_state = known_if(socket->inode);
 	row->netns = network->netns;
 	row->netns_state = network->netns ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_UNREADABLE;
+	row->family = family_name(socket);
 	row->protocol = protocol_names[socket->protocol];
 	row->type = type_name(socket);
 	row->state = state_name(socket);
 	fill_addresses(inventory, socket, row);
+	fill_binding(inventory->scan, socket, network->diag_state, row);
 	fill_queues(socket, network->diag_state, row);
 	return row;
 }

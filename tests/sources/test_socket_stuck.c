@@ -1,0 +1,140 @@
+/* A process that is stuck inside exec, where recent kernels make a look at its `ns/net` wait. */
+#include <pthread.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "os/file.h"
+#include "support/fuse.h"
+#include "support/network.h"
+
+#define NOBODY 65534
+
+enum { MAPPING, READER_TID };
+
+static const char *gate;
+
+/* The fault keeps the page locked while it waits for the FUSE daemon. */
+static void *read_own_memory(void *argument)
+{
+	struct child *self = argument;
+	CLEANUP(close_fd) int memory = open("/proc/self/mem", O_RDONLY);
+	char byte;
+
+	self->values[READER_TID] = syscall(SYS_gettid);
+	require(pread(memory, &byte, 1, (off_t)self->values[MAPPING]) != 0);
+	return NULL;
+}
+
+/* The new process shares this one's memory up to its exec, and first waits for the gate to open. */
+static void *spawn_behind_gate(void *unused)
+{
+	char *const arguments[] = { (char *)"true", NULL };
+	posix_spawn_file_actions_t actions;
+	pid_t pid;
+
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_addopen(&actions, 0, gate, O_RDONLY, 0);
+	posix_spawn(&pid, "/bin/true", &actions, NULL, arguments, arguments + 1);
+	posix_spawn_file_actions_destroy(&actions);
+	return NULL;
+}
+
+/* The second mapping takes the mmap lock, and keeps it while it waits for the locked page. */
+static void spawn_and_jam(struct child *self)
+{
+	int file = open(self->argument, O_RDONLY);
+	void *mapping = mmap(NULL, FUSE_FILE_BYTES, PROT_READ, MAP_PRIVATE, file, 0);
+	pthread_t spawner;
+	pthread_t reader;
+
+	require(mapping != MAP_FAILED);
+	self->values[MAPPING] = (int64_t)(uintptr_t)mapping;
+	require(pthread_create(&spawner, NULL, spawn_behind_gate, NULL) == 0);
+	child_pause(self);
+	require(pthread_create(&reader, NULL, read_own_memory, self) == 0);
+	child_pause(self);
+	require(mmap(NULL, FUSE_FILE_BYTES, PROT_READ, MAP_PRIVATE, file, 0) != MAP_FAILED);
+	require(pthread_join(reader, NULL) == 0 && pthread_join(spawner, NULL) == 0);
+}
+
+static bool is_blocked(int64_t tid)
+{
+	CLEANUP(buffer_free) struct buffer text = { 0 };
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/status", (int)tid);
+	return file_read(AT_FDCWD, path, &text) == 0 && strstr(text.text, "State:\tD");
+}
+
+static bool waits_for_fuse(int64_t tid)
+{
+	CLEANUP(buffer_free) struct buffer text = { 0 };
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/syscall", (int)tid);
+	return file_read(AT_FDCWD, path, &text) == 0 && strtol(text.text, NULL, 10) == SYS_pread64;
+}
+
+static pid_t child_of(struct isotop_collector *collector, pid_t parent)
+{
+	const struct isotop_snapshot *snapshot = sample(collector);
+	const struct isotop_process *process;
+
+	for (size_t i = 0; (process = isotop_snapshot_process(snapshot, i)); i++) {
+		if (process->ppid == parent)
+			return process->pid;
+	}
+	return 0;
+}
+
+static void look_as_nobody(struct child *self)
+{
+	child_become(NOBODY);
+
+	struct isotop_collector *collector =
+		COLLECTOR("without=all", "demand=sockets", "deadline_ms=1000");
+	struct isotop_snapshot *snapshot;
+
+	for (int port = 8000; port < 8002; port++) {
+		uint64_t inode = socket_inode(socket_serve(SOCK_STREAM, "::", port));
+
+		wait_until(find_socket(snapshot = refreshed(collector), getpid(), inode));
+	}
+	require(strcmp(status_of(snapshot, "sockets")->state, "partial") == 0);
+}
+
+static void process_stuck_in_exec_costs_only_itself(void **state)
+{
+	scratch_write("file", "\n");
+	assert_ok(mkfifo(gate = scratch_path("gate"), 0600));
+
+	struct child *daemon = fuse_cover(scratch_path("file"));
+	struct child *parent = child_start(spawn_and_jam, daemon->argument);
+	struct isotop_collector *collector = COLLECTOR("without=all", "frame_path=procfs");
+	pid_t victim;
+
+	wait_until((victim = child_of(collector, parent->pid)));
+	collector_close(collector);
+	child_freeze(daemon);
+	child_step(parent);
+	wait_until(waits_for_fuse(parent->values[READER_TID]));
+	child_resume(parent);
+	wait_until(is_blocked(parent->pid));
+	require(open(gate, O_WRONLY) >= 0);
+	wait_until(is_blocked(victim));
+
+	child_run(look_as_nobody, NULL);
+	assert_true(is_blocked(victim));
+	fuse_release(daemon);
+	child_await(parent);
+}
+
+int main(int count, char **arguments)
+{
+	const struct CMUnitTest tests[] = { NETWORK_TEST(process_stuck_in_exec_costs_only_itself) };
+
+	sandbox_enter(arguments);
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
