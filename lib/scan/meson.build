@@ -5,6 +5,7 @@ library_sources += files(
   'driver_read.c',
   'due.c',
   'progress.c',
+  'rate_table.c',
   'run_clocks.c',
   'scan.c',
   'scan_rows.c',
