@@ -44,6 +44,11 @@ enum isotop_column_flag {
 	ISOTOP_PEER = 1 << 3,
 	ISOTOP_HIDDEN = 1 << 4,	 /**< For its source's own use: the schema does not list it. */
 	ISOTOP_DERIVED = 1 << 5, /**< Not stored in the row: use isotop_snapshot_value(). */
+	/**
+	 * Up to four integer columns with this flag name the object that a row describes, as device
+	 * and inode name a file. A group adds up each object once, however many rows it has.
+	 */
+	ISOTOP_OBJECT = 1 << 6,
 };
 
 /** One member of a row. */
@@ -57,7 +62,16 @@ struct isotop_column {
 	uint32_t offset;       /**< Of the value in the row. */
 	uint32_t state_offset; /**< Of the uint8_t that holds its state; 0 is the row's own. */
 	const struct isotop_table *holder; /**< Set by the library: the table or part it is in. */
-	uint64_t reserved[2];
+	union {
+		/**
+		 * For an amount of a process that others can share; or NULL. It counts the distinct
+		 * objects among the process's rows in another table of its source ("files"), or
+		 * adds up one of their columns, where a boolean one is true if that is named
+		 * ("files size_bytes deleted"). A group then counts each object once.
+		 */
+		const char *sum_of;
+		uint64_t reserved[2];
+	};
 };
 
 /** What kind of table it is. */
@@ -65,6 +79,8 @@ enum isotop_table_flag {
 	ISOTOP_TABLE_SINGLE = 1 << 0, /**< Has one row, so JSON writes an object. */
 	ISOTOP_TABLE_META = 1 << 1,   /**< Describes the sampler and not the machine. */
 	ISOTOP_TABLE_HIDDEN = 1 << 2, /**< For other sources' use: the schema does not list it. */
+	/** Is in Prometheus's text unless a query picks other tables. It is single or has keys. */
+	ISOTOP_TABLE_METRICS = 1 << 3,
 };
 
 /** A table, or a part: a struct that adds columns to each row of another source's table. */
@@ -76,7 +92,24 @@ struct isotop_table {
 	uint32_t row_size;		     /**< A multiple of 8. */
 	uint32_t flags;			     /**< Bits of enum isotop_table_flag. */
 	const struct isotop_layout *layout;  /**< Set by the library, for its own use. */
-	uint64_t reserved[2];
+	union {
+		/**
+		 * The table's own columns that tell its rows apart from one sample to the next,
+		 * with blanks between them: "name cpu". They are its labels in Prometheus. NULL if
+		 * its rows have no lasting key.
+		 */
+		const char *keys;
+		uint64_t reserved_keys;
+	};
+	union {
+		/**
+		 * The columns to show people, the most telling first, with blanks between them.
+		 * They may be those of parts. "*" marks the place for others that were sorted by or
+		 * demanded. NULL for all.
+		 */
+		const char *default_columns;
+		uint64_t reserved_default_columns;
+	};
 };
 
 /** The sources that can be switched, in the order of a cycle; NULL past the last. */

@@ -4,6 +4,7 @@
 #include <isotop/extras.h>
 
 #include "model/result.h"
+#include "model/snapshot_builder.h"
 
 struct isotop_extras {
 	atomic_uint references;
@@ -22,3 +23,8 @@ struct isotop_extras {
 
 /* NULL without memory. */
 struct isotop_extras *extras_copy(const struct isotop_extras *extras);
+
+/* Begin a snapshot of processes that were read after Extras were taken, and join each source. */
+int extras_merge(const struct isotop_extras *extras, struct snapshot_head head,
+		 const struct isotop_identity *identities, size_t count,
+		 struct snapshot_builder *builder);

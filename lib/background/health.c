@@ -6,31 +6,26 @@
 
 #define STALLED_PERIODS 10
 
-enum { SAMPLER, SOURCE_STATUS };
-
-static int add_name(struct vector *names, const char *name)
+static int add_row(struct snapshot_builder *builder, size_t table, const void *row)
 {
-	if (vector_reserve(names, names->count + 2) < 0)
-		return -ENOMEM;
-	*(const char **)vector_at(names, names->count++) = name;
-	*(const char **)vector_at(names, names->count) = NULL;
-	return 0;
+	const struct isotop_schema *schema = isotop_snapshot_schema(builder->snapshot);
+
+	return snapshot_builder_add_row(builder, schema_table_of(schema, SOURCE_HEALTH, table),
+					ISOTOP_NO_PROCESS, row);
 }
 
-static int add_names(struct isotop_snapshot *snapshot, const struct isotop_source *source,
+static int add_names(struct snapshot_builder *builder, const struct isotop_source *source,
 		     const struct result *result, bool demanded)
 {
+	bool missing = result->state != ISOTOP_STATE_KNOWN;
 	int error = 0;
 
-	if (result->state == ISOTOP_STATE_KNOWN && demanded)
-		error = add_name(&snapshot->sources, source->name);
-	else if (result->state != ISOTOP_STATE_KNOWN && result->state != ISOTOP_STATE_PENDING)
-		error = add_name(&snapshot->missing, source->name);
+	if (missing ? result->state != ISOTOP_STATE_PENDING : demanded)
+		error = snapshot_builder_add_name(builder, source->name, missing);
 	for (size_t i = 0; !error && i < result->notes.count; i++) {
 		const struct note *note = vector_at(&result->notes, i);
 
-		error = add_name(note->missing ? &snapshot->missing : &snapshot->sources,
-				 note->name);
+		error = snapshot_builder_add_name(builder, note->name, note->missing);
 	}
 	return error;
 }
@@ -46,16 +41,19 @@ static const char *status_word(const struct result *result, const struct result 
 	return result->reason.length ? "partial" : "active";
 }
 
-int health_add_source(struct isotop_snapshot *snapshot, const struct isotop_source *source,
-		      const struct result *result, const struct result *stall, bool demanded)
+int health_add_source(struct snapshot_builder *builder, const struct isotop_source *source,
+		      struct result *result, const struct result *stall, bool demanded)
 {
-	if (result && add_names(snapshot, source, result, demanded) < 0)
+	int64_t time_ns = isotop_snapshot_time_ns(builder->snapshot);
+
+	if (snapshot_builder_join(builder, source, result) < 0 ||
+	    (result && add_names(builder, source, result, demanded) < 0))
 		return -ENOMEM;
 	if (source->flags & SOURCE_INTERNAL)
 		return 0;
 
 	struct isotop_source_status status = {
-		.reading = { .state = ISOTOP_STATE_KNOWN, .time_ns = snapshot->time_ns },
+		.reading = { .state = ISOTOP_STATE_KNOWN, .time_ns = time_ns },
 		.name = source->name,
 		.state = status_word(result, stall),
 		.reason = result ? buffer_text(&result->reason) : "",
@@ -66,18 +64,17 @@ int health_add_source(struct isotop_snapshot *snapshot, const struct isotop_sour
 	};
 
 	if (stall)
-		status.reason = arena_copy(&snapshot->arena, buffer_text(&stall->reason));
+		status.reason = buffer_text(&stall->reason);
 	if (result && result->state == ISOTOP_STATE_KNOWN)
-		status.age_seconds =
-			seconds_from_ns(GREATEST(snapshot->time_ns - result->oldest_ns, 0));
-	return snapshot->arena.failed ? -ENOMEM : vector_append(&snapshot->statuses, &status);
+		status.age_seconds = seconds_from_ns(GREATEST(time_ns - result->oldest_ns, 0));
+	return add_row(builder, HEALTH_SOURCE_STATUS, &status);
 }
 
 /* Leaves `status` empty if all is well. */
-static void write_status(const struct isotop_snapshot *snapshot, int64_t period_ns,
+static void write_status(const struct isotop_snapshot *snapshot,
+			 const struct isotop_sampler *sampler, int64_t period_ns,
 			 struct buffer *status)
 {
-	const struct isotop_sampler *sampler = &snapshot->sampler;
 	const struct isotop_source_status *source;
 
 	if (!sampler->running) {
@@ -96,43 +93,39 @@ static void write_status(const struct isotop_snapshot *snapshot, int64_t period_
 			      (long long)ceil(sampler->quiet_seconds));
 }
 
-int health_describe_sampler(struct isotop_snapshot *snapshot, const struct isotop_extras *extras)
+int health_add_sampler(struct snapshot_builder *builder, const struct isotop_extras *extras,
+		       struct isotop_sampler sampler)
 {
 	CLEANUP(buffer_free) struct buffer status = { 0 };
-	struct isotop_sampler *sampler = &snapshot->sampler;
+	int64_t time_ns = isotop_snapshot_time_ns(builder->snapshot);
 	int64_t quiet_since_ns = extras->cycle ? extras->cycle_ended_ns : extras->started_ns;
-	double quiet_seconds =
-		quiet_since_ns ? seconds_from_ns(snapshot->time_ns - quiet_since_ns) : 0;
 
-	*sampler = (struct isotop_sampler){
-		.reading = { .state = ISOTOP_STATE_KNOWN, .time_ns = snapshot->time_ns },
-		.last_cycle_seconds = extras->cycle ? quiet_seconds : NAN,
-		.last_cycle_state = extras->cycle ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_PENDING,
-		.quiet_seconds = quiet_seconds,
-		.frame_path = "",
-		.frame_path_reason = "",
-		.running = extras->started_ns != 0,
-	};
-	write_status(snapshot, extras->period_ns, &status);
-	sampler->stalled = sampler->running && status.length > 0;
-	sampler->status = arena_copy(&snapshot->arena, buffer_text(&status));
-	return status.failed || snapshot->arena.failed ? -ENOMEM : 0;
+	sampler.reading =
+		(struct isotop_reading){ .state = ISOTOP_STATE_KNOWN, .time_ns = time_ns };
+	sampler.quiet_seconds = quiet_since_ns ? seconds_from_ns(time_ns - quiet_since_ns) : 0;
+	sampler.last_cycle_seconds = extras->cycle ? sampler.quiet_seconds : NAN;
+	sampler.last_cycle_state = extras->cycle ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_PENDING;
+	sampler.running = sampler.running || extras->started_ns;
+	write_status(builder->snapshot, &sampler, extras->period_ns, &status);
+	sampler.stalled = sampler.running && status.length > 0;
+	sampler.status = buffer_text(&status);
+	return status.failed ? -ENOMEM : add_row(builder, HEALTH_SAMPLER, &sampler);
 }
 
 const struct isotop_sampler *isotop_snapshot_sampler(const struct isotop_snapshot *snapshot)
 {
-	return &snapshot->sampler;
+	return snapshot_row_or_blank(snapshot, SOURCE_HEALTH, HEALTH_SAMPLER);
 }
 
 size_t isotop_snapshot_source_status_count(const struct isotop_snapshot *snapshot)
 {
-	return snapshot->statuses.count;
+	return snapshot_count(snapshot, SOURCE_HEALTH, HEALTH_SOURCE_STATUS);
 }
 
 const struct isotop_source_status *
 isotop_snapshot_source_status(const struct isotop_snapshot *snapshot, size_t index)
 {
-	return index < snapshot->statuses.count ? vector_at(&snapshot->statuses, index) : NULL;
+	return snapshot_row(snapshot, SOURCE_HEALTH, HEALTH_SOURCE_STATUS, index);
 }
 
 const struct isotop_source_status *
@@ -145,18 +138,6 @@ isotop_snapshot_find_source_status(const struct isotop_snapshot *snapshot, const
 	       strcmp(status->name, name) != 0)
 		i++;
 	return status;
-}
-
-size_t health_row_count(const struct isotop_snapshot *snapshot, size_t table)
-{
-	return table == SAMPLER ? 1 : snapshot->statuses.count;
-}
-
-const void *health_row(const struct isotop_snapshot *snapshot, size_t table, size_t index)
-{
-	if (table == SAMPLER)
-		return index == 0 ? &snapshot->sampler : NULL;
-	return isotop_snapshot_source_status(snapshot, index);
 }
 
 static const struct isotop_column sampler_columns[] = {
@@ -189,16 +170,17 @@ static const struct isotop_column status_columns[] = {
 };
 
 static const struct isotop_table tables[] = {
-	[SAMPLER] = { .name = "sampler",
-		      .description = "The health of the background thread",
-		      .columns = sampler_columns,
-		      .row_size = sizeof(struct isotop_sampler),
-		      .flags = ISOTOP_TABLE_SINGLE | ISOTOP_TABLE_META },
-	[SOURCE_STATUS] = { .name = "source_status",
-			    .description = "One row for each source that is on",
-			    .columns = status_columns,
-			    .row_size = sizeof(struct isotop_source_status),
-			    .flags = ISOTOP_TABLE_META },
+	[HEALTH_SAMPLER] = { .name = "sampler",
+			     .description = "The health of the background thread",
+			     .columns = sampler_columns,
+			     .row_size = sizeof(struct isotop_sampler),
+			     .flags = ISOTOP_TABLE_SINGLE | ISOTOP_TABLE_META },
+	[HEALTH_SOURCE_STATUS] = { .name = "source_status",
+				   .description = "One row for each source that is on",
+				   .columns = status_columns,
+				   .row_size = sizeof(struct isotop_source_status),
+				   .flags = ISOTOP_TABLE_META,
+				   .keys = "name" },
 	{ 0 },
 };
 

@@ -2,14 +2,17 @@
 #pragma once
 
 #include "background/extras.h"
-#include "model/snapshot.h"
 
-/* The arguments are those of snapshot_attach(). */
-int health_add_source(struct isotop_snapshot *snapshot, const struct isotop_source *source,
-		      const struct result *result, const struct result *stall, bool demanded);
+/* The tables of SOURCE_HEALTH. */
+enum { HEALTH_SAMPLER, HEALTH_SOURCE_STATUS };
 
-/* Once the background's sources have been added. */
-int health_describe_sampler(struct isotop_snapshot *snapshot, const struct isotop_extras *extras);
+/* Join a source's result, or NULL, and add its status. `stall` is NULL unless it is stalled. */
+int health_add_source(struct snapshot_builder *builder, const struct isotop_source *source,
+		      struct result *result, const struct result *stall, bool demanded);
 
-size_t health_row_count(const struct isotop_snapshot *snapshot, size_t table);
-const void *health_row(const struct isotop_snapshot *snapshot, size_t table, size_t index);
+/*
+ * Add the row of `sampler`, after the background's sources. The caller gives what Extras cannot
+ * tell: the frame path, and `running` if the thread has started since they were taken.
+ */
+int health_add_sampler(struct snapshot_builder *builder, const struct isotop_extras *extras,
+		       struct isotop_sampler sampler);

@@ -1,11 +1,12 @@
 #include <isotop/collector.h>
 
 #include "background/background.h"
+#include "background/health.h"
 #include "collector/inline_sources.h"
 #include "frame/kernel_stat.h"
 #include "frame/process_table.h"
-#include "model/snapshot.h"
 #include "util/rate.h"
+#include "util/text.h"
 
 struct isotop_collector {
 	struct isotop_background *background;
@@ -14,11 +15,26 @@ struct isotop_collector {
 	struct inline_sources inline_sources;
 	struct vector identities;
 	uint64_t horizon_ticks; /* 0 before the first sample. */
+	int32_t own_pid;
 };
 
 static bool is_inherited(const struct isotop_collector *collector)
 {
 	return fork_guard_tripped(&collector->background->guard);
+}
+
+/* The caller's pid as the proc root numbers it, or 0 if the caller is not in view there. */
+static int32_t find_own_pid(const struct procfs *procfs)
+{
+	char link[16] = "";
+	uint64_t pid;
+
+	if (procfs->own_namespace)
+		return getpid();
+	if (readlinkat(procfs->fd, "self", link, sizeof(link) - 1) < 0 ||
+	    !text_unsigned(&(const char *){ link }, &pid) || pid > INT32_MAX)
+		return 0;
+	return (int32_t)pid;
 }
 
 int isotop_collector_new(const struct isotop_options *options, struct isotop_collector **out)
@@ -38,6 +54,7 @@ int isotop_collector_new(const struct isotop_options *options, struct isotop_col
 
 	const struct context *context = &collector->background->context;
 
+	collector->own_pid = find_own_pid(&context->procfs);
 	context->spare_programs->wanted =
 		demand_programs(context->schema, collector->background->mailbox->on);
 	error = process_table_new(context->options, &context->procfs, context->spare_programs,
@@ -66,25 +83,15 @@ int isotop_collector_free(struct isotop_collector *collector)
 	return background_free_by(background, deadline_ns);
 }
 
-/* Read the processes, and merge them with Extras that were taken before. */
-static int read_and_merge(struct isotop_collector *collector, bool advances, int64_t *began_ns,
-			  struct isotop_snapshot **out)
+static int read_processes(struct isotop_collector *collector, bool advances, int64_t began_ns)
 {
-	struct vector *identities = &collector->identities;
-	struct isotop_extras *extras;
-	int error = isotop_background_extras(collector->background, &extras);
+	int error = kernel_stat_read(&collector->kernel, &collector->background->context.procfs);
 
-	if (error)
-		return error;
-	*began_ns = isotop_now_ns();
-	error = kernel_stat_read(&collector->kernel, &collector->background->context.procfs);
 	if (!error)
-		error = process_table_read(collector->processes, &collector->kernel, *began_ns);
+		error = process_table_read(collector->processes, &collector->kernel, began_ns);
 	if (!error)
-		error = process_table_measure(collector->processes, advances, identities);
-	if (!error)
-		error = isotop_merge(extras, identities->items, identities->count, *began_ns, out);
-	isotop_extras_unref(extras);
+		error = process_table_measure(collector->processes, advances,
+					      &collector->identities);
 	return error;
 }
 
@@ -95,41 +102,59 @@ static int publish(struct isotop_collector *collector, int64_t began_ns,
 					      collector->identities.count, began_ns);
 
 	/* The first sample starts the thread after it took its Extras. */
-	if (!error && !sampler->running) {
-		sampler->running = true;
-		sampler->status = "";
-	}
+	sampler->running = !error;
 	/* Without the thread a sample is still of use, and its health says what is wrong. */
 	return error == -EAGAIN ? 0 : error;
 }
 
-static int take(struct isotop_collector *collector, struct sample sample,
-		struct isotop_snapshot **out)
+/* Read the processes, merge them with Extras that were taken before, and publish them. */
+static int read_and_merge(struct isotop_collector *collector, const struct isotop_extras *extras,
+			  bool advances, struct snapshot_builder *builder)
 {
-	struct isotop_background *background = collector->background;
-	struct isotop_snapshot *snapshot;
-	int64_t began_ns;
-	int error = read_and_merge(collector, sample.advances, &began_ns, &snapshot);
+	int64_t began_ns = isotop_now_ns();
+	int error = read_processes(collector, advances, began_ns);
 
 	if (error)
 		return error;
 	if (!collector->horizon_ticks)
 		collector->horizon_ticks = clock_boot_ticks(began_ns);
-	snapshot->horizon_ticks = collector->horizon_ticks;
-	sample.snapshot = snapshot;
-	sample.kernel = &collector->kernel;
 
-	error = process_table_describe(collector->processes, &collector->kernel, snapshot);
+	struct snapshot_head head = snapshot_head_now();
+	struct isotop_sampler sampler = { 0 };
+
+	head.horizon_ticks = collector->horizon_ticks;
+	head.sampler_pid = collector->own_pid;
+	error = extras_merge(extras, head, collector->identities.items, collector->identities.count,
+			     builder);
 	if (!error)
-		error = publish(collector, began_ns, &snapshot->sampler);
+		error = process_table_describe(collector->processes, &collector->kernel, builder,
+					       &sampler);
+	if (!error)
+		error = publish(collector, began_ns, &sampler);
+	return error ? error : health_add_sampler(builder, extras, sampler);
+}
+
+static int take(struct isotop_collector *collector, struct sample sample,
+		struct isotop_snapshot **out)
+{
+	CLEANUP(snapshot_builder_free) struct snapshot_builder builder = { 0 };
+	struct isotop_background *background = collector->background;
+	struct isotop_extras *extras;
+	int error = isotop_background_extras(background, &extras);
+
+	if (error)
+		return error;
+	error = read_and_merge(collector, extras, sample.advances, &builder);
+	isotop_extras_unref(extras);
+	if (error)
+		return error;
+	sample.snapshot = builder.snapshot;
+	sample.kernel = &collector->kernel;
 	/* Last, as what the streams hand over would be lost with a sample that failed after it. */
-	if (!error)
-		error = inline_sources_run(&collector->inline_sources, &background->context,
-					   background_demand(background), &sample, snapshot);
-	if (error || !out)
-		isotop_snapshot_unref(snapshot);
-	else
-		*out = snapshot;
+	error = inline_sources_run(&collector->inline_sources, &background->context,
+				   background_demand(background), &sample, &builder);
+	if (!error && out)
+		*out = snapshot_builder_finish(&builder);
 	return error;
 }
 

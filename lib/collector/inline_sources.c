@@ -1,9 +1,9 @@
 #include "collector/inline_sources.h"
 
-#include "model/snapshot.h"
+#include "background/health.h"
 
 static int run_source(struct isotop_scan *scan, struct instance *instance, bool demanded,
-		      struct isotop_snapshot *snapshot)
+		      struct snapshot_builder *builder)
 {
 	struct result *result = scan_run(scan, instance);
 	int error = -ENOMEM;
@@ -11,7 +11,7 @@ static int run_source(struct isotop_scan *scan, struct instance *instance, bool 
 	/* The machine's own tables are not optional, so the sample fails with them. */
 	if (result &&
 	    (result->state == ISOTOP_STATE_KNOWN || !(scan->source->flags & SOURCE_INTERNAL)))
-		error = snapshot_attach(snapshot, scan->source, result, NULL, demanded);
+		error = health_add_source(builder, scan->source, result, NULL, demanded);
 	result_unref(result);
 	return error;
 }
@@ -28,20 +28,20 @@ static void rest(struct instance *instance, const struct isotop_source *source)
 
 static void confirm_delivery(struct inline_sources *sources, const struct isotop_snapshot *snapshot)
 {
-	for (const struct isotop_source *const *next = snapshot->schema->sources; *next; next++) {
+	for (const struct isotop_source *const *next = isotop_snapshot_schema(snapshot)->sources;
+	     *next; next++) {
 		unsigned slot = source_slot((*next)->bit);
 		const struct inline_hooks *hooks = (*next)->data;
-		const struct view *view = snapshot->views[slot];
 
-		if (sources->instances[slot].ready && hooks && hooks->delivered && view &&
-		    view->result->state == ISOTOP_STATE_KNOWN)
+		if (sources->instances[slot].ready && hooks && hooks->delivered &&
+		    snapshot_source_state(snapshot, *next) == ISOTOP_STATE_KNOWN)
 			hooks->delivered(sources->instances[slot].state);
 	}
 }
 
 int inline_sources_run(struct inline_sources *sources, const struct context *context,
 		       uint64_t demand, const struct sample *sample,
-		       struct isotop_snapshot *snapshot)
+		       struct snapshot_builder *builder)
 {
 	uint64_t on = demand_resolve(context->schema, context->switches, demand);
 
@@ -62,14 +62,14 @@ int inline_sources_run(struct inline_sources *sources, const struct context *con
 			return -ENOMEM;
 		scan->sample = sample;
 
-		int error = run_source(scan, instance, demand & source->bit, snapshot);
+		int error = run_source(scan, instance, demand & source->bit, builder);
 
 		scan_free(scan);
 		if (error)
 			return error;
 	}
 	if (sample->delivers)
-		confirm_delivery(sources, snapshot);
+		confirm_delivery(sources, builder->snapshot);
 	return 0;
 }
 

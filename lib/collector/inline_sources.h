@@ -1,6 +1,7 @@
 /* The sources that run inside a sample: the CPUs, the system and the streams. */
 #pragma once
 
+#include "model/snapshot_builder.h"
 #include "scan/scan_internal.h"
 
 /* What the `data` of an inline source points to, if it has any. Each hook is optional. */
@@ -18,6 +19,6 @@ struct inline_sources {
 /* Attach each that is on to the snapshot, and tear down each that no longer is. */
 int inline_sources_run(struct inline_sources *sources, const struct context *context,
 		       uint64_t demand, const struct sample *sample,
-		       struct isotop_snapshot *snapshot);
+		       struct snapshot_builder *builder);
 
 void inline_sources_teardown(struct inline_sources *sources, const struct context *context);

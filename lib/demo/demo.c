@@ -1,12 +1,12 @@
-/* Turns the text of the made-up machine into a snapshot, by the way that a scan's rows take. */
+/* Turns the text of the made-up machine into a snapshot. */
 #include "demo/demo.h"
 
 #include <isotop/demo.h>
 #include <math.h>
 
+#include "background/health.h"
 #include "model/row.h"
-#include "model/snapshot.h"
-#include "scan/scan_internal.h"
+#include "model/snapshot_builder.h"
 #include "util/text.h"
 
 #define BOOT_UNIX 1700000000
@@ -14,17 +14,20 @@
 #define SCAN_AGE_NS (400 * NS_PER_MS)
 #define SCAN_LATENCY_NS (2 * NS_PER_MS)
 
+#define LIST_DEMO_FILE(name) demo_##name,
+static const struct demo_block *const files[] = { EACH_DEMO_FILE(LIST_DEMO_FILE) };
+
 struct demo {
-	struct context context; /* Has only the schema. */
-	struct isotop_snapshot *snapshot;
-	struct identity_set *scanned;
+	struct isotop_schema *schema;
+	struct snapshot_builder builder;
+	struct vector blocks; /* Of all files. */
+	struct arena scratch;
 	int64_t uptime_seconds;
 };
 
-/* The row that is being read. */
+/* The row that is being read, with all that the blocks add to it. */
 struct script {
 	const char *row;
-	const char *common;
 	int64_t uptime_seconds;
 };
 
@@ -39,9 +42,7 @@ static const char *find_in(const char *text, const char *key, size_t length)
 
 static const char *find_value(const struct script *script, const char *key, size_t length)
 {
-	const char *value = find_in(script->row, key, length);
-
-	return value ? value : find_in(script->common, key, length);
+	return find_in(script->row, key, length);
 }
 
 /* NaN for anything else, NULL too. */
@@ -138,7 +139,8 @@ static void fill_row(const struct script *script, const struct isotop_table *tab
 {
 	const struct isotop_column *column;
 
-	((struct isotop_reading *)row)->time_ns = time_ns;
+	*(struct isotop_reading *)row =
+		(struct isotop_reading){ .state = ISOTOP_STATE_KNOWN, .time_ns = time_ns };
 	for (column = table->columns; column->name; column++)
 		*row_state(row, column) = ISOTOP_STATE_KNOWN;
 	for (column = table->columns; column->name; column++) {
@@ -153,147 +155,184 @@ static void fill_row(const struct script *script, const struct isotop_table *tab
 	row_poison_unknown(table, row);
 }
 
-/* Read one of a table's rows, or for a part, of the table that it extends. False past the last. */
-static bool find_script(const struct demo *demo, const struct isotop_table *table, size_t index,
-			struct script *script)
+/* Whether a row has the first "key=value" of an addition. */
+static bool is_for_row(const char *addition, const char *row)
 {
-	const struct demo_table *text = demo_tables;
+	size_t key_length = strcspn(addition, "=");
+	size_t length = strcspn(addition, "|") - key_length - 1;
+	const char *value = find_in(row, addition, key_length);
 
-	while (text->name && strcmp(text->name, table->extends ? table->extends : table->name) != 0)
-		text++;
-	if (!text->name || !text->rows[index] || (table->flags & ISOTOP_TABLE_HIDDEN))
-		return false;
-	*script = (struct script){ text->rows[index], text->common, demo->uptime_seconds };
-	return true;
+	return value && strcspn(value, "|") == length &&
+	       strncmp(value, addition + key_length + 1, length) == 0;
 }
 
-static int add_processes(struct demo *demo)
+/* Read one of a table's rows, or for a part, of the table that it extends. False past the last. */
+static bool find_script(struct demo *demo, const struct isotop_table *table, size_t index,
+			struct script *script)
 {
-	const struct isotop_table *table =
-		isotop_schema_find_table(demo->context.schema, "processes");
-	struct script script;
-	size_t count = 0;
+	const char *name = table->extends ? table->extends : table->name;
+	const char *row = NULL;
+	const char *common = "";
 
-	while (find_script(demo, table, count, &script))
-		count++;
+	for (size_t i = 0; i < demo->blocks.count; i++) {
+		const struct demo_block *block = vector_at(&demo->blocks, i);
 
-	/* Not identity_set_new(), which would judge these start times by the real machine's clock.
-	 */
-	struct identity_set *scanned =
-		calloc(1, sizeof(*scanned) + count * sizeof(*scanned->identities));
+		if (strcmp(block->table, name) != 0)
+			continue;
+		for (const char *const *added = block->rows; row && added && *added; added++) {
+			if (is_for_row(*added, row))
+				row = arena_format(&demo->scratch, "%s|%s", row, *added);
+		}
+		if (!row && !(row = block->rows[index]))
+			return false;
+		common = arena_format(&demo->scratch, "%s|%s", common, block->common);
+	}
+	if (!row || (table->flags & ISOTOP_TABLE_HIDDEN))
+		return false;
+	*script = (struct script){ arena_format(&demo->scratch, "%s%s", row, common),
+				   demo->uptime_seconds };
+	return !demo->scratch.failed;
+}
 
-	if (!scanned)
-		return -ENOMEM;
-	atomic_init(&scanned->references, 1);
-	demo->scanned = scanned;
-	demo->snapshot = snapshot_new(demo->context.schema, scanned->identities, count);
-	if (!demo->snapshot)
-		return -ENOMEM;
-
-	struct isotop_snapshot *snapshot = demo->snapshot;
-
-	snapshot->time_ns = demo->uptime_seconds * NS_PER_SECOND;
-	snapshot->time_unix = (double)(BOOT_UNIX + demo->uptime_seconds);
-	snapshot->horizon_ticks = DEMO_HORIZON_TICKS;
-	snapshot->sorted = true;
-	for (; find_script(demo, table, scanned->count, &script); scanned->count++) {
-		struct isotop_process *process = &snapshot->processes[scanned->count];
-
-		fill_row(&script, table, process, snapshot->time_ns, &snapshot->arena);
-		scanned->identities[scanned->count] =
-			(struct isotop_identity){ .pid = process->pid,
-						  .start_ticks = process->start_ticks };
+static int list_blocks(struct demo *demo)
+{
+	for (size_t i = 0; i < COUNT_OF(files); i++) {
+		for (const struct demo_block *block = files[i]; block->table; block++) {
+			if (vector_append(&demo->blocks, block) < 0)
+				return -ENOMEM;
+		}
 	}
 	return 0;
 }
 
-static struct result *make_result(const struct demo *demo, struct isotop_scan *scan,
-				  int64_t time_ns)
+static int begin(struct demo *demo)
 {
+	CLEANUP(vector_free) struct vector identities = VECTOR(struct isotop_identity);
+	const struct isotop_table *table = schema_table_of(demo->schema, SOURCE_PROCESSES, 0);
+	const struct snapshot_head head = {
+		.time_ns = demo->uptime_seconds * NS_PER_SECOND,
+		.time_unix = (double)(BOOT_UNIX + demo->uptime_seconds),
+		.horizon_ticks = DEMO_HORIZON_TICKS,
+	};
 	struct script script;
 
-	scan->drafts = calloc(identity_set_count(scan->scanned) + 1, sizeof(*scan->drafts));
-	for (size_t number = 0; scan->drafts && number < scan->table_count; number++) {
-		const struct isotop_table *table = &scan->source->tables[number];
+	while (find_script(demo, table, identities.count, &script)) {
+		const char *start = find_value(&script, "start_ticks", strlen("start_ticks"));
+		struct isotop_identity identity = { .pid = (int32_t)pid_of(&script),
+						    .start_ticks =
+							    (uint64_t)evaluate(&script, start) };
 
-		for (size_t i = 0; find_script(demo, table, i, &script); i++) {
-			double pid = pid_of(&script);
-			size_t process = isnan(pid) ? ISOTOP_NO_PROCESS :
-						      isotop_scan_find_process(scan, (int32_t)pid);
-			void *row = isotop_scan_add(scan, number, process);
-
-			if (!row)
-				return NULL;
-			fill_row(&script, table, row, time_ns, &scan->arena);
-		}
+		if (vector_append(&identities, &identity) < 0)
+			return -ENOMEM;
 	}
-	return scan->drafts && !scan->arena.failed ? scan_seal(scan, 0) : NULL;
+	return snapshot_builder_begin(&demo->builder, demo->schema, head, identities.items,
+				      identities.count);
 }
 
-static int add_source(const struct demo *demo, const struct isotop_source *source)
+/* The rows of a source that runs inside a sample belong to no process. */
+static size_t owner_of(const struct demo *demo, const struct isotop_table *table,
+		       const struct script *script)
 {
-	bool is_inline = source->flags & SOURCE_INLINE;
-	int64_t time_ns = demo->snapshot->time_ns - (is_inline ? 0 : SCAN_AGE_NS);
-	struct isotop_scan *scan =
-		scan_new(&demo->context, source, is_inline ? NULL : demo->scanned);
-	struct result *result = scan ? make_result(demo, scan, time_ns) : NULL;
-	int error = -ENOMEM;
+	double pid = pid_of(script);
 
-	if (result && result->state == ISOTOP_STATE_KNOWN) {
-		result->began_ns = result->oldest_ns = time_ns;
-		result->latency_ns = SCAN_LATENCY_NS;
-		for (size_t i = 0; i < ISOTOP_MAX_TABLES; i++)
-			result->base_began_ns[i] = demo->snapshot->time_ns - SCAN_AGE_NS;
-		error = snapshot_attach(demo->snapshot, source, result, NULL, false);
+	if (isnan(pid) || (table->layout->source->flags & SOURCE_INLINE))
+		return ISOTOP_NO_PROCESS;
+	return isotop_snapshot_find_process(demo->builder.snapshot, (int32_t)pid);
+}
+
+static int add_rows(struct demo *demo, const struct isotop_table *table, int64_t time_ns)
+{
+	struct script script;
+	int error = 0;
+
+	for (size_t i = 0; !error && find_script(demo, table, i, &script); i++) {
+		void *row = arena_alloc(&demo->scratch, table->row_size);
+
+		if (!row)
+			return -ENOMEM;
+		fill_row(&script, table, row, time_ns, &demo->scratch);
+		error = snapshot_builder_add_row(&demo->builder, table,
+						 owner_of(demo, table, &script), row);
 	}
-	result_unref(result);
-	scan_free(scan);
 	return error;
+}
+
+static int add_health(struct demo *demo, size_t table, struct isotop_reading *row)
+{
+	row->state = ISOTOP_STATE_KNOWN;
+	row->time_ns = isotop_snapshot_time_ns(demo->builder.snapshot);
+	return snapshot_builder_add_row(&demo->builder,
+					schema_table_of(demo->schema, SOURCE_HEALTH, table),
+					ISOTOP_NO_PROCESS, row);
+}
+
+static int add_source(struct demo *demo, const struct isotop_source *source)
+{
+	bool is_background = source->scan && !(source->flags & SOURCE_INLINE);
+	int64_t age_ns = is_background ? SCAN_AGE_NS : 0;
+	int64_t time_ns = isotop_snapshot_time_ns(demo->builder.snapshot) - age_ns;
+	struct isotop_source_status status = {
+		.name = source->name,
+		.state = "active",
+		.age_seconds = seconds_from_ns(age_ns),
+		.latency_seconds = seconds_from_ns(SCAN_LATENCY_NS),
+		.age_state = ISOTOP_STATE_KNOWN,
+		.latency_state = ISOTOP_STATE_KNOWN,
+	};
+
+	if (is_background && (source->flags & SOURCE_INTERNAL))
+		return 0;
+
+	int error = snapshot_builder_turn_on(&demo->builder, source, ISOTOP_STATE_KNOWN);
+
+	for (size_t i = 0; !error && i < source_table_count(source); i++)
+		error = add_rows(demo, &source->tables[i], time_ns);
+	if (error || (source->flags & SOURCE_INTERNAL))
+		return error;
+	return add_health(demo, HEALTH_SOURCE_STATUS, &status.reading);
 }
 
 static int build(struct demo *demo)
 {
-	int error = add_processes(demo);
-
-	for (const struct isotop_source *const *source = demo->context.schema->sources;
-	     !error && *source; source++) {
-		if (!((*source)->flags & SOURCE_INTERNAL) || ((*source)->flags & SOURCE_INLINE))
-			error = add_source(demo, *source);
-	}
-	if (error)
-		return error;
-	demo->snapshot->sampler = (struct isotop_sampler){
-		.reading = { .state = ISOTOP_STATE_KNOWN, .time_ns = demo->snapshot->time_ns },
+	struct isotop_sampler sampler = {
 		.last_cycle_seconds = seconds_from_ns(SCAN_AGE_NS),
 		.last_cycle_state = ISOTOP_STATE_KNOWN,
 		.quiet_seconds = seconds_from_ns(SCAN_AGE_NS),
 		.frame_path = "demo",
-		.frame_path_reason = "",
 		.frame_path_state = ISOTOP_STATE_KNOWN,
-		.status = "",
 		.running = true,
 	};
-	return demo->snapshot->arena.failed ? -ENOMEM : 0;
+	int error = list_blocks(demo);
+
+	if (!error)
+		error = begin(demo);
+	for (const struct isotop_source *const *source = demo->schema->sources; !error && *source;
+	     source++)
+		error = add_source(demo, *source);
+	if (demo->scratch.failed)
+		return -ENOMEM;
+	return error ? error : add_health(demo, HEALTH_SAMPLER, &sampler.reading);
 }
 
 int isotop_demo_snapshot(uint32_t step, struct isotop_snapshot **out)
 {
 	CLEANUP(buffer_free) struct buffer unused = { 0 };
-	struct demo demo = { .uptime_seconds = FIRST_UPTIME_SECONDS + (int64_t)step };
-	int error = schema_new(registry, &unused, &demo.context.schema);
+	struct demo demo = { .blocks = VECTOR(struct demo_block),
+			     .uptime_seconds = FIRST_UPTIME_SECONDS + (int64_t)step };
+	int error = schema_new(registry, &unused, &demo.schema);
 
 	if (!error)
 		error = build(&demo);
-	if (error)
-		isotop_snapshot_unref(demo.snapshot);
-	else
-		*out = demo.snapshot;
-	identity_set_unref(demo.scanned);
-	schema_unref(demo.context.schema);
+	if (!error)
+		*out = snapshot_builder_finish(&demo.builder);
+	snapshot_builder_free(&demo.builder);
+	vector_free(&demo.blocks);
+	arena_free(&demo.scratch);
+	schema_unref(demo.schema);
 	return error;
 }
 
 bool isotop_snapshot_is_demo(const struct isotop_snapshot *snapshot)
 {
-	return strcmp(snapshot->sampler.frame_path, "demo") == 0;
+	return strcmp(isotop_snapshot_sampler(snapshot)->frame_path, "demo") == 0;
 }

@@ -2,14 +2,9 @@
  * The made-up machine: a web server before a database and a container, a backup that waits for a
  * lock, and someone who is building a program. Addresses are those kept for documentation.
  */
-#include <stddef.h>
-
 #include "demo/demo.h"
 
 /* clang-format off */
-#define ROWS(...) (const char *const[]){ __VA_ARGS__, NULL }
-
-#define OWNED "start_ticks=pid*10|peer_start_ticks=peer_pid*10|"
 #define SERVICE(name) "cgroup=/system.slice/" name ".service|unit=" name ".service|"
 #define CONTAINER_ID "5f2c9d1e7a4b3c8d6e0f1a2b3c4d5e6f7a8b9c0d1e2f3a4b5c6d7e8f9a0b1c2d"
 #define CONTAINER "/system.slice/docker-" CONTAINER_ID ".scope"
@@ -26,7 +21,7 @@
 	"cpu_percent=load*~|cpu_seconds=load*t*0.01|read_rate=in*~|write_rate=out*~|" \
 	"read_bytes=in*t|write_bytes=out*t|load=0|in=0|out=0|"
 
-const struct demo_table demo_tables[] = {
+const struct demo_block demo_machine[] = {
 	{ "system",
 	  "memory_total_bytes=16G|memory_available_bytes=12G+-1G*~|memory_free_bytes=7G+-1G*~|"
 	  "memory_buffers_bytes=200M|memory_cached_bytes=5G|memory_shared_bytes=300M|"
@@ -62,7 +57,7 @@ const struct demo_table demo_tables[] = {
 	  "netns=4026531840|socket_count=0|outside_connections=0|"
 	  "net_send_rate=sent*~|net_recv_rate=got*~|sent=0|got=0|gpu_bytes=0|"
 	  "fd_count=3+open_files+socket_count+pipe_ends|fd_limit=1024|open_files=0|deleted_bytes=0|"
-	  "locks_held=0|blocked_on_start_ticks=blocked_on*10|pipe_ends=0|"
+	  "locks_held=0|blocked_on_start_ticks=blocked_on*10|"
 	  "oom_score=666+rss_bytes*0.00000004|oom_score_adj=0|"
 	  "pss_bytes=rss_bytes*0.8|uss_bytes=rss_bytes*0.7|shared_clean_bytes=rss_bytes*0.25|"
 	  "shared_dirty_bytes=rss_bytes*0.05|private_clean_bytes=rss_bytes*0.1|"
@@ -105,9 +100,9 @@ const struct demo_table demo_tables[] = {
 	       "rss_bytes=5M|oom_rank=8|wait_channel=do_wait",
 	       "pid=3900|ppid=3100|name=make|command=make -j2|argument_count=2|exe=/usr/bin/make|"
 	       AT_THE_TERMINAL "state=R|wait_channel=?none|load=72|rss_bytes=160M|in=300K|out=3M|"
-	       "oom_rank=3|pipe_ends=1|children_cpu_seconds=t*0.2",
+	       "oom_rank=3|children_cpu_seconds=t*0.2",
 	       "pid=3901|ppid=3100|name=tee|command=tee|exe=/usr/bin/tee|" AT_THE_TERMINAL
-	       "process_group=3900|state=D|load=0.4|rss_bytes=8M|out=8K|oom_rank=6|pipe_ends=1|"
+	       "process_group=3900|state=D|load=0.4|rss_bytes=8M|out=8K|oom_rank=6|"
 	       "wait_channel=folio_wait_bit_common",
 	       "pid=4100|ppid=3900|name=ld|command=ld|exe=/usr/bin/ld|" AT_THE_TERMINAL
 	       "process_group=3900|state=R|wait_channel=?none|rss_bytes=4M|oom=?pending|"
@@ -180,11 +175,6 @@ const struct demo_table demo_tables[] = {
 	{ "locks",
 	  OWNED DATABASE "kind=posix|range_start=0|taker_pid=pid",
 	  ROWS("pid=720|mode=write|waiting=0|range_end=8191", "pid=2200|mode=read|waiting=1") },
-
-	{ "pipes",
-	  OWNED,
-	  ROWS("pid=3901|fd=0|peer_pid=3900|peer_fd=1|inode=5003|"
-	       "path=/home/demo/project/log.fifo") },
 
 	{ "cgroups",
 	  WORK PRESSURE "process_count=1|pids=process_count|pids_limit=4915|oom_kills=0|"

@@ -1,12 +1,13 @@
 library_sources += files(
   'identity_set.c',
-  'merge.c',
   'options.c',
   'result.c',
   'row.c',
   'schema.c',
   'schema_check.c',
   'schema_lookup.c',
+  'schema_relations.c',
   'snapshot.c',
+  'snapshot_builder.c',
   'snapshot_rows.c',
 )

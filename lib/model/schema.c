@@ -41,6 +41,7 @@ static int copy_columns(struct isotop_schema *schema, struct isotop_table *table
 		column->unit = copy_text(schema, column->unit);
 		column->description = copy_text(schema, column->description);
 		column->state = column->state ? copy_text(schema, column->state) : table->name;
+		column->sum_of = arena_copy(&schema->arena, column->sum_of);
 		column->holder = table;
 		if (column->flags & ISOTOP_OWNER)
 			layout->owner = column;
@@ -125,6 +126,8 @@ static int copy_table(struct isotop_schema *schema, const struct isotop_source *
 	table->name = table->extends ? source->name : copy_text(schema, table->name);
 	table->extends = arena_copy(&schema->arena, table->extends);
 	table->description = copy_text(schema, table->description);
+	table->keys = arena_copy(&schema->arena, table->keys);
+	table->default_columns = arena_copy(&schema->arena, table->default_columns);
 	if (copy_columns(schema, table, layout) < 0 || make_blanks(schema, table, layout) < 0)
 		return -ENOMEM;
 	return table->flags & ISOTOP_TABLE_HIDDEN ? 0 : list_table(schema, table);
@@ -194,6 +197,8 @@ int schema_new(const struct isotop_source *const *sources, struct buffer *error,
 				      copy_source(schema, i, sources[i]) :
 				      -EINVAL;
 
+		if (!failure)
+			failure = schema_relate(schema, schema->sources[i], error);
 		if (failure) {
 			schema_unref(schema);
 			return failure;

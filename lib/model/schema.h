@@ -8,6 +8,16 @@
 
 #define STATE_COUNT (ISOTOP_STATE_NONE + 1)
 
+#define MOST_KEYS 8
+#define MOST_OBJECT_COLUMNS 4
+
+/* What a column's `sum_of` says. */
+struct column_sum {
+	const struct isotop_table *table;      /* NULL for a column that is no such sum. */
+	const struct isotop_column *amount;    /* NULL to count the objects. */
+	const struct isotop_column *condition; /* NULL for all of them. */
+};
+
 struct isotop_layout {
 	const struct isotop_source *source;
 	unsigned slot;
@@ -15,6 +25,9 @@ struct isotop_layout {
 	const struct isotop_table *base; /* What a part extends. */
 	const struct isotop_column *owner;
 	const struct isotop_column *peer;
+	const struct isotop_column *keys[MOST_KEYS + 1];	     /* Up to a NULL. */
+	const struct isotop_column *object[MOST_OBJECT_COLUMNS + 1]; /* Up to a NULL. */
+	struct column_sum *sums; /* One for each of its own columns; NULL if none is a sum. */
 	const struct isotop_column **strings; /* Those of that type by offset, up to a NULL. */
 	struct vector listed;		      /* Pointers to its visible columns and its parts'. */
 	const void *blanks[STATE_COUNT];      /* A row of poison in each state. */
@@ -40,10 +53,28 @@ void schema_unref(struct isotop_schema *schema);
 bool schema_accepts(const struct isotop_schema *schema, const struct isotop_source *source,
 		    struct buffer *error);
 
+/* Fill in the keys, object and sums of a copied source's layouts. Returns as schema_new() does. */
+int schema_relate(struct isotop_schema *schema, const struct isotop_source *source,
+		  struct buffer *error);
+
 const struct isotop_option *schema_find_option(const struct isotop_schema *schema,
 					       const char *name);
 
 size_t source_table_count(const struct isotop_source *source);
+
+/* NULL unless the column is a sum over the objects in another table. */
+static inline const struct column_sum *column_sum(const struct isotop_column *column)
+{
+	return column->sum_of ? &column->holder->layout->sums[column - column->holder->columns] :
+				NULL;
+}
+
+/* By the bit of its source, and its number among that source's tables. */
+static inline const struct isotop_table *schema_table_of(const struct isotop_schema *schema,
+							 uint64_t source, size_t table)
+{
+	return &schema->slots[source_slot(source)]->tables[table];
+}
 
 static inline bool table_is_process_part(const struct isotop_table *table)
 {

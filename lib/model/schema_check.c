@@ -8,12 +8,13 @@ struct check {
 	struct buffer *error;
 };
 
-/* Names that JSON, CSV and groups use themselves, at the top and in a row. */
+/* Names that JSON, CSV, labels and groups use themselves, at the top and in a row. */
 static const char *const kept_for_snapshot[] = { "schema",  "time_unix", "complete", "sources",
 						 "missing", "demo",	 "groups",   NULL };
-static const char *const kept_for_row[] = { "states",	       "partial",     "ages", "age_seconds",
-					    "process_name",    "table",	      "demo", "members",
-					    "unknown_members", "sample_unix", NULL };
+static const char *const kept_for_row[] = { "states",	   "partial",	   "ages",
+					    "age_seconds", "process_name", "table",
+					    "demo",	   "members",	   "unknown_members",
+					    "sample_unix", "duplicate",	   NULL };
 
 static bool reject(const struct check *check, const char *kind, const char *name,
 		   const char *problem)

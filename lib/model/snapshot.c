@@ -1,54 +1,15 @@
 /* A snapshot's life, and what it says as a whole. */
-#include "model/snapshot.h"
-
 #include "model/row.h"
-#include "os/clock.h"
+#include "model/snapshot_internal.h"
 
-static const struct isotop_table *process_table(const struct isotop_snapshot *snapshot)
+static void view_free(struct view *view)
 {
-	return snapshot->schema->slots[source_slot(SOURCE_PROCESSES)]->tables;
-}
-
-struct isotop_snapshot *snapshot_new(struct isotop_schema *schema,
-				     const struct isotop_identity *identities, size_t count)
-{
-	struct isotop_snapshot *snapshot = malloc(sizeof(*snapshot));
-
-	if (!snapshot)
-		return NULL;
-	*snapshot = (struct isotop_snapshot){
-		.references = 1,
-		.schema = schema_ref(schema),
-		.time_ns = isotop_now_ns(),
-		.time_unix = clock_unix_seconds(),
-		.horizon_ticks = UINT64_MAX,
-		.processes = reallocarray(NULL, count + 1, sizeof(struct isotop_process)),
-		.process_count = count,
-		.sorted = true,
-		.statuses = VECTOR(struct isotop_source_status),
-		.sources = VECTOR(const char *),
-		.missing = VECTOR(const char *),
-	};
-	if (!snapshot->processes) {
-		isotop_snapshot_unref(snapshot);
-		return NULL;
+	for (size_t i = 0; view->plain && i < ISOTOP_MAX_TABLES; i++) {
+		vector_free(&view->plain[i].rows);
+		vector_free(&view->plain[i].owners);
 	}
-
-	const struct isotop_process *blank =
-		process_table(snapshot)->layout->blanks[ISOTOP_STATE_OFF];
-
-	for (size_t i = 0; i < count; i++) {
-		struct isotop_process *process = &snapshot->processes[i];
-
-		*process = *blank;
-		process->reading.state = ISOTOP_STATE_KNOWN;
-		process->reading.time_ns = snapshot->time_ns;
-		process->pid = identities[i].pid;
-		process->start_ticks = identities[i].start_ticks;
-		if (i > 0 && identities[i].pid <= identities[i - 1].pid)
-			snapshot->sorted = false;
-	}
-	return snapshot;
+	result_unref(view->result);
+	free(view->memory);
 }
 
 struct isotop_snapshot *isotop_snapshot_ref(struct isotop_snapshot *snapshot)
@@ -62,12 +23,9 @@ void isotop_snapshot_unref(struct isotop_snapshot *snapshot)
 	if (!snapshot || !reference_drop(&snapshot->references))
 		return;
 	for (size_t i = 0; i < SOURCE_SLOTS; i++) {
-		if (snapshot->views[i]) {
-			result_unref(snapshot->views[i]->result);
-			free(snapshot->views[i]->memory);
-		}
+		if (snapshot->views[i])
+			view_free(snapshot->views[i]);
 	}
-	vector_free(&snapshot->statuses);
 	vector_free(&snapshot->sources);
 	vector_free(&snapshot->missing);
 	arena_free(&snapshot->arena);
@@ -81,14 +39,29 @@ const struct isotop_schema *isotop_snapshot_schema(const struct isotop_snapshot 
 	return snapshot->schema;
 }
 
+const struct snapshot_head *snapshot_head(const struct isotop_snapshot *snapshot)
+{
+	return &snapshot->head;
+}
+
+enum isotop_state snapshot_source_state(const struct isotop_snapshot *snapshot,
+					const struct isotop_source *source)
+{
+	const struct view *view = snapshot->views[source_slot(source->bit)];
+
+	if (source->bit == SOURCE_PROCESSES)
+		return ISOTOP_STATE_KNOWN;
+	return view ? view->state : ISOTOP_STATE_OFF;
+}
+
 int64_t isotop_snapshot_time_ns(const struct isotop_snapshot *snapshot)
 {
-	return snapshot->time_ns;
+	return snapshot->head.time_ns;
 }
 
 double isotop_snapshot_time_unix(const struct isotop_snapshot *snapshot)
 {
-	return snapshot->time_unix;
+	return snapshot->head.time_unix;
 }
 
 static const char *const *name_list(const struct vector *names)
@@ -153,7 +126,7 @@ static bool processes_are_in(const struct isotop_snapshot *snapshot,
 			     const struct isotop_table *table)
 {
 	for (size_t i = 0; i < snapshot->process_count; i++) {
-		if (snapshot->processes[i].start_ticks <= snapshot->horizon_ticks &&
+		if (snapshot->processes[i].start_ticks <= snapshot->head.horizon_ticks &&
 		    !row_is_in(snapshot, table, i))
 			return false;
 	}
@@ -167,7 +140,7 @@ static bool source_is_in(const struct isotop_snapshot *snapshot, const struct is
 
 	if (!view)
 		return true;
-	if (!view->result || view->result->state == ISOTOP_STATE_PENDING)
+	if (view->state == ISOTOP_STATE_PENDING)
 		return false;
 	for (const struct isotop_table *table = source->tables; table->columns; table++) {
 		if (table_is_process_part(table) && !processes_are_in(snapshot, table))
@@ -183,5 +156,5 @@ bool isotop_snapshot_is_complete(const struct isotop_snapshot *snapshot)
 		if (!source_is_in(snapshot, *source))
 			return false;
 	}
-	return processes_are_in(snapshot, process_table(snapshot));
+	return processes_are_in(snapshot, schema_table_of(snapshot->schema, SOURCE_PROCESSES, 0));
 }

@@ -1,12 +1,21 @@
 /* Finding a row in a snapshot. Results are shared, so this is where the join is applied. */
-#include "background/health.h"
 #include "model/row.h"
+#include "model/snapshot_internal.h"
 
 /* Where a row is: the process that owns it, or NO_MATCH, and its place in that one's record. */
 struct place {
 	uint32_t process;
 	uint32_t row;
 };
+
+/* NULL unless the table's source is on, and was given as plain rows. */
+static const struct plain_table *plain_table(const struct isotop_snapshot *snapshot,
+					     const struct isotop_table *table)
+{
+	const struct view *view = snapshot->views[table->layout->slot];
+
+	return view && view->plain ? &view->plain[table->layout->number] : NULL;
+}
 
 static const struct record *record_of(const struct view *view, uint32_t process)
 {
@@ -52,6 +61,8 @@ static size_t indexed_count(const struct isotop_snapshot *snapshot,
 {
 	struct view *view = snapshot->views[table->layout->slot];
 
+	if (view && view->plain)
+		return view->plain[table->layout->number].rows.count;
 	if (!view || !view->result || !view->result->row_counts[table->layout->number])
 		return 0;
 
@@ -76,6 +87,14 @@ static bool find_place(const struct isotop_snapshot *snapshot, const struct isot
 	}
 	if (index >= indexed_count(snapshot, table))
 		return false;
+
+	const struct plain_table *plain = plain_table(snapshot, table);
+
+	if (plain) {
+		*place = (struct place){ *(uint32_t *)vector_at(&plain->owners, index),
+					 (uint32_t)index };
+		return true;
+	}
 
 	const struct view *view = snapshot->views[table->layout->slot];
 	uint64_t entry = atomic_load_explicit(&view->indexes[table->layout->number].entries[index],
@@ -107,10 +126,15 @@ static const void *find_part(const struct isotop_snapshot *snapshot,
 
 	if (!view || (single ? index > 0 : !find_place(snapshot, base, index, &place)))
 		return blanks[ISOTOP_STATE_OFF];
-	if (!view->result)
+
+	const struct plain_table *plain = plain_table(snapshot, part);
+
+	if (plain && index < plain->rows.count)
+		return vector_at(&plain->rows, index);
+	if (view->state != ISOTOP_STATE_KNOWN)
+		return blanks[view->state];
+	if (plain)
 		return blanks[ISOTOP_STATE_PENDING];
-	if (view->result->state != ISOTOP_STATE_KNOWN)
-		return blanks[view->result->state];
 
 	const struct record *record =
 		lines_up(snapshot, part) ? record_of(view, place.process) : NULL;
@@ -150,8 +174,6 @@ size_t isotop_snapshot_row_count(const struct isotop_snapshot *snapshot,
 		return 0;
 	if (table->layout->source->bit == SOURCE_PROCESSES)
 		return snapshot->process_count;
-	if (table->layout->source->bit == SOURCE_HEALTH)
-		return health_row_count(snapshot, table->layout->number);
 	return indexed_count(snapshot, table);
 }
 
@@ -166,10 +188,13 @@ const void *isotop_snapshot_row(const struct isotop_snapshot *snapshot,
 			     table->layout->blanks[ISOTOP_STATE_OFF];
 	if (table->layout->source->bit == SOURCE_PROCESSES)
 		return isotop_snapshot_process(snapshot, index);
-	if (table->layout->source->bit == SOURCE_HEALTH)
-		return health_row(snapshot, table->layout->number, index);
 	if (!own || !find_place(snapshot, own, index, &place))
 		return NULL;
+
+	const struct plain_table *plain = plain_table(snapshot, own);
+
+	if (plain)
+		return vector_at(&plain->rows, index);
 	return record_row(record_of(snapshot->views[own->layout->slot], place.process), own,
 			  place.row);
 }
@@ -183,6 +208,22 @@ size_t isotop_snapshot_row_process(const struct isotop_snapshot *snapshot,
 	if (!table || !find_place(snapshot, table, index, &place) || place.process == NO_MATCH)
 		return ISOTOP_NO_PROCESS;
 	return place.process;
+}
+
+size_t snapshot_first_row_of(const struct isotop_snapshot *snapshot,
+			     const struct isotop_table *table, size_t process)
+{
+	size_t first = 0;
+
+	for (size_t end = isotop_snapshot_row_count(snapshot, table); first < end;) {
+		size_t middle = first + (end - first) / 2;
+
+		if (isotop_snapshot_row_process(snapshot, table, middle) < process)
+			first = middle + 1;
+		else
+			end = middle;
+	}
+	return first;
 }
 
 enum isotop_state isotop_snapshot_value(const struct isotop_snapshot *snapshot,
@@ -239,19 +280,24 @@ size_t isotop_snapshot_rows(const struct isotop_snapshot *snapshot,
 	return count;
 }
 
-static const struct isotop_table *table_of(const struct isotop_snapshot *snapshot, uint64_t source,
-					   size_t table)
-{
-	return &snapshot->schema->slots[source_slot(source)]->tables[table];
-}
-
 size_t snapshot_count(const struct isotop_snapshot *snapshot, uint64_t source, size_t table)
 {
-	return isotop_snapshot_row_count(snapshot, table_of(snapshot, source, table));
+	return isotop_snapshot_row_count(snapshot,
+					 schema_table_of(snapshot->schema, source, table));
 }
 
 const void *snapshot_row(const struct isotop_snapshot *snapshot, uint64_t source, size_t table,
 			 size_t index)
 {
-	return isotop_snapshot_row(snapshot, table_of(snapshot, source, table), index);
+	return isotop_snapshot_row(snapshot, schema_table_of(snapshot->schema, source, table),
+				   index);
+}
+
+const void *snapshot_row_or_blank(const struct isotop_snapshot *snapshot, uint64_t source,
+				  size_t table)
+{
+	const struct isotop_table *single = schema_table_of(snapshot->schema, source, table);
+	const void *row = isotop_snapshot_row(snapshot, single, 0);
+
+	return row ? row : single->layout->blanks[ISOTOP_STATE_OFF];
 }
