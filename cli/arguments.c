@@ -325,6 +325,7 @@ static void read_loop_flags(struct arguments *arguments, const struct typed *typ
 					      DAY_SECONDS * 1000, true);
 	arguments->timeout_ms =
 		(int)(1000 * number_of(typed, "--timeout", 10, 0, DAY_SECONDS, false));
+	arguments->groups = given(typed, "--group-by");
 	arguments->picks_columns = given(typed, "--columns");
 	arguments->picks_rows = given(typed, "--tables") || given(typed, "--top");
 	arguments->output = copy_given(typed, "--output", NULL);

@@ -29,6 +29,7 @@ struct arguments {
 	uint64_t count; /* Of snapshots or events. */
 	bool follow;
 	bool demo;
+	bool groups;
 	bool picks_columns;
 	bool picks_rows; /* It names tables or gives a top, so the screen's height cuts nothing. */
 };

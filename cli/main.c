@@ -6,6 +6,7 @@
 #include "views.h"
 
 #define NS_PER_MS INT64_C(1000000)
+#define LONGEST_CYCLE_WAIT_MS 2000
 
 struct run {
 	struct arguments arguments;
@@ -50,6 +51,21 @@ static int make_csv(const struct run *run, const struct isotop_snapshot *snapsho
 	return error;
 }
 
+static void refuse_keyless(const struct isotop_schema *schema)
+{
+	const struct isotop_table *table;
+	struct draft names;
+
+	draft_open(&names);
+	for (size_t i = 0, count = 0; (table = isotop_schema_table(schema, i)); i++) {
+		if ((table->keys || (table->flags & ISOTOP_TABLE_SINGLE)) &&
+		    !(table->flags & ISOTOP_TABLE_META))
+			fprintf(names.stream, "%s%s", count++ ? ", " : "", table->name);
+	}
+	fail(EXIT_USAGE, "--prometheus takes the tables %s; any other needs --group-by",
+	     draft_close(&names));
+}
+
 static bool show(struct run *run, const struct isotop_snapshot *snapshot)
 {
 	const struct arguments *arguments = &run->arguments;
@@ -74,11 +90,27 @@ static bool show(struct run *run, const struct isotop_snapshot *snapshot)
 		break;
 	}
 	if (error == -ENOTSUP)
-		fail(EXIT_USAGE,
-		     "--prometheus takes the tables system, cgroups, cpus, gpus, interrupts, "
-		     "softirqs, processes and threads; any other needs --group-by");
+		refuse_keyless(isotop_snapshot_schema(snapshot));
 	check(error, "write the snapshot");
 	return deliver_from_library(arguments, text);
+}
+
+/*
+ * A process born since the last sample has no unit or user until the background has seen it, so
+ * totals would lack it. A cycle that takes too long is not waited for.
+ */
+static int sample_after_cycle(const struct run *run, struct isotop_snapshot **snapshot)
+{
+	int timeout_ms = run->arguments.sample_ms / 2;
+
+	if (timeout_ms > LONGEST_CYCLE_WAIT_MS)
+		timeout_ms = LONGEST_CYCLE_WAIT_MS;
+
+	int error = isotop_collector_refresh(run->collector, timeout_ms);
+
+	if (error && error != -ETIMEDOUT && error != -EAGAIN && error != -EINTR)
+		return error;
+	return isotop_collector_sample(run->collector, snapshot);
 }
 
 static struct isotop_snapshot *take(struct run *run)
@@ -92,6 +124,8 @@ static struct isotop_snapshot *take(struct run *run)
 	else if (run->taken == 0 && arguments->action != SHOW_EVENTS)
 		error = isotop_collector_settle(run->collector, arguments->sample_ms,
 						arguments->timeout_ms, &snapshot);
+	else if (arguments->groups || arguments->format == FORMAT_PROMETHEUS)
+		error = sample_after_cycle(run, &snapshot);
 	else
 		error = isotop_collector_sample(run->collector, &snapshot);
 	check(error, "take a sample");

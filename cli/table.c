@@ -7,20 +7,8 @@
 
 #define MOST_COLUMNS 256
 
-/* What to show of a wide table unless columns are picked, the most telling first. */
-static const char *const usual_columns[][2] = {
-	{ "processes", "pid user state cpu_percent rss_bytes read_rate write_rate name * command" },
-	{ "groups", "members cpu_percent rss_bytes read_rate write_rate thread_count *" },
-	{ "sockets", "protocol state local_address local_port pid process_name remote_address "
-		     "remote_port unread_bytes *" },
-	{ "remotes", "pid process_name protocol address port rtt_seconds send_rate recv_rate *" },
-	{ "links",
-	  "pid process_name peer_pid traffic_rate tcp_connections udp_connections unix_connections *" },
-	{ "life_events",
-	  "time_unix kind pid ppid name exit_code signal cpu_seconds peak_rss_bytes *" },
-	{ "cgroups",
-	  "path cpu_percent memory_bytes memory_limit_bytes pids oom_kills read_rate write_rate *" },
-};
+/* The default columns of groups of processes, after their key. */
+#define GROUP_COLUMNS "members cpu_percent rss_bytes read_rate write_rate thread_count *"
 
 /* Where the usual neighbours leave no doubt. */
 static const char *const short_headings[][2] = {
@@ -90,8 +78,8 @@ static void add_usual(const struct view *view, const struct isotop_selection *se
 {
 	const struct isotop_column *column;
 
-	for (size_t length; (length = strcspn(names, " "));
-	     names += length + (names[length] == ' ')) {
+	for (size_t length; names += strspn(names, ", "), (length = strcspn(names, ", "));
+	     names += length) {
 		if (*names == '*')
 			add_asked_for(view, selection, layout);
 		for (size_t i = 0; (column = isotop_selection_column(selection, i)); i++) {
@@ -102,20 +90,20 @@ static void add_usual(const struct view *view, const struct isotop_selection *se
 }
 
 static void choose_columns(const struct view *view, const struct isotop_selection *selection,
-			   const char *table, struct layout *layout)
+			   const struct isotop_table *table, struct layout *layout)
 {
+	const char *usual = table->default_columns;
 	bool picked = view->arguments->picks_columns;
 	const struct isotop_column *column;
 
 	if (isotop_selection_is_grouped(selection)) {
 		layout_add(layout, 0);
-		table = strcmp(table, "processes") == 0 ? "groups" : "";
+		usual = strcmp(table->name, "processes") == 0 ? GROUP_COLUMNS : NULL;
 	}
-	for (size_t i = 0; !picked && i < COUNT_OF(usual_columns); i++) {
-		if (strcmp(usual_columns[i][0], table) == 0) {
-			add_usual(view, selection, usual_columns[i][1], layout);
+	if (usual && !picked) {
+		add_usual(view, selection, usual, layout);
+		if (layout->count)
 			return;
-		}
 	}
 	for (size_t i = 0; (column = isotop_selection_column(selection, i)); i++) {
 		if (picked || strcmp(column->unit, "ticks") != 0)
@@ -177,7 +165,7 @@ static void print_single(struct view *view, const struct isotop_selection *selec
 }
 
 static void print_rows(struct view *view, const struct isotop_selection *selection,
-		       const char *table)
+		       const struct isotop_table *table)
 {
 	/* The heading, a status that may wrap, and the shell's prompt take their share. */
 	size_t room = view->screen.rows > 5 ? view->screen.rows - 5 : 1;
@@ -218,7 +206,7 @@ static void print_table(struct view *view, const struct isotop_table *table)
 	if (table->flags & ISOTOP_TABLE_SINGLE)
 		print_single(view, selection);
 	else
-		print_rows(view, selection, table->name);
+		print_rows(view, selection, table);
 	isotop_selection_free(selection);
 	if (status && strcmp(status->state, "active") != 0) {
 		fprintf(view->out, "%s is %s%s", status->name, status->state,

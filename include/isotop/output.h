@@ -35,9 +35,10 @@ int isotop_selection_to_csv(const struct isotop_selection *selection, unsigned f
 
 /**
  * Prometheus's text format, with nothing for a value that is not known. It has the sampler's health
- * and the tables that the query picks, or else `system`, `cgroups` and the query's groups.
+ * and the tables that the query picks, or else those with ISOTOP_TABLE_METRICS (`system` and
+ * `cgroups`) and the query's groups. A table's keys are its labels, and no series is repeated.
  *
- * @return 0, -ENOMEM, or -ENOTSUP for a table whose rows have no lasting key, such as `sockets`,
+ * @return 0, -ENOMEM, or -ENOTSUP for a table of several rows that has no keys, such as `sockets`,
  *         unless it is grouped.
  */
 int isotop_snapshot_to_prometheus(const struct isotop_snapshot *snapshot,

@@ -38,8 +38,11 @@ void isotop_query_free(struct isotop_query *query);
  *     top       Only so many rows. Without `sort`, the busiest.
  *     where     Only rows that meet a condition like "local_port=80", with = != < <= > or >=.
  *               Text may have '*' in it, and its case counts. An unknown value meets none.
+ *               A pattern does not find itself in the command line of the process that took the
+ *               snapshot, or of its ancestors.
  *     name      In every table about processes, only those with one of these names. Commas alone
  *               separate them, '*' stands for anything, and the case of A to Z does not count.
+ *               A process has two names: `name`, which the kernel cuts, and `program`.
  *     user      Likewise for users, by name or number. A stream's row has a user only while its
  *               process is in the snapshot.
  *

@@ -38,8 +38,8 @@ size_t isotop_selection_row_count(const struct isotop_selection *selection);
 size_t isotop_selection_row_index(const struct isotop_selection *selection, size_t row);
 
 /**
- * Read one cell. A total adds up the members that are known, and is known if one is. Totals are 64
- * bits wide, whatever the column's type.
+ * Read one cell. A total adds up the members that are known, and is known if one is. A file or
+ * socket that members share counts once. Totals are 64 bits wide, whatever the column's type.
  *
  * @param out  Receives the value, or its poison.
  * @return The value's state; off past the last row or column.

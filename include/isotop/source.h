@@ -78,6 +78,17 @@ int isotop_options_add_source(struct isotop_options *options, const struct isoto
 	{ #member, unit, description, #state, ISOTOP_TYPE_OF(((struct tag *)0)->member), flags, \
 	  offsetof(struct tag, member), offsetof(struct tag, state##_state), NULL, { 0 } }
 
+/** Declare an amount that processes can share: `sum_of` is that of struct isotop_column. */
+#define ISOTOP_SUM_COLUMN(tag, member, unit, sum_of, description) \
+	{ #member, unit, description, NULL, ISOTOP_TYPE_OF(((struct tag *)0)->member), \
+	  ISOTOP_AMOUNT, offsetof(struct tag, member), 0, NULL, { sum_of } }
+
+/** The same under a state of its own. */
+#define ISOTOP_SUM_COLUMN_IN(tag, state, member, unit, sum_of, description) \
+	{ #member, unit, description, #state, ISOTOP_TYPE_OF(((struct tag *)0)->member), \
+	  ISOTOP_AMOUNT, offsetof(struct tag, member), offsetof(struct tag, state##_state), NULL, \
+	  { sum_of } }
+
 /** Declare `pid` and `start_ticks` in a table about processes. The library fills them in. */
 #define ISOTOP_OWNER_COLUMNS(tag) \
 	ISOTOP_COLUMN(tag, pid, "", ISOTOP_OWNER, "The process"), \

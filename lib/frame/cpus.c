@@ -272,6 +272,7 @@ static const struct isotop_column columns[] = {
 static const struct isotop_table tables[] = {
 	{ .name = "cpus",
 	  .description = "One row for each CPU that is online",
+	  .keys = "cpu",
 	  .columns = columns,
 	  .row_size = sizeof(struct isotop_cpu) },
 	{ 0 },

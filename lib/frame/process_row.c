@@ -272,6 +272,9 @@ static const struct isotop_column columns[] = {
 static const struct isotop_table tables[] = {
 	{ .name = "processes",
 	  .description = "One row for each process",
+	  .keys = "pid name",
+	  .default_columns =
+		  "pid user state cpu_percent rss_bytes read_rate write_rate name * command",
 	  .columns = columns,
 	  .row_size = sizeof(struct isotop_process) },
 	{ 0 },

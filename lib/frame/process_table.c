@@ -2,7 +2,7 @@
 
 #include "frame/process.h"
 #include "frame/scope.h"
-#include "model/snapshot.h"
+#include "model/snapshot_builder.h"
 #include "util/map.h"
 
 /* A process that has gone since the last sample. */
@@ -317,16 +317,18 @@ int process_table_measure(struct process_table *table, bool advances, struct vec
 }
 
 int process_table_describe(const struct process_table *table, const struct kernel_stat *kernel,
-			   struct isotop_snapshot *snapshot)
+			   struct snapshot_builder *builder, struct isotop_sampler *sampler)
 {
+	struct isotop_process *rows = snapshot_builder_processes(builder);
+	struct arena *strings = snapshot_builder_strings(builder);
+
 	for (size_t i = 0; i < table->processes.count; i++)
-		process_describe(*process_at(table, i), table->reader.procfs, kernel,
-				 &snapshot->arena, &snapshot->processes[i]);
-	snapshot->sampler.frame_path = process_reader_path(&table->reader);
-	snapshot->sampler.frame_path_reason =
-		arena_copy(&snapshot->arena, buffer_text(&table->reader.reason));
-	snapshot->sampler.frame_path_state = ISOTOP_STATE_KNOWN;
-	return snapshot->arena.failed ? -ENOMEM : 0;
+		process_describe(*process_at(table, i), table->reader.procfs, kernel, strings,
+				 &rows[i]);
+	sampler->frame_path = process_reader_path(&table->reader);
+	sampler->frame_path_reason = buffer_text(&table->reader.reason);
+	sampler->frame_path_state = ISOTOP_STATE_KNOWN;
+	return strings->failed ? -ENOMEM : 0;
 }
 
 int process_table_new(const struct isotop_options *options, const struct procfs *procfs,

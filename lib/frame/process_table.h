@@ -5,7 +5,8 @@
 #include "model/options.h"
 
 struct process_table;
-struct isotop_snapshot;
+struct isotop_sampler;
+struct snapshot_builder;
 struct spare_programs;
 
 extern const struct isotop_option process_table_options[];
@@ -23,6 +24,6 @@ int process_table_read(struct process_table *table, const struct kernel_stat *ke
 /* Work out the rates, and list the identities. */
 int process_table_measure(struct process_table *table, bool advances, struct vector *identities);
 
-/* Fill in the processes of a snapshot that was merged from those identities. */
+/* Fill in the processes of a snapshot that was merged from those identities, and the frame path. */
 int process_table_describe(const struct process_table *table, const struct kernel_stat *kernel,
-			   struct isotop_snapshot *snapshot);
+			   struct snapshot_builder *builder, struct isotop_sampler *sampler);

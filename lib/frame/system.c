@@ -144,10 +144,7 @@ static void teardown(void *state)
 
 const struct isotop_system *isotop_snapshot_system(const struct isotop_snapshot *snapshot)
 {
-	const struct isotop_system *row = snapshot_row(snapshot, SOURCE_SYSTEM, 0, 0);
-	const struct isotop_source *source = snapshot->schema->slots[source_slot(SOURCE_SYSTEM)];
-
-	return row ? row : source->tables->layout->blanks[ISOTOP_STATE_OFF];
+	return snapshot_row_or_blank(snapshot, SOURCE_SYSTEM, 0);
 }
 
 #define COLUMN(...) ISOTOP_COLUMN_IN(isotop_system, __VA_ARGS__)
@@ -191,7 +188,7 @@ static const struct isotop_table tables[] = {
 	  .description = "The machine as a whole",
 	  .columns = columns,
 	  .row_size = sizeof(struct isotop_system),
-	  .flags = ISOTOP_TABLE_SINGLE },
+	  .flags = ISOTOP_TABLE_SINGLE | ISOTOP_TABLE_METRICS },
 	{ 0 },
 };
 

@@ -37,7 +37,12 @@ static void list_table(struct buffer *out, const struct isotop_table *table)
 
 	open_object(out, table->name, table->description);
 	list_source_of(out, table);
-	buffer_add(out, ",\"columns\":[");
+	buffer_add(out, ",\"keys\":[");
+	for (const struct isotop_column *const *key = table->layout->keys; *key; key++) {
+		write_json_item(out);
+		write_json_string(out, (*key)->name);
+	}
+	buffer_add(out, "],\"columns\":[");
 	for (size_t i = 0; (column = isotop_table_column(table, i)); i++) {
 		open_object(out, column->name, column->description);
 		write_json_text(out, "type", json_type(column->type));

@@ -2,26 +2,53 @@
 #include <isotop/commands.h>
 #include <isotop/process.h>
 
+#include "model/snapshot.h"
 #include "query/selection.h"
 #include "util/names.h"
 #include "util/text.h"
-
-#define KERNEL_NAME_BYTES 15
 
 struct filter {
 	const struct isotop_snapshot *snapshot;
 	const struct isotop_query *query;
 	const struct isotop_table *table;
+	const struct isotop_column *program; /* Of `processes`; NULL if the schema has none. */
 	bool about_processes;
+	bool *undecided;
 };
 
-static bool has_name(const struct vector *names, const char *name)
+/*
+ * The name of a process without the kernel's cut, or NULL if that cannot be told. A `program` that
+ * is just the short name may still be cut, unless the executable has that very name.
+ */
+static const char *whole_name(const struct filter *filter, size_t process, const char *name)
 {
-	for (size_t i = 0; i < names->count; i++) {
-		const char *wanted = text_at(names, i);
+	if (strlen(name) != KERNEL_NAME_BYTES)
+		return name;
+	if (!filter->program || process == ISOTOP_NO_PROCESS)
+		return NULL;
 
-		if (name_matches(wanted, name) || (strlen(name) == KERNEL_NAME_BYTES &&
-						   strncmp(wanted, name, KERNEL_NAME_BYTES) == 0))
+	struct cell program = snapshot_cell(filter->snapshot, filter->program, process);
+	const char *exe = strrchr(isotop_snapshot_command(filter->snapshot, process)->exe, '/');
+
+	/* An event may be from before an exec, and `program` from before a change of name. */
+	if (program.state != ISOTOP_STATE_KNOWN ||
+	    strncmp(program.value.text, name, KERNEL_NAME_BYTES) != 0)
+		return NULL;
+	if (program.value.text[KERNEL_NAME_BYTES] || (exe && strcmp(exe + 1, name) == 0))
+		return program.value.text;
+	return NULL;
+}
+
+static bool has_name(const struct filter *filter, size_t process, const char *name)
+{
+	const char *whole = whole_name(filter, process, name);
+
+	for (size_t i = 0; i < filter->query->names.count; i++) {
+		const char *wanted = text_at(&filter->query->names, i);
+
+		if (name_matches(wanted, name) ||
+		    (whole ? name_matches(wanted, whole) :
+			     strncmp(wanted, name, KERNEL_NAME_BYTES) == 0))
 			return true;
 	}
 	return false;
@@ -45,6 +72,8 @@ static bool has_user(const struct filter *filter, size_t index)
 		} else if (command->user_state == ISOTOP_STATE_KNOWN &&
 			   name_matches(wanted, command->user)) {
 			return true;
+		} else if (command->user_state == ISOTOP_STATE_PENDING) {
+			*filter->undecided = true;
 		}
 	}
 	return false;
@@ -85,8 +114,59 @@ static bool is_of_wanted_process(const struct filter *filter, size_t index)
 	if (own_name && own_name->type == ISOTOP_TYPE_STRING)
 		name = snapshot_cell(snapshot, own_name, index).value.text;
 	return (!filter->query->names.count ||
-		((process || *name) && has_name(&filter->query->names, name))) &&
+		((process || *name) && has_name(filter, owner, name))) &&
 	       (!filter->query->users.count || has_user(filter, owner));
+}
+
+/* Whether a process took the snapshot, or is an ancestor of the process that did. */
+static bool started_the_search(const struct isotop_snapshot *snapshot, size_t process)
+{
+	size_t index = isotop_snapshot_find_process(snapshot, snapshot_head(snapshot)->sampler_pid);
+
+	/* Parents are read at different moments, so they can form a loop. */
+	for (size_t left = isotop_snapshot_process_count(snapshot);
+	     left && index != ISOTOP_NO_PROCESS; left--) {
+		if (index == process)
+			return true;
+		index = isotop_snapshot_find_process(
+			snapshot, isotop_snapshot_process(snapshot, index)->ppid);
+	}
+	return false;
+}
+
+/* Whether the pattern is spelt out in the text, stars and all, with or without a shell's escapes.
+ */
+static bool quotes(const char *text, const char *pattern)
+{
+	for (; *text; text++) {
+		const char *left = pattern;
+
+		for (const char *next = text; *left && (*next == *left || *next == '\\'); next++) {
+			if (*next == *left)
+				left++;
+			else if (next == text)
+				break;
+		}
+		if (!*left)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * A search for "*worker*" has that pattern in its own command line, and so do the sudo, watch or
+ * shell that started the search. They are not what is looked for.
+ */
+static bool matches(const struct filter *filter, const char *pattern, const char *text,
+		    size_t index)
+{
+	if (!name_matches_exactly(pattern, text))
+		return false;
+	return !strchr(text, '*') || !pattern[strspn(pattern, "*")] ||
+	       !started_the_search(
+		       filter->snapshot,
+		       isotop_snapshot_row_process(filter->snapshot, filter->table, index)) ||
+	       !quotes(text, pattern);
 }
 
 static bool meets(const struct filter *filter, const struct condition *condition, size_t index)
@@ -100,11 +180,12 @@ static bool meets(const struct filter *filter, const struct condition *condition
 	struct cell cell = snapshot_cell(filter->snapshot, column, index);
 	int order = 0;
 
+	*filter->undecided |= cell.state == ISOTOP_STATE_PENDING;
 	if (cell.state != ISOTOP_STATE_KNOWN)
 		return false;
 	if (column->type != ISOTOP_TYPE_STRING)
 		order = COMPARE(value_number(cell.value, column->type), condition->number);
-	else if (!name_matches_exactly(condition->text, cell.value.text))
+	else if (!matches(filter, condition->text, cell.value.text, index))
 		order = strcmp(cell.value.text, condition->text);
 	if (order == 0)
 		return condition->outcomes & EQUAL;
@@ -126,6 +207,14 @@ static bool passes(const struct filter *filter, size_t index)
 	return true;
 }
 
+static const struct isotop_column *find_program(const struct isotop_schema *schema)
+{
+	const struct isotop_column *column =
+		isotop_table_find_column(isotop_schema_find_table(schema, "processes"), "program");
+
+	return column && column->type == ISOTOP_TYPE_STRING ? column : NULL;
+}
+
 int selection_filter(struct isotop_selection *selection, const struct isotop_query *query)
 {
 	const struct isotop_snapshot *snapshot = selection->snapshot;
@@ -133,6 +222,8 @@ int selection_filter(struct isotop_selection *selection, const struct isotop_que
 		.snapshot = snapshot,
 		.query = query,
 		.table = selection->table,
+		.program = find_program(isotop_snapshot_schema(snapshot)),
+		.undecided = &selection->undecided,
 		.about_processes = isotop_table_find_column(selection->table, "pid") != NULL,
 	};
 	size_t count = isotop_snapshot_row_count(snapshot, selection->table);

@@ -1,7 +1,27 @@
-/* Totals over the rows that share a value. */
+/*
+ * Totals over the rows that share a value.
+ *
+ * Several rows can describe one object, as each holder of a socket has a row for that socket, and
+ * several processes can count one object, as each holder of a deleted file counts its size. The
+ * schema says where (ISOTOP_OBJECT and `sum_of`), and a total then takes each object once.
+ */
 #include <math.h>
 
+#include "model/snapshot.h"
 #include "query/selection.h"
+#include "util/map.h"
+
+/* The values of the columns that name an object. */
+struct object {
+	uint64_t values[MOST_OBJECT_COLUMNS];
+};
+
+/* One total of one group, as it is added up. */
+struct tally {
+	const struct isotop_snapshot *snapshot;
+	struct map objects; /* Those that have been added. */
+	bool failed;
+};
 
 const struct isotop_column *members_column(void)
 {
@@ -37,11 +57,90 @@ static int compare_keys_then_indexes(const void *left, const void *right, void *
 	return order ? order : COMPARE(a->index, b->index);
 }
 
-/* With no member known, the total has the first member's reason; any other outweighs none. */
-static struct cell add_up(const struct isotop_snapshot *snapshot,
-			  const struct isotop_column *column, const struct selected_row *members,
-			  size_t count)
+/* False if the row does not say which object it describes, and so stands for itself. */
+static bool find_object(const struct isotop_snapshot *snapshot, const struct isotop_table *table,
+			size_t index, struct object *object)
 {
+	const struct isotop_column *const *columns = table->layout->object;
+	bool named = false;
+
+	for (size_t i = 0; columns[i]; i++) {
+		struct cell cell = snapshot_cell(snapshot, columns[i], index);
+
+		if (cell.state != ISOTOP_STATE_KNOWN && cell.state != ISOTOP_STATE_NONE)
+			return false;
+		named |= cell.state == ISOTOP_STATE_KNOWN;
+		object->values[i] = cell.value.natural;
+	}
+	/* A socket that nobody holds has no inode, and only one row. */
+	return named && (!table->layout->owner ||
+			 isotop_snapshot_row_process(snapshot, table, index) != ISOTOP_NO_PROCESS);
+}
+
+/* Remember a row's object, and return whether the total lacked that object. */
+static bool claim_object(struct tally *tally, const struct isotop_table *table, size_t index)
+{
+	struct object object = { 0 };
+
+	if (!find_object(tally->snapshot, table, index, &object))
+		return true;
+
+	bool *claimed = map_insert(&tally->objects, &object);
+	bool is_new = claimed && !*claimed;
+
+	if (claimed)
+		*claimed = true;
+	tally->failed |= !claimed;
+	return is_new;
+}
+
+static void add_value(union isotop_value *total, union isotop_value value, enum isotop_type type)
+{
+	if (type == ISOTOP_TYPE_DOUBLE)
+		total->real += value.real;
+	else
+		total->natural += value.natural; /* Right for signed ones too. */
+}
+
+/* What a process adds to a sum: the objects that no member before it holds. */
+static union isotop_value sum_new_objects(struct tally *tally, const struct column_sum *sum,
+					  size_t process, enum isotop_type type)
+{
+	const struct isotop_snapshot *snapshot = tally->snapshot;
+	union isotop_value total = { 0 };
+
+	for (size_t i = snapshot_first_row_of(snapshot, sum->table, process);
+	     isotop_snapshot_row_process(snapshot, sum->table, i) == process; i++) {
+		struct cell amount = { .value.natural = 1, .state = ISOTOP_STATE_KNOWN };
+
+		if (sum->condition && snapshot_cell(snapshot, sum->condition, i).value.natural != 1)
+			continue;
+		if (sum->amount)
+			amount = snapshot_cell(snapshot, sum->amount, i);
+		if (amount.state == ISOTOP_STATE_KNOWN && claim_object(tally, sum->table, i))
+			add_value(&total, amount.value, type);
+	}
+	return total;
+}
+
+/* What a member whose value is known adds to the total. */
+static union isotop_value share_of(struct tally *tally, const struct isotop_column *column,
+				   size_t index, union isotop_value value)
+{
+	const struct isotop_table *holder = column->holder;
+
+	if (column_sum(column))
+		return sum_new_objects(tally, column_sum(column), index, column->type);
+	if (claim_object(tally, holder->extends ? holder->layout->base : holder, index))
+		return value;
+	return (union isotop_value){ 0 };
+}
+
+/* With no member known, the total has the first member's reason; any other outweighs none. */
+static struct cell add_up(struct tally *tally, const struct isotop_column *column,
+			  const struct selected_row *members, size_t count)
+{
+	const struct isotop_snapshot *snapshot = tally->snapshot;
 	struct cell total = { 0 };
 	uint32_t unknown = 0;
 
@@ -52,13 +151,13 @@ static struct cell add_up(const struct isotop_snapshot *snapshot,
 		bool known = cell.state == ISOTOP_STATE_KNOWN;
 
 		unknown += !known || row->partial;
+		if (known && count > 1)
+			cell.value = share_of(tally, column, members[i].index, cell.value);
 		if (total.state != ISOTOP_STATE_KNOWN) {
 			if (i == 0 || known || total.state == ISOTOP_STATE_NONE)
 				total = cell;
-		} else if (known && column->type == ISOTOP_TYPE_DOUBLE) {
-			total.value.real += cell.value.real;
 		} else if (known) {
-			total.value.natural += cell.value.natural; /* Right for signed ones too. */
+			add_value(&total.value, cell.value, column->type);
 		}
 	}
 	if (total.state == ISOTOP_STATE_KNOWN && column->type == ISOTOP_TYPE_DOUBLE &&
@@ -78,9 +177,15 @@ static struct cell *describe_group(struct isotop_selection *selection,
 		return NULL;
 	cells[GROUP_KEY] = snapshot_cell(selection->snapshot, selection->key, members->index);
 	cells[GROUP_MEMBERS] = (struct cell){ .value.natural = count, .state = ISOTOP_STATE_KNOWN };
-	for (size_t i = GROUP_TOTALS; i < selection->available.count; i++)
-		cells[i] = add_up(selection->snapshot, selection_available(selection, i), members,
-				  count);
+	selection->undecided |= cells[GROUP_KEY].state == ISOTOP_STATE_PENDING;
+	for (size_t i = GROUP_TOTALS; i < selection->available.count; i++) {
+		struct tally tally = { selection->snapshot, MAP(struct object, bool) };
+
+		cells[i] = add_up(&tally, selection_available(selection, i), members, count);
+		map_free(&tally.objects);
+		if (tally.failed)
+			return NULL;
+	}
 	return cells;
 }
 

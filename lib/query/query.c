@@ -153,7 +153,8 @@ int isotop_query_configure(struct isotop_query *query, struct isotop_options *op
 		return -EINVAL;
 	}
 
-	uint64_t kept = demand | named | (switches.defaults & sources_that_add_columns(query));
+	uint64_t helpful = query->helpful_sources | sources_that_add_columns(query);
+	uint64_t kept = demand | named | (switches.defaults & helpful);
 	uint64_t unused = switches.defaults & ~isotop_schema_with_needs(schema, kept);
 	int error = add_to_option(options, "demand", named);
 

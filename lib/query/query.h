@@ -5,6 +5,9 @@
 
 #include "model/schema.h"
 
+/* Where the kernel cuts the name of a process. */
+#define KERNEL_NAME_BYTES 15
+
 struct sort_key {
 	const char *column;
 	bool descending;
@@ -25,6 +28,7 @@ struct isotop_query {
 	struct arena arena;
 	struct buffer error;
 	uint64_t sources;
+	uint64_t helpful_sources; /* Kept on if they are on by default, but not demanded. */
 	bool narrowed;	      /* Something is set that depends on the tables and the grouping. */
 	struct vector tables; /* Pointers. */
 	const struct isotop_table *grouped;

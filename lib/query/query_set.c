@@ -273,6 +273,8 @@ static int add_names(struct isotop_query *query, const char *word, size_t length
 
 		if (*name && vector_append(&query->names, &name) < 0)
 			return -ENOMEM;
+		if (strchr(name, '*') || strlen(name) > KERNEL_NAME_BYTES)
+			query->helpful_sources |= ISOTOP_SOURCE_COMMANDS;
 		next += name_length;
 	}
 	if (query->names.count == count)
@@ -328,6 +330,7 @@ static int set_key(struct isotop_query *query, const struct key *key, const char
 static void undo(struct isotop_query *query, const struct isotop_query *before)
 {
 	query->sources = before->sources;
+	query->helpful_sources = before->helpful_sources;
 	query->narrowed = before->narrowed;
 	query->grouped = before->grouped;
 	query->tables.count = before->tables.count;

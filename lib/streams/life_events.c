@@ -194,10 +194,11 @@ static int compare_now(struct isotop_scan *scan, struct watch *watch)
 static void offer_census(struct isotop_scan *scan, struct watch *watch)
 {
 	const struct isotop_snapshot *snapshot = scan_sample(scan)->snapshot;
+	int64_t time_ns = isotop_snapshot_time_ns(snapshot);
 
-	if (snapshot->time_ns < watch->next_census_ns || atomic_load(&watch->census))
+	if (time_ns < watch->next_census_ns || atomic_load(&watch->census))
 		return;
-	watch->next_census_ns = scan_is_scoped(scan) ? 0 : snapshot->time_ns + CENSUS_PERIOD_NS;
+	watch->next_census_ns = scan_is_scoped(scan) ? 0 : time_ns + CENSUS_PERIOD_NS;
 	atomic_store(&watch->census, census_take(snapshot));
 	stream_wake(watch->stream);
 }
@@ -319,6 +320,8 @@ static const struct isotop_column loss_columns[] = {
 static const struct isotop_table tables[] = {
 	[EVENTS] = { .name = "life_events",
 		     .description = "Every fork, exec and exit since the sample before",
+		     .default_columns =
+			     "time_unix kind pid ppid name exit_code signal cpu_seconds peak_rss_bytes *",
 		     .columns = event_columns,
 		     .row_size = sizeof(struct isotop_life_event) },
 	[LOSS] = { .extends = "system",

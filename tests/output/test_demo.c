@@ -42,7 +42,7 @@ static void every_column_of_every_table_is_filled(void **state)
 	}
 	isotop_snapshot_unref(snapshot);
 	if (*empty)
-		fail_msg("lib/demo/demo_machine.c has no value for%s", empty);
+		fail_msg("lib/demo has no value for%s", empty);
 }
 
 static void it_is_healthy_and_reads_no_source(void **state)

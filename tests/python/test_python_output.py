@@ -104,3 +104,27 @@ def test_a_bad_query_is_named():
         snapshot.group_by("colour")
     with pytest.raises(isotop.OptionError, match="limit"):
         snapshot.to_dict(limit=3)
+
+
+@pytest.mark.parametrize("column, value, pids", [
+    ("command", "*serve*", [1400]),
+    ("name", "*N*", []),
+    ("name", "nginx", [810, 811]),
+    ("uid", "33", [811, 1400]),
+    ("rss_bytes", "840M", [720]),
+])
+def test_both_ways_to_say_where_agree(column, value, pids):
+    snapshot = isotop.demo()
+    condition = f"{column}={value}"
+    assert [row["pid"] for row in snapshot.to_dict(where=condition)["processes"]] == pids
+    assert snapshot.processes.where(**{column: value}).column("pid") == pids
+    assert snapshot.processes[::-1].where(condition).column("pid") == pids[::-1]
+
+
+def test_a_rows_own_value_finds_that_row(python_child):
+    child = python_child("open('/proc/self/comm', 'wb').write(b' a*\\xff ')")
+    processes = isotop.snapshot(interval=0, scope_pids=[child.pid]).processes
+    for column, value in processes[0].items():
+        assert processes.where(**{column: value}).column("pid") == [child.pid], column
+    with pytest.raises(isotop.OptionError, match="not a number"):
+        processes.where("rss>much")

@@ -108,6 +108,7 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "isotop_selection_free": (None, c_void_p),
     "isotop_selection_column": (c_void_p, c_void_p, c_size_t),
     "isotop_selection_row_count": (c_size_t, c_void_p),
+    "isotop_selection_row_index": (c_size_t, c_void_p, c_size_t),
     "isotop_selection_value": (c_int, c_void_p, c_size_t, c_size_t, c_void_p),
     "isotop_selection_unknown_members": (c_size_t, c_void_p, c_size_t, c_size_t),
 }

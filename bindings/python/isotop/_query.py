@@ -92,3 +92,11 @@ def groups(snapshot: Pointer, table: str, query: Pointer) -> list[Group]:
     columns = {text(column.name): (number, column.type) for number, column in enumerate(listed)}
     return [Group(selection, columns, row)
             for row in range(lib.isotop_selection_row_count(selection))]
+
+
+def matching_rows(snapshot: Pointer, table: str, query: Pointer) -> set[int]:
+    """The indexes of the rows that the query lets through."""
+    selection = create(lib.isotop_snapshot_select, snapshot, query, table.encode(),
+                       free=lib.isotop_selection_free)
+    return {lib.isotop_selection_row_index(selection, row)
+            for row in range(lib.isotop_selection_row_count(selection))}

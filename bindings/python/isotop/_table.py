@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Iterator, Mapping, Sequence, TypeVar, ove
 
 from ._cells import Cells, State
 from ._native import NO_PROCESS, lib
+from ._query import matching_rows
 from ._schema import ColumnInfo
 
 if TYPE_CHECKING:
@@ -183,16 +184,31 @@ class Table(Sequence[_Row]):
         values = self._cells.values(name)
         return [values[index] for index in self._indexes]
 
-    def where(self, **wanted: object) -> Table[_Row]:
-        """The rows that have all these values: `sockets.where(local_port=22, state="listen")`."""
+    def _meeting(self, condition: str) -> set[int]:
+        query = self._snapshot._query({"tables": self.name, "where": condition})
+        return matching_rows(self._cells.snapshot, self.name, query)
+
+    def where(self, /, *conditions: str, **wanted: object) -> Table[_Row]:
+        """The rows that meet all conditions: `processes.where("rss>1G", command="*worker*")`.
+
+        A condition is one of the library's, as in to_dict(where=...), and `column="text"` is short
+        for "column=text". A row's own value always finds that row, and None those with no value.
+        """
         indexes = self._indexes
         for name, value in wanted.items():
             self._require(name)
-            if indexes == range(self._cells.count):
+            holds_text = self._cells.column(name).type is str
+            if isinstance(value, str) and ("*" in value or not holds_text):
+                found = self._meeting(f"{name}=={value}").union(self._cells.find(name, value))
+                indexes = [index for index in indexes if index in found]
+            # Equality needs no query, and an index keeps a loop over `where(pid=...)` linear.
+            elif indexes == range(self._cells.count):
                 indexes = self._cells.find(name, value)
             else:
                 values = self._cells.values(name)
                 indexes = [index for index in indexes if values[index] == value]
+        for found in map(self._meeting, conditions):
+            indexes = [index for index in indexes if index in found]
         return self._select(indexes)
 
     def top(self, column: str, count: int | None = None) -> Table[_Row]:

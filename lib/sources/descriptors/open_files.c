@@ -167,8 +167,9 @@ static const struct isotop_column file_columns[] = {
 	ISOTOP_COLUMN_IN(isotop_file, path, path, "", 0, "Its path, or the last that it had"),
 	ISOTOP_COLUMN(isotop_file, deleted, "", 0, "Whether no name is left for it"),
 	ISOTOP_COLUMN(isotop_file, size_bytes, "bytes", 0, "Its size"),
-	ISOTOP_COLUMN(isotop_file, device, "", 0, "The device that it is on, as stat gives it"),
-	ISOTOP_COLUMN(isotop_file, inode, "", 0, "Its number on that device"),
+	ISOTOP_COLUMN(isotop_file, device, "", ISOTOP_OBJECT,
+		      "The device that it is on, as stat gives it"),
+	ISOTOP_COLUMN(isotop_file, inode, "", ISOTOP_OBJECT, "Its number on that device"),
 	{ 0 },
 };
 
@@ -177,10 +178,10 @@ static const struct isotop_column part_columns[] = {
 		      "Open descriptors of every kind"),
 	ISOTOP_COLUMN_IN(isotop_open_files, fd_limit, fd_limit, "", 0,
 			 "The soft limit on descriptors"),
-	ISOTOP_COLUMN(isotop_open_files, open_files, "", ISOTOP_AMOUNT,
-		      "Distinct regular files that it has open"),
-	ISOTOP_COLUMN(isotop_open_files, deleted_bytes, "bytes", ISOTOP_AMOUNT,
-		      "The size of the deleted files that it has open"),
+	ISOTOP_SUM_COLUMN(isotop_open_files, open_files, "", "files",
+			  "Distinct regular files that it has open"),
+	ISOTOP_SUM_COLUMN(isotop_open_files, deleted_bytes, "bytes", "files size_bytes deleted",
+			  "The size of the deleted files that it has open"),
 	{ 0 },
 };
 

@@ -126,6 +126,7 @@ static const struct isotop_table tables[] = {
 			.row_size = sizeof(struct isotop_gpu_memory) },
 	[GPU_ROWS] = { .name = "gpus",
 		       .description = "One row for each GPU",
+		       .keys = "driver name pci_address",
 		       .columns = gpu_columns,
 		       .row_size = sizeof(struct isotop_gpu) },
 	{ 0 },

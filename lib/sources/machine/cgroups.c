@@ -321,6 +321,10 @@ static const struct isotop_column columns[] = {
 static const struct isotop_table tables[] = {
 	{ .name = "cgroups",
 	  .description = "The cgroups of the sampled processes, and those of the cycle before",
+	  .flags = ISOTOP_TABLE_METRICS,
+	  .keys = "path",
+	  .default_columns = "path cpu_percent memory_bytes memory_limit_bytes pids oom_kills "
+			     "read_rate write_rate *",
 	  .columns = columns,
 	  .row_size = sizeof(struct cgroup) },
 	{ 0 },

@@ -218,6 +218,7 @@ static const struct isotop_column softirq_columns[] = {
 static const struct isotop_table interrupt_tables[] = {
 	{ .name = "interrupts",
 	  .description = "One row for each hardware interrupt and CPU",
+	  .keys = "name cpu",
 	  .columns = interrupt_columns,
 	  .row_size = sizeof(struct isotop_interrupt) },
 	{ 0 },
@@ -226,6 +227,7 @@ static const struct isotop_table interrupt_tables[] = {
 static const struct isotop_table softirq_tables[] = {
 	{ .name = "softirqs",
 	  .description = "One row for each kind of softirq and CPU",
+	  .keys = "name cpu",
 	  .columns = softirq_columns,
 	  .row_size = sizeof(struct isotop_softirq) },
 	{ 0 },

@@ -318,7 +318,8 @@ const struct isotop_argument *isotop_snapshot_argument(const struct isotop_snaps
 const char *isotop_snapshot_command_argument(const struct isotop_snapshot *snapshot, size_t process,
 					     size_t position)
 {
-	const struct isotop_table *table = isotop_schema_find_table(snapshot->schema, "arguments");
+	const struct isotop_table *table =
+		isotop_schema_find_table(isotop_snapshot_schema(snapshot), "arguments");
 	const struct isotop_command *part = isotop_snapshot_command(snapshot, process);
 	size_t first = 0;
 

@@ -294,6 +294,7 @@ static const struct isotop_table tables[] = {
 		    .row_size = sizeof(struct list) },
 	[ROWS] = { .name = "threads",
 		   .description = "One row for each thread",
+		   .keys = "pid tid name",
 		   .columns = row_columns,
 		   .row_size = sizeof(struct row) },
 	{ 0 },

@@ -57,10 +57,10 @@ isotop_snapshot_process_sockets(const struct isotop_snapshot *snapshot, size_t p
 
 static const struct isotop_column process_columns[] = {
 	ISOTOP_COLUMN_IN(isotop_process_sockets, netns, netns, "", 0, "Its network namespace"),
-	ISOTOP_COLUMN_IN(isotop_process_sockets, socket_count, socket_count, "", ISOTOP_AMOUNT,
-			 "The TCP, UDP and Unix sockets that it holds"),
-	ISOTOP_COLUMN_IN(isotop_process_sockets, socket_count, outside_connections, "",
-			 ISOTOP_AMOUNT, "Its connections with no other end on this machine"),
+	ISOTOP_SUM_COLUMN_IN(isotop_process_sockets, socket_count, socket_count, "", "sockets",
+			     "The TCP, UDP and Unix sockets that it holds"),
+	ISOTOP_SUM_COLUMN_IN(isotop_process_sockets, socket_count, outside_connections, "",
+			     "remotes", "Its connections with no other end on this machine"),
 	{ 0 },
 };
 
@@ -74,12 +74,14 @@ static const struct isotop_column socket_columns[] = {
 		      "established, listen, unconnected, time_wait or another state of TCP"),
 	ISOTOP_COLUMN_IN(isotop_socket, local_address, local_address, "", 0,
 			 "An IP address, a path, or @ and an abstract name"),
-	ISOTOP_COLUMN_IN(isotop_socket, local_port, local_port, "", 0, "Its own port"),
+	ISOTOP_COLUMN_IN(isotop_socket, local_port, local_port, "", ISOTOP_OBJECT, "Its own port"),
 	ISOTOP_COLUMN_IN(isotop_socket, remote_address, remote_address, "", 0,
 			 "The address or name of the other end"),
-	ISOTOP_COLUMN_IN(isotop_socket, remote_port, remote_port, "", 0, "The other end's port"),
+	ISOTOP_COLUMN_IN(isotop_socket, remote_port, remote_port, "", ISOTOP_OBJECT,
+			 "The other end's port"),
 	ISOTOP_COLUMN_IN(isotop_socket, netns, netns, "", 0, "Its network namespace"),
-	ISOTOP_COLUMN_IN(isotop_socket, inode, inode, "", 0, "The same in the rows of all owners"),
+	ISOTOP_COLUMN_IN(isotop_socket, inode, inode, "", ISOTOP_OBJECT,
+			 "The same in the rows of all owners"),
 	ISOTOP_COLUMN_IN(isotop_socket, queue, unread_bytes, "bytes", ISOTOP_AMOUNT,
 			 "Not yet read; UDP adds overhead, Unix datagrams count the next only"),
 	ISOTOP_COLUMN_IN(isotop_socket, queue, send_queue_bytes, "bytes", ISOTOP_AMOUNT,
@@ -106,10 +108,10 @@ static const struct isotop_column remote_columns[] = {
 	ISOTOP_COLUMN_IN(isotop_remote, owner, start_ticks, "ticks", 0, "That one's start time"),
 	ISOTOP_COLUMN(isotop_remote, protocol, "", 0, "tcp or udp"),
 	ISOTOP_COLUMN(isotop_remote, address, "", 0, "The other end's IP address"),
-	ISOTOP_COLUMN(isotop_remote, port, "", 0, "The other end's port"),
+	ISOTOP_COLUMN(isotop_remote, port, "", ISOTOP_OBJECT, "The other end's port"),
 	ISOTOP_COLUMN(isotop_remote, local_address, "", 0, "This end's IP address"),
-	ISOTOP_COLUMN(isotop_remote, local_port, "", 0, "This end's port"),
-	ISOTOP_COLUMN(isotop_remote, inode, "", 0, "That of its socket"),
+	ISOTOP_COLUMN(isotop_remote, local_port, "", ISOTOP_OBJECT, "This end's port"),
+	ISOTOP_COLUMN(isotop_remote, inode, "", ISOTOP_OBJECT, "That of its socket"),
 	{ 0 },
 };
 
@@ -124,14 +126,21 @@ static const struct isotop_table tables[] = {
 				.row_size = sizeof(struct isotop_process_sockets) },
 	[SOCKETS_SOCKETS] = { .name = "sockets",
 			      .description = "TCP, UDP and Unix sockets, once for each owner",
+			      .default_columns =
+				      "protocol state local_address local_port pid "
+				      "process_name remote_address remote_port unread_bytes *",
 			      .columns = socket_columns,
 			      .row_size = sizeof(struct isotop_socket) },
 	[SOCKETS_LINKS] = { .name = "links",
 			    .description = "Pairs of processes that a socket connects",
+			    .default_columns = "pid process_name peer_pid traffic_rate "
+					       "tcp_connections udp_connections unix_connections *",
 			    .columns = link_columns,
 			    .row_size = sizeof(struct isotop_link) },
 	[SOCKETS_REMOTES] = { .name = "remotes",
 			      .description = "Connections with no other end on this machine",
+			      .default_columns = "pid process_name protocol address port "
+						 "rtt_seconds send_rate recv_rate *",
 			      .columns = remote_columns,
 			      .row_size = sizeof(struct isotop_remote) },
 	[SOCKETS_FLOWS] = { .name = "tcp_flows",
