@@ -81,10 +81,10 @@ static int read_membership(const struct procfs *procfs, int32_t pid, struct buff
 	return error ? error : file_read_record(task.fd, "cgroup", text);
 }
 
-static int want_cgroups_of(struct cgroup_scan *cgroups, size_t process, int64_t fresh_since_ns)
+static int want_cgroups_of(struct cgroup_scan *cgroups, size_t process)
 {
 	struct isotop_scan *scan = cgroups->scan;
-	const char *membership = commands_membership(scan, process, fresh_since_ns);
+	const char *membership = commands_membership(scan, process);
 
 	if (!membership) {
 		struct cgroup_membership in;
@@ -108,28 +108,14 @@ static int want_cgroups_of(struct cgroup_scan *cgroups, size_t process, int64_t 
 	return want_cgroups_in(cgroups, membership);
 }
 
-/*
- * `commands` reads every process's cgroup each period, so a cycle that comes on time borrows that.
- * One that a refresh has brought forward must see a move that was made just before.
- */
-static int64_t borrow_since(const struct cgroup_scan *cgroups)
-{
-	int64_t period_ns = isotop_scan_option_number(cgroups->scan, "period_ms") * NS_PER_MS;
-	int64_t now_ns = isotop_now_ns();
-	int64_t last_ns = cgroups->before ? cgroups->before->reading.time_ns : now_ns;
-
-	return now_ns - last_ns >= period_ns ? last_ns - period_ns / 2 : INT64_MAX;
-}
-
 static int list_wanted(struct cgroup_scan *cgroups)
 {
 	struct isotop_scan *scan = cgroups->scan;
-	int64_t fresh_since_ns = borrow_since(cgroups);
 	size_t unreadable = 0;
 
 	for (size_t i = 0; i < isotop_scan_process_count(scan) && !isotop_scan_cancelled(scan);
 	     i++) {
-		int error = want_cgroups_of(cgroups, i, fresh_since_ns);
+		int error = want_cgroups_of(cgroups, i);
 
 		if (error_is_exhaustion(error))
 			return error;
@@ -299,6 +285,10 @@ static const struct isotop_column columns[] = {
 static const struct isotop_table tables[] = {
 	{ .name = "cgroups",
 	  .description = "The cgroups of the sampled processes, and those of the cycle before",
+	  .flags = ISOTOP_TABLE_METRICS,
+	  .keys = "path",
+	  .default_columns = "path cpu_percent memory_bytes memory_limit_bytes pids oom_kills "
+			     "read_rate write_rate *",
 	  .columns = columns,
 	  .row_size = sizeof(struct isotop_cgroup) },
 	{ 0 },

@@ -298,7 +298,7 @@ static void teardown(void *state)
 	free(commands);
 }
 
-const char *commands_membership(const struct isotop_scan *scan, size_t process, int64_t since_ns)
+const char *commands_membership(const struct isotop_scan *scan, size_t process)
 {
 	struct driven found = driver_find(scan, ISOTOP_SOURCE_COMMANDS, process);
 
@@ -325,7 +325,8 @@ const struct isotop_argument *isotop_snapshot_argument(const struct isotop_snaps
 const char *isotop_snapshot_command_argument(const struct isotop_snapshot *snapshot, size_t process,
 					     size_t position)
 {
-	const struct isotop_table *table = isotop_schema_find_table(snapshot->schema, "arguments");
+	const struct isotop_table *table =
+		isotop_schema_find_table(isotop_snapshot_schema(snapshot), "arguments");
 	const struct isotop_command *part = isotop_snapshot_command(snapshot, process);
 	size_t first = 0;
 

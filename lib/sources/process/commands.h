@@ -5,8 +5,8 @@
 
 #include "scan/scan.h"
 
-/* Its cgroups from cgroup_pack(), if `commands` is on and has read them since then; or NULL. */
-const char *commands_membership(const struct isotop_scan *scan, size_t process, int64_t since_ns);
+/* Its cgroups from cgroup_pack(), if `commands` is on and has read them; or NULL. */
+const char *commands_membership(const struct isotop_scan *scan, size_t process);
 
 /* The arguments are the first `length` bytes, with a NUL between one and the next. */
 struct command_line {

@@ -195,6 +195,7 @@ static const struct isotop_table tables[] = {
 		    .row_size = sizeof(struct isotop_thread_list) },
 	[ROWS] = { .name = "threads",
 		   .description = "One row for each thread",
+		   .keys = "pid tid name",
 		   .columns = row_columns,
 		   .row_size = sizeof(struct isotop_thread) },
 	{ 0 },
