@@ -6,7 +6,7 @@ project('libisotop', 'c',
 )
 
 cc = meson.get_compiler('c')
-add_project_arguments('-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64', language: 'c')
+add_project_arguments('-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64', '-D_TIME_BITS=64', language: 'c')
 add_project_arguments(
   cc.get_supported_arguments(
     '-Wformat=2',

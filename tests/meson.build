@@ -1,14 +1,23 @@
-cmocka = dependency('cmocka', required: get_option('tests').disable_auto_if(meson.is_subproject() or get_option('wheel')))
+tests = get_option('tests').disable_auto_if(meson.is_subproject() or get_option('wheel'))
+tests = tests.require(has_every_library, error_message: 'the tests need every optional library')
+cmocka = dependency('cmocka', required: tests)
+libcap = dependency('libcap', required: get_option('fuzz') ? true : tests)
 
 if get_option('bench')
   subdir('bench')
 endif
+if not libcap.found()
+  subdir_done()
+endif
+# The tests and the fuzzers drop capabilities.
+internal_dep = declare_dependency(dependencies: [internal_dep, libcap])
 if not cmocka.found()
   subdir('fuzz')
   subdir_done()
 endif
 
 test_args = [
+  '-iquote', meson.current_source_dir(),
   '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),
   '-DBUILD_ROOT="@0@"'.format(meson.project_build_root()),
 ]
@@ -30,13 +39,13 @@ support = static_library('support',
     'support/written_proc.c',
   ),
   c_args: test_args,
+  implicit_include_directories: false,
   dependencies: [cmocka, internal_dep],
 )
 test_dep = declare_dependency(
   compile_args: test_args,
   link_with: support,
   dependencies: [cmocka, internal_dep],
-  include_directories: include_directories('.'),
 )
 
 subdir('abi')
@@ -50,6 +59,7 @@ plain_tests = []
 subdir('bpf')
 subdir('core')
 subdir('frame')
+subdir('os')
 subdir('output')
 subdir('sources')
 subdir('streams')
@@ -57,6 +67,9 @@ subdir('util')
 
 foreach name : plain_tests
   suite = name.split('/')[0]
-  program = executable(name.underscorify(), name + '.c', dependencies: test_dep)
+  program = executable(name.underscorify(), name + '.c',
+    dependencies: test_dep,
+    implicit_include_directories: false,
+  )
   test(name.split('/test_')[1], program, suite: suite, timeout: 300)
 endforeach

@@ -40,13 +40,16 @@ enum isotop_state {
  *
  * `state` governs the members that have no `*_state` member of their own. Where it is not known,
  * those other states repeat it.
+ *
+ * It is aligned to 8 bytes on every machine, so the size of a row is always a multiple of 8.
  */
 struct isotop_reading {
 	uint8_t state;	  /**< An enum isotop_state. */
 	uint8_t partial;  /**< 1 if a budget or a limit left something out. */
 	uint8_t resuming; /**< 1 if a later cycle will add what was left out. */
 	uint8_t reserved[5];
-	int64_t time_ns; /**< When it was read, on the clock of isotop_now_ns(); 0 if never. */
+	/** When it was read, on the clock of isotop_now_ns(); 0 if never. */
+	int64_t time_ns __attribute__((__aligned__(8)));
 };
 
 /**

@@ -2,7 +2,6 @@
 
 #include <dirent.h>
 #include <limits.h>
-#include <sys/syscall.h>
 
 #include "util/text.h"
 
@@ -77,6 +76,17 @@ int file_read_number(int at, const char *path, int64_t *out)
 	return text_signed(&cursor, out) ? 0 : -EBADMSG;
 }
 
+int file_status(int at, const char *path, unsigned wanted, struct statx *status)
+{
+	long result =
+		syscall(SYS_statx, at, path, AT_STATX_DONT_SYNC | AT_NO_AUTOMOUNT, wanted, status);
+
+	/* gVisor has no automounts, and refuses the flag. */
+	if (result < 0 && errno == EINVAL)
+		result = syscall(SYS_statx, at, path, AT_STATX_DONT_SYNC, wanted, status);
+	return result < 0 ? last_error() : 0;
+}
+
 int file_read_link(int at, const char *path, struct buffer *buffer)
 {
 	buffer_clear(buffer);
@@ -119,6 +129,8 @@ int directory_adopt(struct directory *directory, int fd)
 	return directory->error;
 }
 
+_Static_assert(offsetof(struct dirent, d_name) == 19, "struct dirent is what getdents64 writes");
+
 static bool directory_fill(struct directory *directory)
 {
 	if (directory->error)
@@ -137,7 +149,7 @@ static bool directory_fill(struct directory *directory)
 bool directory_next(struct directory *directory, struct directory_entry *entry)
 {
 	while (directory->position < directory->length || directory_fill(directory)) {
-		const struct dirent64 *next = (void *)(directory->entries + directory->position);
+		const struct dirent *next = (void *)(directory->entries + directory->position);
 		const char *cursor = next->d_name;
 		uint64_t number;
 
@@ -169,6 +181,7 @@ enum isotop_state error_state(int error)
 	case -ENODEV:
 	case -ENOSYS:
 	case -EOPNOTSUPP:
+	case -ERROR_NO_LIBMNL:
 		return ISOTOP_STATE_UNSUPPORTED;
 	default:
 		return ISOTOP_STATE_UNREADABLE;
@@ -177,6 +190,8 @@ enum isotop_state error_state(int error)
 
 const char *error_text(int error)
 {
+	if (!HAVE_LIBMNL && error == -ERROR_NO_LIBMNL)
+		return "this build has no libmnl";
 #if defined(__GLIBC__) && (__GLIBC__ > 2 || __GLIBC_MINOR__ >= 32)
 	const char *text = strerrordesc_np(-error);
 

@@ -2,10 +2,19 @@
 #pragma once
 
 #include <fcntl.h>
+#include <sys/file.h> /* musl has LOCK_EX and its kind only here. */
+#include <sys/stat.h>
+/* musl has struct statx only since 1.2.5, and the kernel's header then clashes with it. */
+#ifndef STATX_TYPE
+#include <linux/stat.h>
+#endif
 
 #include <isotop/types.h>
 
 #include "util/buffer.h"
+
+/* The error of whatever needs netlink, in a build that has none. error_text() says so. */
+#define ERROR_NO_LIBMNL ENOPKG
 
 int file_open(int at, const char *path);
 int file_open_directory(int at, const char *path);
@@ -21,6 +30,12 @@ int file_read_record(int at, const char *path, struct buffer *buffer);
 
 /* Read a file that starts with a number. -EBADMSG if it does not. */
 int file_read_number(int at, const char *path, int64_t *out);
+
+/*
+ * statx() for the STATX_* fields in `wanted`, from the kernel's cache: a network or FUSE file
+ * system is not asked, and nothing is mounted. Follows links.
+ */
+int file_status(int at, const char *path, unsigned wanted, struct statx *status);
 
 /* Replace the buffer's text with the target of a link. */
 int file_read_link(int at, const char *path, struct buffer *buffer);

@@ -1,5 +1,6 @@
 library_sources += files(
   'address.c',
+  'capability.c',
   'cgroup.c',
   'cgroup_mounts.c',
   'clock.c',

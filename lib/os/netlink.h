@@ -1,7 +1,11 @@
 /* Asking the kernel for a dump over netlink. */
 #pragma once
 
+#if HAVE_LIBMNL
 #include <libmnl/libmnl.h>
+#else
+#include "os/mnl_absent.h"
+#endif
 
 #include "util/base.h"
 

@@ -131,6 +131,18 @@ int procfs_open_other_thread(const struct procfs *procfs, int32_t pid)
 	return tasks.error && !error_is_exit(tasks.error) ? tasks.error : -ESRCH;
 }
 
+static bool is_in_group(gid_t gid)
+{
+	int count = getgroups(0, NULL);
+	CLEANUP(free_pointer) gid_t *groups = count > 0 ? calloc((size_t)count, sizeof(gid)) : NULL;
+
+	for (int i = groups ? getgroups(count, groups) : 0; i > 0; i--) {
+		if (groups[i - 1] == gid)
+			return true;
+	}
+	return getegid() == gid;
+}
+
 /* Whether a line of mountinfo has a `hidepid` that applies to us. */
 static bool mount_hides_from_us(const char *line)
 {
@@ -145,7 +157,7 @@ static bool mount_hides_from_us(const char *line)
 		return true;
 	if (group && text_skip(&group, ",gid="))
 		text_unsigned(&group, &gid);
-	return getegid() != gid && !group_member((gid_t)gid);
+	return !is_in_group((gid_t)gid);
 }
 
 int procfs_read_mounts(const struct procfs *procfs, struct buffer *text)

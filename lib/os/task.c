@@ -1,7 +1,5 @@
 #include "os/task.h"
 
-#include <sys/stat.h>
-
 #include "util/text.h"
 
 static bool is_in_state(const char *status, const char *letter)
@@ -56,8 +54,7 @@ bool task_parse_ids(const char *status, const char *key, uint32_t *real, uint32_
 
 static bool look_at(int at, const char *path, struct statx *file)
 {
-	return statx(at, path, AT_STATX_DONT_SYNC | AT_NO_AUTOMOUNT, STATX_NLINK | STATX_INO,
-		     file) == 0;
+	return file_status(at, path, STATX_NLINK | STATX_INO, file) == 0;
 }
 
 static bool leads_to(int at, const char *path, const struct statx *file)

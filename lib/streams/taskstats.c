@@ -12,23 +12,44 @@
 #define SHIFTED_VERSION 15
 #define SHIFT_BYTES (6 * sizeof(uint64_t))
 
-/* The stretch of struct taskstats that is read. Other versions only append to it. */
-#define FIRST_BYTE offsetof(struct taskstats, cpu_run_real_total)
-#define END_BYTE offsetof(struct taskstats, cancelled_write_bytes)
+/*
+ * Where struct taskstats has what is read here, on every machine. The header is no guide, as that
+ * of Linux 6.14 describes the shifted record. Other versions only append.
+ */
+enum {
+	CPU_RUN_VIRTUAL_TOTAL_AT = 72,
+	AC_COMM_AT = 80,
+	AC_PID_AT = 128,
+	AC_ETIME_AT = 144,
+	AC_UTIME_AT = 152,
+	AC_STIME_AT = 160,
+	HIWATER_RSS_AT = 200,
+	READ_BYTES_AT = 248,
+	WRITE_BYTES_AT = 256,
+	END_AT = 264,
+};
 
 /* Copied, as an attribute is aligned to 4 bytes only. */
-static bool copy_stats(const char *bytes, size_t length, struct taskstats *stats)
+static uint64_t number_at(const char *stats, size_t offset)
 {
-	if (length < END_BYTE)
-		return false;
-	memcpy(&stats->version, bytes, sizeof(stats->version));
+	uint64_t number;
 
-	size_t shift = stats->version == SHIFTED_VERSION ? SHIFT_BYTES : 0;
+	memcpy(&number, stats + offset, sizeof(number));
+	return number;
+}
 
-	if (length < END_BYTE + shift)
-		return false;
-	memcpy((char *)stats + FIRST_BYTE, bytes + FIRST_BYTE + shift, END_BYTE - FIRST_BYTE);
-	return true;
+/* The address from which the offsets count, or NULL if the record is too short. */
+static const char *find_stats(const char *body, size_t length)
+{
+	uint16_t version;
+
+	if (length < END_AT)
+		return NULL;
+	memcpy(&version, body, sizeof(version));
+
+	size_t shift = version == SHIFTED_VERSION ? SHIFT_BYTES : 0;
+
+	return length < END_AT + shift ? NULL : body + shift;
 }
 
 bool taskstats_parse(const void *bytes, size_t length, struct task_record *record)
@@ -40,25 +61,26 @@ bool taskstats_parse(const void *bytes, size_t length, struct task_record *recor
 		netlink_find(bytes, length, GENL_HDRLEN, TASKSTATS_TYPE_AGGR_PID, &task_length);
 	const uint32_t *tid = netlink_find(task, task_length, 0, TASKSTATS_TYPE_PID, &tid_length);
 	const char *body = netlink_find(task, task_length, 0, TASKSTATS_TYPE_STATS, &body_length);
-	struct taskstats stats = { 0 };
+	const char *stats = find_stats(body, body_length);
 
-	if (tid_length != sizeof(*tid) || !copy_stats(body, body_length, &stats))
+	if (tid_length != sizeof(*tid) || !stats)
 		return false;
 
 	/* The scheduler's count is exact, but needs a kernel built with delay accounting. */
-	uint64_t ticked_ns = (stats.ac_utime + stats.ac_stime) * 1000;
+	uint64_t exact_ns = number_at(stats, CPU_RUN_VIRTUAL_TOTAL_AT);
+	uint64_t ticked_ns = (number_at(stats, AC_UTIME_AT) + number_at(stats, AC_STIME_AT)) * 1000;
 
 	*record = (struct task_record){
-		.tid = (int32_t)stats.ac_pid,
-		.lifetime_ns = stats.ac_etime * 1000,
-		.cpu_ns = stats.cpu_run_virtual_total ? stats.cpu_run_virtual_total : ticked_ns,
-		.peak_rss_bytes = stats.hiwater_rss * 1024,
-		.read_bytes = stats.read_bytes,
-		.write_bytes = stats.write_bytes,
+		.lifetime_ns = number_at(stats, AC_ETIME_AT) * 1000,
+		.cpu_ns = exact_ns ? exact_ns : ticked_ns,
+		.peak_rss_bytes = number_at(stats, HIWATER_RSS_AT) * 1024,
+		.read_bytes = number_at(stats, READ_BYTES_AT),
+		.write_bytes = number_at(stats, WRITE_BYTES_AT),
 	};
-	memcpy(record->name, stats.ac_comm, TASK_NAME_SIZE - 1);
+	memcpy(&record->tid, stats + AC_PID_AT, sizeof(record->tid));
+	memcpy(record->name, stats + AC_COMM_AT, TASK_NAME_SIZE - 1);
 	/* The tid is there twice, which gives away a layout that has moved. */
-	return stats.ac_pid == *tid;
+	return (uint32_t)record->tid == *tid;
 }
 
 static bool parse_message(const struct nlmsghdr *message, struct task_record *record)

@@ -8,7 +8,24 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
+
+/* musl lacks it. */
+#ifndef TEMP_FAILURE_RETRY
+#define TEMP_FAILURE_RETRY(call)                         \
+	__extension__({                                  \
+		long result_;                            \
+		do                                       \
+			result_ = (long)(call);          \
+		while (result_ == -1 && errno == EINTR); \
+		result_;                                 \
+	})
+#endif
+
+#if defined(__GLIBC__) && __GLIBC__ == 2 && __GLIBC_MINOR__ < 30
+#define gettid() ((pid_t)syscall(SYS_gettid))
+#endif
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define LEAST(a, b) ((a) < (b) ? (a) : (b))

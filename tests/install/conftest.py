@@ -10,7 +10,8 @@ import pytest
 def environment():
     ours = ("ISOTOP_", "PYTHON", "PIP_", "LD_", "GIT_")
     kept = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
-    return {**kept, "PIP_CONFIG_FILE": os.devnull, "PIP_NO_CACHE_DIR": "1"}
+    # Four of these tests compile the whole library, and none is about the optimiser.
+    return {**kept, "CFLAGS": "-O0", "PIP_CONFIG_FILE": os.devnull, "PIP_NO_CACHE_DIR": "1"}
 
 
 @pytest.fixture(scope="session")

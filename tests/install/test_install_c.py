@@ -1,5 +1,8 @@
 """A program outside the checkout: against an installed library, and with it as a subproject."""
 
+import os
+import shutil
+
 import pytest
 
 PROGRAM = r"""
@@ -38,17 +41,27 @@ executable('monitor', 'monitor.c', dependencies: dependency('isotop', fallback: 
 
 @pytest.fixture(scope="module")
 def prefix(checkout, tmp_path_factory, run, environment):
+    """Built with the flags of a distribution's package."""
     folder = tmp_path_factory.mktemp("install")
+    paths = folder / "build", checkout, os.path.relpath(checkout, folder / "build")
+    flags = " ".join(["-O1 -g -flto", *(f"-ffile-prefix-map={path}=." for path in paths)])
+    # An object from ccache can hold the path of an earlier build.
+    environment = {**environment, "CFLAGS": flags, "CCACHE_DISABLE": "1"}
     run("meson", "setup", folder / "build", checkout, "--prefix", folder / "prefix", "--libdir=lib",
-        "-Dtests=disabled", env=environment)
+        "-Dbuildtype=plain", "-Dtests=disabled", env=environment)
     run("meson", "install", "-C", folder / "build", env=environment, timeout=900)
     (folder / "build").rename(folder / "out of reach")
     return folder / "prefix"
 
 
 @pytest.fixture
-def pkg_config(prefix, run, environment):
-    search = {**environment, "PKG_CONFIG_PATH": str(prefix / "lib" / "pkgconfig")}
+def pkg_config(prefix, run, environment, tmp_path):
+    """On a machine that has no .pc files but ours, and those of the libraries that we link."""
+    folder = shutil.copytree(prefix / "lib" / "pkgconfig", tmp_path / "pkgconfig")
+    for name in run("pkg-config", "--print-requires-private", folder / "isotop.pc").stdout.split():
+        if name.startswith("lib") and name != "libbpf":
+            shutil.copy(run("pkg-config", "--path", name).stdout.strip(), folder)
+    search = {**environment, "PKG_CONFIG_PATH": "", "PKG_CONFIG_LIBDIR": str(folder)}
     return lambda *flags: run("pkg-config", *flags, "isotop", env=search).stdout.split()
 
 
@@ -67,6 +80,13 @@ def test_pkg_config(prefix, pkg_config, run, environment, tmp_path, static, comp
         program, *flags, env=environment)
     assert run(program, env=environment).stdout == "monitor 1\n"
     assert ("[libisotop.so.1]" in run("readelf", "-d", program).stdout) != static
+
+
+@pytest.mark.parametrize("file", ["lib/libisotop.so.1", "lib/libisotop.a", "bin/isotop-dump"])
+def test_no_path_of_the_build_is_installed(prefix, checkout, file):
+    content = (prefix / file).read_bytes()
+    for folder in f"{checkout.parent.name}/{checkout.name}", f"{prefix.parent.name}/build":
+        assert content.count(folder.encode()) == 0, folder
 
 
 def test_the_installed_command_runs(prefix, run, environment):

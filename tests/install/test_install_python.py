@@ -38,4 +38,5 @@ def test_a_wheel_built_from_the_sdist(checkout, install, run, environment, tmp_p
 
 
 def test_pip_install_from_git(checkout, install):
-    install("--no-build-isolation", f"git+file://{checkout}", venv_flags=["--system-site-packages"])
+    install("--no-build-isolation", f"git+file://{checkout}",
+            venv_flags=["--system-site-packages", "--without-pip"])

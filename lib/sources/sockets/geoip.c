@@ -1,3 +1,5 @@
+#if HAVE_LIBMAXMINDDB
+
 #include "sources/sockets/geoip.h"
 
 #include <math.h>
@@ -187,3 +189,5 @@ int database_open(const char *path, MMDB_s *database, struct buffer *problem)
 		return failed(problem, "copied into memory", copy);
 	return open_copy(copy, database, problem);
 }
+
+#endif

@@ -4,13 +4,16 @@
 
 #include "model/snapshot.h"
 #include "scan/scan.h"
-#include "sources/sockets/geoip.h"
 #include "sources/sockets/tables.h"
 #include "util/map.h"
 
-#define CACHED_PLACES 4096
-
 enum { REMOTES, SYSTEM };
+
+#if HAVE_LIBMAXMINDDB
+
+#include "sources/sockets/geoip.h"
+
+#define CACHED_PLACES 4096
 
 struct atlas {
 	struct buffer path;
@@ -190,6 +193,16 @@ static void teardown_locations(void *state)
 	free(atlas);
 }
 
+#else
+
+static int scan_locations(struct isotop_scan *scan, void *state)
+{
+	isotop_scan_explain(scan, "this build has no libmaxminddb");
+	return -EOPNOTSUPP;
+}
+
+#endif
+
 const struct isotop_location *isotop_snapshot_location(const struct isotop_snapshot *snapshot,
 						       size_t remote)
 {
@@ -245,7 +258,9 @@ const struct isotop_source locations_source = {
 	.needs = ISOTOP_SOURCE_SOCKETS,
 	.tables = tables,
 	.options = options,
-	.setup = setup_locations,
 	.scan = scan_locations,
+#if HAVE_LIBMAXMINDDB
+	.setup = setup_locations,
 	.teardown = teardown_locations,
+#endif
 };

@@ -1,0 +1,3 @@
+plain_tests += [
+  'os/test_portability',
+]
