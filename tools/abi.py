@@ -1,4 +1,7 @@
-"""The records of the public interface, in tests/abi/. `./dev abi` adds what is new to them.
+"""The records of the public interface, in tests/abi/. `./dev abi` brings them up to date.
+
+interface.txt has a line for everything that is public now, and released.txt for everything that a
+release has had. Only the lines of released.txt are promises.
 
 Each function takes the checkout and the build that it looks at, so that the tests can also show it
 a broken copy.
@@ -12,61 +15,21 @@ import errno
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-COMMENT = re.compile(r"/\*.*?\*/", re.S)
-FUNCTION = re.compile(r"\b(isotop_\w+)\([^;{]*\);")
-STRUCT = re.compile(r"^(struct|union) (isotop_\w+) \{(.*?)^\};", re.S | re.M)
-OPAQUE = re.compile(r"^struct (isotop_\w+);", re.M)
-MEMBER = re.compile(r"\(\*(\w+)\)\(.*|(\w+)(?:\[\d+\])?$", re.S)
-CONSTANT = re.compile(r"^\t(ISOTOP_\w+) =|^#define (ISOTOP_\w+) +[(\dS]", re.M)
-ACCESSOR = re.compile(r"^const struct (isotop_\w+) \*\s*(isotop_\w+)\(", re.M)
-
-# Every line that the record has held since it first held this one is a promise.
-FIRST_RELEASE = "release 1.0"
-
-
-def output(*command: object, env: dict[str, str] | None = None) -> str:
-    return subprocess.run([str(word) for word in command], stdout=subprocess.PIPE, check=True,
-                          encoding="utf-8", env=env).stdout
-
-
-def headers(include: Path) -> str:
-    return "".join(path.read_text() for path in sorted(include.glob("isotop/*.h")))
+import abi_headers
+import abi_versions
+from abi_headers import output
+from abi_versions import released
 
 
 def library(build: Path) -> Path:
     return build / "lib/libisotop.so.1"
-
-
-def declared(include: Path) -> set[str]:
-    return set(FUNCTION.findall(COMMENT.sub("", headers(include))))
-
-
-def undocumented(include: Path) -> set[str]:
-    """The functions, types and macros whose declaration has no doc comment just above it."""
-    text = re.sub(r"/\*[^*].*?\*/\n?", "", headers(include), flags=re.S)
-    text = COMMENT.sub("DOC", text.replace("/**<", "/*")).replace("\\\n", " ")
-    bare = set()
-    for match in re.finditer(r"^(?:(?:struct|union|enum) (isotop_\w+) \{|#define (ISOTOP_\w+)[ (]|"
-                             r"[a-z][\w *\n]*?\(?\*?\b(isotop_\w+)\)?\()", text, re.M):
-        name = match[1] or match[2] or match[3]
-        if not text[:match.start()].endswith("DOC\n") and not name.endswith("_DECLS"):
-            bare.add(name)
-    # An opaque type has no definition, so one of its declarations carries the comment.
-    opaque = set(OPAQUE.findall(text)) - {name for _, name, _ in STRUCT.findall(text)}
-    return bare | {name for name in opaque if f"DOC\nstruct {name};" not in text}
-
-
-def scripted(version_script: Path) -> dict[str, str]:
-    """Each symbol of the version script, with its newest version."""
-    nodes = re.findall(r"(ISOTOP_[\d.]+) \{(.*?)\}", version_script.read_text(), re.S)
-    return {name: version for version, body in nodes for name in re.findall(r"isotop_[\w*]+", body)}
 
 
 def exported(build: Path) -> list[str]:
@@ -75,51 +38,16 @@ def exported(build: Path) -> list[str]:
     return [name for _, kind, name in map(str.split, rows) if kind != "A"]
 
 
-def members(body: str) -> list[str]:
-    matches = filter(None, (MEMBER.search(part.strip()) for part in body.split(";")))
-    return [name for match in matches if (name := match[1] or match[2]) != "reserved"]
-
-
-def is_row(body: str) -> bool:
-    return body.lstrip().startswith("struct isotop_reading reading;")
-
-
-def accessors(include: Path, symbols: list[str], record: set[str]) -> list[str]:
+def accessors(include: Path, symbols: list[str], promises: set[str]) -> list[str]:
     """How much of its row each version of an accessor vouches for.
 
-    The newest has the row of these headers, and one that is superseded keeps its recorded line. So
+    The newest has the row of these headers, and one that is superseded keeps its released line. So
     a row that grows without a new version loses a line.
     """
-    text = COMMENT.sub("", headers(include))
-    rows = {name: members(body) for _, name, body in STRUCT.findall(text) if is_row(body)}
     newest = dict(symbol.split("@@") for symbol in symbols if "@@" in symbol)
-    return ([f"accessor {name}@{newest.get(name)} gives {len(rows[row])} members of {row}"
-             for row, name in ACCESSOR.findall(text) if row in rows]
-            + [line for line in record
-               if line.startswith("accessor ") and line.split()[1] in symbols])
-
-
-def layouts(include: Path) -> list[str]:
-    """What the compiler makes of every member and constant."""
-    text = COMMENT.sub("", headers(include))
-    lines = []
-    for kind, name, body in STRUCT.findall(text):
-        for member in members(body):
-            lines.append(f'printf("member {name}.{member} at %zu size %zu\\n", '
-                         f"offsetof({kind} {name}, {member}), "
-                         f"sizeof((({kind} {name} *)0)->{member}));")
-        # A host allocates these, so they cannot grow.
-        if not is_row(body):
-            lines.append(f'printf("size {name} %zu\\n", sizeof({kind} {name}));')
-    for name in (enumerator or macro for enumerator, macro in CONSTANT.findall(text)):
-        lines.append(f'printf("constant {name} %#llx\\n", (unsigned long long){name});')
-    with tempfile.TemporaryDirectory() as folder:
-        program = Path(folder, "layouts")
-        source = program.with_suffix(".c")
-        source.write_text("#include <stdio.h>\n#include <isotop/isotop.h>\nint main(void) {\n"
-                          + "\n".join(lines) + "\n}\n")
-        output("cc", "-I", include, "-o", program, source)
-        return output(program).splitlines()
+    return [*abi_versions.accessor_lines(include, newest).values(),
+            *(line for line in promises
+              if line.startswith("accessor ") and line.split()[1] in symbols)]
 
 
 def listed_schema(build: Path) -> Any:
@@ -204,9 +132,10 @@ def json_keys(build: Path) -> list[str]:
 
     columns = column_names(build)
     [snapshot], [grouped] = dump("--demo"), dump("--demo --group-by user")
-    # Nothing in the demo is partial. The command's own row is, as its command line is cut.
-    [cut] = dump("--name isotop-dump --without all --demand commands --set commands.max_bytes=64 "
-                 "--sample-ms 60")
+    # Nothing in the demo is partial. This child's row is, as its command line is cut.
+    with subprocess.Popen(["cat", *"-" * 100], stdin=subprocess.PIPE) as child:
+        [cut] = dump(f"--pid {child.pid} --without all --demand commands --sample-ms 60 "
+                     "--set commands.max_bytes=64")
     rows = [("row", "processes", row) for row in snapshot["processes"] + cut["processes"]]
     rows += [("group", "processes", row) for row in grouped["groups"]]
     rows += [("line", line["table"], line) for line in dump("--demo --events --count 1")]
@@ -251,41 +180,48 @@ def python_names(root: Path, build: Path) -> list[str]:
 
 
 def interface(root: Path, build: Path) -> set[str]:
-    """One line for each promise."""
-    symbols = exported(build)
-    return {FIRST_RELEASE, *(f"symbol {name.replace('@@', '@')}" for name in symbols),
-            *accessors(root / "include", symbols, recorded(root)), *layouts(root / "include"),
+    """One line for each thing that is public."""
+    symbols, promises = exported(build), released(root)
+    return {*(line for line in promises if line.startswith("release ")),
+            *(f"symbol {name.replace('@@', '@')}" for name in symbols),
+            *accessors(root / "include", symbols, promises), *abi_headers.layouts(root / "include"),
             *schema_lines(build), *schema_keys(build), *query_keys(build), *short_forms(build),
             *json_keys(build), *csv_fields(build), *metrics(build), *flags(build),
             *python_names(root, build)}
 
 
 def recorded(root: Path) -> set[str]:
-    path = root / "tests/abi/interface.txt"
-    return set(path.read_text().splitlines()) if path.exists() else set()
+    return set((root / "tests/abi/interface.txt").read_text().splitlines())
 
 
-def dump_types(root: Path, build: Path) -> str:
-    """What abidiff compares: the exported functions, and the public types that they reach."""
-    return output("abidw", "--headers-dir", root / "include/isotop", "--drop-private-types",
-                  "--exported-interfaces-only", "--drop-undefined-syms", "--no-architecture",
-                  "--no-corpus-path", "--no-comp-dir-path", "--no-elf-needed", "--short-locs",
-                  "--no-parameter-names", "--type-id-style", "hash", library(build))
+def write_lines(path: Path, lines: set[str]) -> None:
+    path.write_text("".join(f"{line}\n" for line in sorted(lines)))
 
 
-def main(root: Path, build: Path) -> int:
-    now = interface(root, build)
-    broken = sorted(recorded(root) - now)
-    if broken:
-        print("abi: these promises would be broken:", *broken, sep="\n  ", file=sys.stderr)
-        if any(line.startswith("accessor ") for line in broken):
-            print("abi: a row that grows needs a new version of each accessor; see docs/abi.md",
-                  file=sys.stderr)
-        return 1
-    print(f"abi: {len(now - recorded(root))} lines added to tests/abi/interface.txt")
-    (root / "tests/abi/interface.txt").write_text("".join(f"{line}\n" for line in sorted(now)))
-    return 0
+def record(root: Path, now: set[str]) -> None:
+    if broken := sorted(released(root) - now):
+        sys.exit("\n  ".join(["abi: these promises would be broken:", *broken]))
+    before = recorded(root)
+    for line in sorted(before - now):
+        print(f"abi: dropped, as no release had it: {line}")
+    print(f"abi: {len(now - before)} lines added to tests/abi/interface.txt")
+    write_lines(root / "tests/abi/interface.txt", now)
+
+
+def release(root: Path) -> None:
+    """Make a promise of every recorded line, and keep the headers, which have the types."""
+    version = abi_versions.dotted(abi_versions.next_release(released(root)))
+    if f"version: '{version}." not in (root / "meson.build").read_text():
+        sys.exit(f"abi: the next release is {version}: set the version in meson.build first")
+    shutil.copytree(root / "include", root / f"tests/abi/include-{version}")
+    lines = recorded(root) | {f"release {version}"}
+    for name in "interface.txt", "released.txt":
+        write_lines(root / "tests/abi" / name, lines)
+    print(f"abi: released {version}")
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(__file__).resolve().parent.parent, Path(sys.argv[1])))
+    checkout = Path(__file__).resolve().parent.parent
+    record(checkout, interface(checkout, Path(sys.argv[1])))
+    if sys.argv[2:] == ["release"]:
+        release(checkout)

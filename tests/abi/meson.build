@@ -1,4 +1,4 @@
-# test_abi.py also runs it on other builds of the library.
+# test_abi.py also builds it against other headers and libraries.
 client = executable('abi_client', 'client.c',
   include_directories: include_directories('include'),
   link_with: shared,

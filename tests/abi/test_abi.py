@@ -1,24 +1,31 @@
-"""The guards of the public interface. Each is shown a deliberate break too, and must catch it."""
+"""The guards of the public interface. Each is shown a deliberate break too, and must catch it.
 
-import importlib.util
+They see the public headers and what is built, and nothing of lib/'s own code. Breaks are made in a
+copy of the first release's headers, whose text never changes.
+"""
+
 import os
 import re
 import shutil
 import struct
-import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-spec = importlib.util.spec_from_file_location("abi", ROOT / "tools/abi.py")
-abi = importlib.util.module_from_spec(spec)
-spec.loader.exec_module(abi)
+sys.path.insert(0, str(ROOT / "tools"))
+
+import abi  # noqa: E402
+import abi_headers  # noqa: E402
+import abi_versions  # noqa: E402
+
+FIRST_HEADERS = ROOT / "tests/abi/include"
+FIRST_RELEASE = "release 1.0"
+MORE = "\tuint64_t added_later[3];\n"
 
 recorded_layout = pytest.mark.skipif(struct.calcsize("P") != 8,
                                      reason="the records are those of 64-bit machines")
-ROW = re.compile(r"(^struct \w+ \{\n\tstruct isotop_reading reading;.*?\n)(.*?)^\};", re.S | re.M)
-MORE = "\tuint64_t added_later[3];\n"
 
 
 def edit(path, change):
@@ -29,58 +36,77 @@ def edit(path, change):
 
 @pytest.fixture
 def headers_with(tmp_path):
-    """headers_with(header, old, new): a copy of the public headers with one change."""
+    """headers_with(header, old, new): a copy of the first release's headers with one change."""
     def headers_with(header, old, new):
-        shutil.copytree(ROOT / "include", tmp_path / "include")
+        shutil.copytree(FIRST_HEADERS, tmp_path / "include")
         assert edit(tmp_path / "include/isotop" / header, lambda text: text.replace(old, new, 1))
         return tmp_path / "include"
     return headers_with
 
 
-def build_with_rows(folder, run, replacement):
-    """Build a copy of the library in which every row struct has been changed."""
-    for name in ("include", "lib"):
-        shutil.copytree(ROOT / name, folder / name)
-    shutil.copy(ROOT / "meson_options.txt", folder)
-    (folder / "meson.build").write_text(
-        "".join((ROOT / "meson.build").read_text().partition("subdir('lib')\n")[:2]))
-    assert sum(edit(header, lambda text: ROW.sub(replacement, text))
-               for header in (folder / "include/isotop").iterdir()) > 15
-    # What is private may change in any way.
-    for header, struct_name in (("model/snapshot.h", "isotop_snapshot"),
-                                ("background/background.h", "slot")):
-        start = f"struct {struct_name} {{\n"
-        assert edit(folder / "lib" / header,
-                    lambda text: text.replace(start, start + "char unused[8];\n"))
-    run("meson", "setup", folder / "build", folder, "-Dbuildtype=debug", "-Dbpf=disabled")
-    run("meson", "compile", "-C", folder / "build", "isotop:shared_library")
+def change_rows(original, copy, replacement):
+    """In the replacement, \\1 is a row up to the end of its reading and \\2 is the rest."""
+    names = abi_headers.rows(original)
+    row = re.compile(rf"(^struct (?:{'|'.join(names)}) \{{.*? reading;.*?\n)(.*?)^\}};",
+                     re.S | re.M)
+    assert sum(len(row.findall(path.read_text())) for path in copy.glob("isotop/*.h")) == len(names)
+    for path in copy.glob("isotop/*.h"):
+        edit(path, lambda text: row.sub(replacement, text))
+    return copy
+
+
+@pytest.fixture(scope="module")
+def shifted_rows(tmp_path_factory):
+    """The first release's headers, with a member inserted in every row."""
+    copy = shutil.copytree(FIRST_HEADERS, tmp_path_factory.mktemp("shifted") / "include")
+    return change_rows(FIRST_HEADERS, copy, r"\1" + MORE + r"\2};")
+
+
+@pytest.fixture(scope="module")
+def interface(build_root):
+    return abi.interface(ROOT, build_root)
+
+
+@pytest.fixture(scope="module")
+def future(tmp_path_factory, run, interface):
+    """A built copy of the project, in which this version is released and every row has grown."""
+    folder = tmp_path_factory.mktemp("future") / "libisotop"
+    shutil.copytree(ROOT, folder, ignore=shutil.ignore_patterns(".*", "build", "dist", "inputs"))
+    version = abi_versions.dotted(abi_versions.next_release(abi.released(ROOT)))
+    edit(folder / "meson.build",
+         lambda text: re.sub(r"\bversion: '.*'", f"version: '{version}.0'", text, count=1))
+    abi.write_lines(folder / "tests/abi/interface.txt", interface)
+    abi.release(folder)
+    change_rows(ROOT / "include", folder / "include", r"\1\2" + MORE + "};")
+    abi_versions.write(folder)
+    run("meson", "setup", folder / "build", folder, "-Dbuildtype=plain", "-Dbpf=disabled",
+        "-Dtests=disabled", "-Dwerror=true", "-Db_lto=true")
+    run("ninja", "-C", folder / "build", f"lib/libisotop.so.{version}.0", timeout=900)
     return folder
 
 
-@pytest.fixture(scope="module")
-def longer_rows(tmp_path_factory, run):
-    return build_with_rows(tmp_path_factory.mktemp("longer"), run, r"\1\2" + MORE + "};")
-
-
-@pytest.fixture(scope="module")
-def shifted_rows(tmp_path_factory, run):
-    return build_with_rows(tmp_path_factory.mktemp("shifted"), run, r"\1" + MORE + r"\2};")
-
-
 def test_headers_version_script_and_library_agree(build_root, headers_with):
-    scripted = abi.scripted(ROOT / "lib/isotop.map")
-    newest = dict(name.split("@@") for name in abi.exported(build_root) if "@@" in name)
-    assert newest == scripted
-    assert all("@" in name for name in abi.exported(build_root))
-    assert abi.declared(ROOT / "include") == set(scripted)
+    for path, text in abi_versions.files(ROOT).items():
+        assert path.read_text() == text, "write this with ./dev abi"
+    symbols = abi.exported(build_root)
+    assert {name.replace("@@", "@") for name in symbols} == {
+        f"{name}@ISOTOP_{abi_versions.dotted(version)}"
+        for name, had in abi_versions.versions(ROOT / "include", abi.released(ROOT)).items()
+        for version in had}
+    assert {name.partition("@@")[0] for name in symbols if "@@" in name} == set(
+        abi_headers.functions(ROOT / "include"))
 
-    broken = headers_with("types.h", "isotop_version(", "isotop_release(")
-    assert abi.declared(broken) ^ set(scripted) == {"isotop_version", "isotop_release"}
+    promises = abi.released(ROOT)
+    renamed = abi_versions.versions(headers_with("types.h", "isotop_version(", "isotop_edition("),
+                                    promises)
+    assert "isotop_version" not in renamed
+    assert renamed["isotop_edition"] == [abi_versions.next_release(promises)]
 
 
 def test_static_library_shows_only_public_names(build_root, run):
     listing = run("nm", "-g", "--defined-only", build_root / "lib/libisotop.a").stdout
-    assert set(re.findall(r"^\w+ \w (\S+)", listing, re.M)) == abi.declared(ROOT / "include")
+    assert set(re.findall(r"^\w+ \w (\S+)", listing, re.M)) == set(
+        abi_headers.functions(ROOT / "include"))
 
 
 def test_library_has_no_mutable_globals(build_root, run):
@@ -92,10 +118,12 @@ def test_library_has_no_mutable_globals(build_root, run):
 @pytest.mark.parametrize("header, start, name", [
     ("process.h", "/** The number of processes. */", "isotop_snapshot_process_count"),
     ("selection.h", "/** Immutable.", "isotop_selection"),
+    ("oom.h", "/** Read only on demand.", "ISOTOP_SOURCE_OOM"),
 ])
 def test_every_symbol_is_documented(headers_with, header, start, name):
-    assert abi.undocumented(ROOT / "include") == set()
-    assert abi.undocumented(headers_with(header, start, start.replace("/**", "/*"))) == {name}
+    assert abi_headers.undocumented(ROOT / "include") == set()
+    broken = headers_with(header, start, start.replace("/**", "/*"))
+    assert abi_headers.undocumented(broken) == {name}
 
 
 def test_no_struct_has_hidden_padding(run, headers_with):
@@ -107,10 +135,19 @@ def test_no_struct_has_hidden_padding(run, headers_with):
 
 
 @recorded_layout
-def test_every_recorded_promise_holds_and_every_promise_is_recorded(build_root):
-    now = abi.interface(ROOT, build_root)
-    assert abi.recorded(ROOT) - now == set(), "these promises are broken"
-    assert now - abi.recorded(ROOT) == set(), "record these with ./dev abi"
+def test_every_promise_holds_and_the_record_is_up_to_date(interface):
+    assert abi.released(ROOT) - interface == set(), "these promises are broken"
+    assert interface ^ abi.recorded(ROOT) == set(), "record these with ./dev abi"
+
+
+def test_only_unreleased_lines_can_be_dropped(tmp_path):
+    (tmp_path / "tests/abi").mkdir(parents=True)
+    abi.write_lines(tmp_path / "tests/abi/released.txt", {"flag --old"})
+    abi.write_lines(tmp_path / "tests/abi/interface.txt", {"flag --old", "flag --draft"})
+    abi.record(tmp_path, {"flag --old", "flag --new"})
+    with pytest.raises(SystemExit, match="flag --old"):
+        abi.record(tmp_path, {"flag --new"})
+    assert abi.recorded(tmp_path) == {"flag --old", "flag --new"}
 
 
 @recorded_layout
@@ -122,34 +159,45 @@ def test_every_recorded_promise_holds_and_every_promise_is_recorded(build_root):
      "size isotop_identity 32"),
 ])
 def test_record_catches_a_changed_layout(headers_with, header, old, new, lost):
-    assert lost not in abi.layouts(headers_with(header, old, new))
-    assert lost in abi.recorded(ROOT)
+    assert lost not in abi_headers.layouts(headers_with(header, old, new))
+    assert lost in abi.released(ROOT)
+
+
+@pytest.mark.parametrize("lines, old, new, lost", [
+    (abi.json_keys, '"partial":', '"clipped":', "json row partial"),
+    (abi.json_keys, '"unknown_members":', '"missing_members":', "json group unknown_members"),
+    (abi.csv_fields, "sample_unix", "sample_time", "csv sample_unix"),
+    (abi.schema_keys, '"maximum":', '"highest":', "json listing options.maximum"),
+])
+def test_record_catches_a_key_renamed_in_the_output(build_root, tmp_path, interface, lines, old,
+                                                    new, lost):
+    command = tmp_path / "cli/isotop-dump"
+    command.parent.mkdir()
+    command.write_text(f"#!/bin/sh\n'{build_root}/cli/isotop-dump' \"$@\" | sed 's/{old}/{new}/g'")
+    command.chmod(0o755)
+    assert lost in interface & abi.released(ROOT) and lost not in lines(tmp_path)
 
 
 @pytest.mark.parametrize("lines, old, new, lost", [
     (abi.query_keys, b"group_by\0", b"group_on\0", "query group_by"),
-    (abi.json_keys, b'"partial":[', b'"clipped":[', "json row partial"),
-    (abi.json_keys, b'"unknown_members":{', b'"missing_members":{', "json group unknown_members"),
-    (abi.csv_fields, b"sample_unix\0", b"sample_time\0", "csv sample_unix"),
-    (abi.schema_keys, b'"maximum":', b'"highest":', "json listing options.maximum"),
-    (abi.short_forms, b"virtual_bytes\0", b"rss_percent\0\0\0",
-     "short processes.rss is rss_bytes\nshort processes.virtual is virtual_bytes"),
+    (abi.short_forms, b"virtual_bytes\0", b"rss_percent\0\0\0", "short processes.rss is rss_bytes"),
 ])
-def test_record_catches_a_renamed_key(build_root, tmp_path, lines, old, new, lost):
+def test_record_catches_a_name_changed_in_the_library(build_root, tmp_path, interface, lines, old,
+                                                      new, lost):
     for folder in "cli", "lib":
         (tmp_path / folder).mkdir()
     shutil.copy(build_root / "cli/isotop-dump", tmp_path / "cli")
     abi.library(tmp_path).write_bytes(abi.library(build_root).read_bytes().replace(old, new))
-    assert set(lines(build_root)) - set(lines(tmp_path)) == set(lost.splitlines())
-    assert set(lost.splitlines()) <= abi.recorded(ROOT)
+    assert lost in interface & abi.released(ROOT) and lost not in lines(tmp_path)
 
 
-def test_record_has_the_metrics_of_every_table_that_has_any():
-    writer = (ROOT / "lib/output/prometheus.c").read_text()
-    tables = re.findall(r'^\t\{ "(\w+)", \{', writer, re.M)
+def test_record_has_the_metrics_of_every_table_that_has_any(build_root, interface):
+    """The demo must have rows for each, or its metrics would go unrecorded."""
+    tables = [table for table in abi.column_names(build_root)
+              if abi.demo_output(build_root, f"--prometheus --tables {table}")]
     assert "threads" in tables
     for table in tables:
-        assert any(line.startswith(f"metric isotop_{table}_") for line in abi.recorded(ROOT)), table
+        assert any(line.startswith(f"metric isotop_{table}_") for line in interface), table
 
 
 def test_no_promise_has_the_prefix_of_hosts():
@@ -170,56 +218,56 @@ def test_record_has_what_python_users_may_call(build_root, tmp_path, module, old
     shutil.copytree(ROOT / "bindings/python", tmp_path / "bindings/python",
                     ignore=shutil.ignore_patterns("__pycache__"))
     assert edit(tmp_path / "bindings/python/isotop" / module, lambda text: text.replace(old, new))
-    promised = {line for line in abi.recorded(ROOT) if line.startswith("python ")}
+    promised = {line for line in abi.released(ROOT) if line.startswith("python ")}
     assert promised - set(abi.python_names(tmp_path, build_root)) == {
         f"python {line}" for line in lost}
 
 
-def accessors_broken(include, symbols):
-    record = abi.recorded(ROOT)
-    lost = record - set(abi.accessors(include, symbols, record))
+def accessors_broken(include, symbols, promises):
+    lost = promises - set(abi.accessors(include, symbols, promises))
     return {line.split()[1].partition("@")[0] for line in lost if line.startswith("accessor ")}
 
 
-def test_row_cannot_grow_without_a_new_version_of_its_accessor(build_root, longer_rows):
-    assert accessors_broken(ROOT / "include", abi.exported(build_root)) == set()
-    rows = {row[0].split()[1] for row in ROW.finditer(abi.headers(ROOT / "include"))}
-    assert rows == {line.split()[-1] for line in abi.recorded(ROOT) if line.startswith("accessor ")}
+def test_row_cannot_grow_without_a_new_version_of_its_accessor(build_root, future):
+    accessors = abi_headers.accessors(ROOT / "include")
+    assert set(accessors.values()) == set(abi_headers.rows(ROOT / "include"))
 
-    broken = accessors_broken(longer_rows / "include", abi.exported(longer_rows / "build"))
-    assert {"isotop_snapshot_oom", "isotop_snapshot_socket"} < broken and len(broken) >= len(rows)
+    include, promises = future / "include", abi.released(future)
+    assert accessors_broken(include, abi.exported(build_root), promises) == set(accessors)
+    assert accessors_broken(include, abi.exported(future / "build"), promises) == set()
+    assert {line for line in promises if line.startswith("symbol ")} < {
+        f"symbol {name.replace('@@', '@')}" for name in abi.exported(future / "build")}
 
 
-def test_taking_a_reserved_byte_needs_a_new_version_too(build_root, headers_with):
+def test_taking_a_reserved_byte_needs_a_new_version_too(headers_with):
     include = headers_with("oom.h", "uint8_t reserved[3];", "uint8_t more;\n\tuint8_t reserved[2];")
-    symbols = abi.exported(build_root)
-    assert accessors_broken(include, symbols) == {"isotop_snapshot_oom"}
-
-    older = [name.replace("isotop_snapshot_oom@@", "isotop_snapshot_oom@") for name in symbols]
-    assert accessors_broken(include, [*older, "isotop_snapshot_oom@@ISOTOP_99"]) == set()
+    promises = {FIRST_RELEASE, *(f"symbol {name}@ISOTOP_1.0"
+                                 for name in abi_headers.functions(FIRST_HEADERS)),
+                *(line for line in abi.released(ROOT) if "@ISOTOP_1.0 gives" in line)}
+    assert {name: had for name, had in abi_versions.versions(include, promises).items()
+            if had != [(1, 0)]} == {"isotop_snapshot_oom": [(1, 0), (1, 1)]}
 
 
 def lines_removed_in_history(folder, run):
-    """Of those that the record has held since the oldest commit in which it named the release."""
+    """Of all that were promised since the first release, whose record was abi/interface.txt."""
     log = run("git", "-c", "safe.directory=*", "log", "-p", "--no-renames", "--reverse",
-              "--unified=1000000",
-              "--format=", "--", "abi/interface.txt", "tests/abi/interface.txt",
-              cwd=folder).stdout
+              "--unified=1000000", "--format=", "--", "abi/interface.txt",
+              "tests/abi/released.txt", cwd=folder).stdout
     promised = set()
     for commit in log.split("diff --git "):
         held = set(re.findall(r"^[+ ](\w.*)", commit, re.M))
-        if promised or abi.FIRST_RELEASE in held:
+        if promised or FIRST_RELEASE in held:
             promised |= held
-    return (promised | {abi.FIRST_RELEASE}) - abi.recorded(folder)
+    return (promised | {FIRST_RELEASE}) - abi.released(folder)
 
 
-def test_record_only_grows(run, tmp_path):
+def test_promises_only_grow(run, tmp_path):
     if not (ROOT / ".git").exists():
         pytest.skip("needs the git history")
     assert lines_removed_in_history(ROOT, run) == set()
 
     def commit(*lines):
-        (tmp_path / "tests/abi/interface.txt").write_text("".join(f"{line}\n" for line in lines))
+        (tmp_path / "tests/abi/released.txt").write_text("".join(f"{line}\n" for line in lines))
         run("git", "add", ".", cwd=tmp_path)
         run("git", "-c", "user.name=test", "-c", "user.email=test@invalid", "commit", "-qm",
             "Record", cwd=tmp_path)
@@ -228,35 +276,79 @@ def test_record_only_grows(run, tmp_path):
     (tmp_path / "tests/abi").mkdir(parents=True)
     run("git", "init", "-q", cwd=tmp_path)
     commit("flag --draft", "flag --old")
-    assert commit("flag --old", abi.FIRST_RELEASE) == set()
-    assert commit("flag --old", "flag --new", abi.FIRST_RELEASE) == set()
-    assert commit("flag --new", abi.FIRST_RELEASE) == {"flag --old"}
+    assert commit("flag --old", FIRST_RELEASE) == set()
+    assert commit("flag --old", "flag --new", FIRST_RELEASE) == set()
+    assert commit("flag --new", FIRST_RELEASE) == {"flag --old"}
     # Naming the release anew does not start the history again.
-    assert commit() == {"flag --old", "flag --new", abi.FIRST_RELEASE}
-    assert commit(abi.FIRST_RELEASE) == {"flag --old", "flag --new"}
+    assert commit() == {"flag --old", "flag --new", FIRST_RELEASE}
+    assert commit(FIRST_RELEASE) == {"flag --old", "flag --new"}
 
 
-def abidiff(root, build, scratch):
-    (scratch / "now.abi").write_text(abi.dump_types(root, build))
-    return subprocess.run(["abidiff", "--no-added-syms", "--leaf-changes-only", "--suppressions",
-                           ROOT / "tests/abi/growth.abignore",
-                           ROOT / "tests/abi/libisotop.abi", scratch / "now.abi"], capture_output=True, encoding="utf-8")
+def types_changed(old, new):
+    return {name for name, _ in abi_headers.types(old).items() - abi_headers.types(new).items()}
 
 
-@recorded_layout
-def test_abidiff_allows_only_growth(build_root, longer_rows, shifted_rows, tmp_path):
-    for root, build in (ROOT, build_root), (longer_rows, longer_rows / "build"):
-        result = abidiff(root, build, tmp_path)
-        assert result.returncode == 0, result.stdout + result.stderr
-    result = abidiff(shifted_rows, shifted_rows / "build", tmp_path)
-    assert result.returncode & 4 and "isotop_process" in result.stdout
+def layouts_changed(old, new):
+    return {line.split()[1]
+            for line in set(abi_headers.layouts(old)) - set(abi_headers.layouts(new))}
 
 
-def test_client_of_the_first_release_runs(build_root, longer_rows, shifted_rows, run):
-    def run_on(build, status):
-        return run(build_root / "tests/abi/abi_client", status=status,
-                   env={**os.environ, "LD_PRELOAD": str(abi.library(build))})
+def test_rows_may_grow_only_at_the_end(future, shifted_rows):
+    for root in ROOT, future:
+        for release in root.glob("tests/abi/include*"):
+            assert types_changed(release, root / "include") == set()
+            assert layouts_changed(release, root / "include") == set()
+    assert "isotop_process.pid" in layouts_changed(FIRST_HEADERS, shifted_rows)
 
-    run_on(build_root, 0)
-    run_on(longer_rows / "build", 0)
-    assert "the client found this false" in run_on(shifted_rows / "build", 1).stderr
+
+@pytest.mark.parametrize("header, old, new", [
+    ("oom.h", "uint8_t reserved[3];", "uint8_t more;\n\tuint8_t reserved[2];"),
+    ("oom.h", "uint8_t reserved[3];", "uint8_t more;\n\tuint8_t reserved[2];\n" + MORE),
+    ("types.h", "uint8_t reserved[5];", "uint8_t more;\n\tuint8_t reserved[4];"),
+    ("schema.h", "uint64_t reserved[2];", "uint64_t more;\n\tuint64_t reserved[1];"),
+])
+def test_reserved_members_may_be_taken(headers_with, header, old, new):
+    include = headers_with(header, old, new)
+    assert types_changed(FIRST_HEADERS, include) == layouts_changed(FIRST_HEADERS, include) == set()
+
+
+@pytest.mark.parametrize("header, old, new, changed", [
+    ("oom.h", "size_t process);", "int process);", "isotop_snapshot_oom"),
+    ("types.h", "int64_t isotop_now_ns", "double isotop_now_ns", "isotop_now_ns"),
+    ("oom.h", "int32_t oom_score;", "float oom_score;", "isotop_oom.oom_score"),
+    ("source.h", "(*teardown)(void *state)", "(*teardown)(int state)", "isotop_source.teardown"),
+])
+def test_a_changed_type_is_caught(headers_with, header, old, new, changed):
+    assert types_changed(FIRST_HEADERS, headers_with(header, old, new)) == {changed}
+
+
+@pytest.fixture
+def run_client(run, tmp_path):
+    """run_client(headers, the build to link with, the build to run on, status): its errors."""
+    def run_client(include, linked, loaded, status):
+        run("cc", "-I", include, ROOT / "tests/abi/client.c", abi.library(linked), "-o",
+            tmp_path / "client")
+        return run(tmp_path / "client", status=status,
+                   env={**os.environ, "LD_LIBRARY_PATH": str(loaded / "lib")}).stderr
+    return run_client
+
+
+def test_client_of_the_first_release_runs(build_root, future, shifted_rows, run_client, tmp_path,
+                                          run):
+    # A stand-in for that release's library, so that the client asks for the symbols' old versions.
+    first = tmp_path / "first"
+    abi.library(first).parent.mkdir(parents=True)
+    (first / "map").write_text("ISOTOP_1.0 { *; };")
+    run("cc", "-shared", f"-Wl,-soname,libisotop.so.1,--version-script={first}/map", "-o",
+        abi.library(first), "-xc", "-",
+        input="".join(f"void {name}(void) {{}}\n" for name in abi_headers.functions(FIRST_HEADERS)))
+
+    run_client(FIRST_HEADERS, first, build_root, 0)
+    run_client(FIRST_HEADERS, first, future / "build", 0)
+    assert "the client found this false" in run_client(shifted_rows, first, build_root, 1)
+
+
+def test_loader_refuses_a_client_of_longer_rows(build_root, future, run_client):
+    version = abi_versions.dotted(abi_versions.next_release(abi.released(future)))
+    assert f"ISOTOP_{version}' not found" in run_client(future / "include", future / "build",
+                                                        build_root, 1)
