@@ -33,5 +33,15 @@ build() {
 	if [ ! -e "$folder/build.ninja" ]; then
 		log=$(meson setup "$folder" "$root" "$@" 2>&1) || { echo "$log"; return 1; }
 	fi
-	log=$(ninja -C "$folder" 2>&1) || { echo "$log"; return 1; }
+	log=$(ninja -C "$folder" 2>&1) || { echo "$log" | grep -v '^\[[0-9]*/'; return 1; }
 }
+
+# run_pytest FOLDER REPORT: run a folder's tests on $ISOTOP_BUILD, in a sandbox of their own.
+run_pytest() (
+	# A user is root in the sandbox, and would meet the real root's folder for pytest.
+	scratch=$(mktemp -d)
+	trap 'rm -rf "$scratch"' EXIT
+	ISOTOP_LIBRARY=$ISOTOP_BUILD/lib/libisotop.so.1 PYTHONPATH=$root/bindings/python \
+		"$root/tests/sandbox" "$PYTHON" -m pytest -q -rs -p no:cacheprovider "$1" \
+		--basetemp "$scratch" --junit-xml "$2"
+)

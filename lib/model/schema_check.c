@@ -48,7 +48,7 @@ static const char *column_problem(const struct isotop_table *table, const struct
 		return "needs a name and a state of lower-case letters, digits and '_'";
 	if (!size || (column->flags & ISOTOP_DERIVED))
 		return "has no type that can be stored";
-	if (column->offset < head || column->offset % size ||
+	if (column->offset < head || column->offset % LEAST(size, _Alignof(int64_t)) ||
 	    column->offset + size > table->row_size)
 		return "is misaligned, outside its row, or on the reading that starts it";
 	if (column->state_offset && (!column->state || column->state_offset < head ||

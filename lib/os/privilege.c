@@ -1,21 +1,8 @@
 #include "os/privilege.h"
 
 #include <stdio.h>
-#include <sys/capability.h>
 
 #include "util/text.h"
-
-bool capability_held(const char *name)
-{
-	cap_t held = cap_get_proc();
-	cap_flag_value_t flag = CAP_CLEAR;
-	cap_value_t value;
-
-	if (held && cap_from_name(name, &value) == 0)
-		cap_get_flag(held, value, CAP_EFFECTIVE, &flag);
-	cap_free(held);
-	return flag == CAP_SET;
-}
 
 void capability_advise(const char *names, struct buffer *reason)
 {

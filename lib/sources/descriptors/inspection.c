@@ -46,12 +46,8 @@ int inspection_stat(struct inspection *inspection, int32_t fd, struct statx *sta
 	}
 	if (open_links(inspection) < 0)
 		return inspection->links;
-
-	int result =
-		statx(inspection->links, fd_name(fd).text, AT_STATX_DONT_SYNC | AT_NO_AUTOMOUNT,
-		      STATX_TYPE | STATX_NLINK | STATX_INO | STATX_SIZE, status);
-
-	return result < 0 ? last_error() : 0;
+	return file_status(inspection->links, fd_name(fd).text,
+			   STATX_TYPE | STATX_NLINK | STATX_INO | STATX_SIZE, status);
 }
 
 int inspection_access(struct inspection *inspection, int32_t fd, uint16_t *access)
