@@ -5,10 +5,11 @@
 
 #include "bpf/iterator.h"
 
-void file_listing_open(struct file_listing *listing, int program, int32_t pid, struct buffer *chunk)
+void file_listing_open(struct file_listing *listing, const struct feature *files, int32_t pid,
+		       struct buffer *chunk)
 {
-	CLEANUP(close_fd) int link = iterator_attach(program, pid);
-	int iterator = link < 0 ? link : iterator_open(link);
+	CLEANUP(close_fd) int link = feature_link_iterator(files, 0, pid);
+	int iterator = link < 0 ? link : iterator_open(files, link);
 
 	*listing = (struct file_listing){ iterator, LEAST(iterator, 0), pid == 0, .chunk = chunk };
 	buffer_clear(chunk);

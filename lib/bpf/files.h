@@ -1,8 +1,8 @@
 /* Descriptors as the BPF task_file iterator lists them. */
 #pragma once
 
+#include "bpf/feature.h"
 #include "bpf/programs/records.h"
-#include "util/buffer.h"
 
 /* Begin with file_listing_open() and end with file_listing_close(). */
 struct file_listing {
@@ -16,7 +16,7 @@ struct file_listing {
 
 /* Of a process's main thread, or with `pid` 0 of all. `chunk` is room that can serve many listings.
  */
-void file_listing_open(struct file_listing *listing, int program, int32_t pid,
+void file_listing_open(struct file_listing *listing, const struct feature *files, int32_t pid,
 		       struct buffer *chunk);
 
 /*

@@ -1,45 +1,11 @@
 #include "bpf/iterator.h"
 
-#include <sys/syscall.h>
+/* From <linux/bpf.h>, where older headers lack it. */
+enum { ITER_CREATE = 33 };
 
-#include "scan/scan.h"
-
-/* The part of <linux/bpf.h> that is needed here, as older headers lack it. */
-enum { LINK_CREATE = 28, ITER_CREATE = 33 };
-enum { TRACE_ITER = 28 };
-
-struct link_request {
-	uint32_t program;
-	uint32_t target;
-	uint32_t attach_type;
-	uint32_t flags;
-	uint64_t filter;
-	uint32_t filter_size;
-	uint32_t reserved;
-};
-
-int bpf_request(int command, const void *request, size_t size)
+int iterator_open(const struct feature *feature, int link)
 {
-	long result = syscall(SYS_bpf, command, request, size);
-
-	return result < 0 ? last_error() : (int)result;
-}
-
-int iterator_attach(int program, int32_t tid)
-{
-	const struct link_request request = {
-		.program = (uint32_t)program,
-		.attach_type = TRACE_ITER,
-		.filter = tid ? (uintptr_t)&tid : 0,
-		.filter_size = tid ? sizeof(tid) : 0,
-	};
-
-	return bpf_request(LINK_CREATE, &request, sizeof(request));
-}
-
-int iterator_open(int link)
-{
-	return bpf_request(ITER_CREATE, &link, sizeof(link));
+	return feature_request(feature, ITER_CREATE, &link, sizeof(link));
 }
 
 /* The kernel fills eight pages at a time. With room for them all, it hands over whole records. */
@@ -63,32 +29,13 @@ int iterator_read(int iterator, struct buffer *records)
 	return (int)size;
 }
 
-int iterator_read_all(int link, struct buffer *records)
+int iterator_read_all(const struct feature *feature, struct buffer *records)
 {
-	CLEANUP(close_fd) int iterator = iterator_open(link);
+	CLEANUP(close_fd) int iterator = iterator_open(feature, feature->links[0]);
 	int size = iterator < 0 ? iterator : 1;
 
 	buffer_clear(records);
 	while (size > 0)
 		size = iterator_read(iterator, records);
 	return size;
-}
-
-int iterator_load(struct isotop_scan *scan, enum program program)
-{
-	CLEANUP(buffer_free) struct buffer reason = { 0 };
-	const char *path = isotop_scan_option_text(scan, "frame_path");
-
-	if ((strcmp(path, "auto") != 0 && strcmp(path, "bpf") != 0) ||
-	    !scan_procfs(scan)->own_namespace)
-		return -EOPNOTSUPP;
-
-	int result = atomic_exchange(&scan_spare_programs(scan)->fds[program], -1);
-
-	if (result < 0)
-		result = program_load(program, 0, NULL, &reason);
-	/* What keeps every program from loading is in `frame_path_reason` already. */
-	if (result < 0 && result != -EPERM && result != -EOPNOTSUPP)
-		scan_note_fallback(scan, buffer_text(&reason));
-	return result;
 }

@@ -3,41 +3,22 @@
 
 #include <bpf/libbpf.h>
 
-#include "bpf/iterator.h"
-#include "bpf/programs/records.h"
 #include "os/file.h"
 #include "os/library.h"
 #include "os/privilege.h"
 
 #define LIBBPF "libbpf.so.1"
 #define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
-#define FINGERPRINTS (1U << PROGRAM_FILE_FINGERPRINTS | 1U << PROGRAM_SURROUNDING_FINGERPRINTS)
-
-static const _Alignas(8) unsigned char with_fingerprints[] = {
-#include "with_fingerprints.bytes.h"
-};
-
-/*
- * The fingerprints call a function that Linux 6.1 lacks. libbpf looks for it in every module even
- * if they are not to be loaded, and an older one then fails without CAP_SYS_ADMIN.
- */
-static const _Alignas(8) unsigned char without_fingerprints[] = {
-#include "without_fingerprints.bytes.h"
-};
-
-static const char *const names[PROGRAM_COUNT] = {
-	[PROGRAM_TASKS] = "isotop_tasks",
-	[PROGRAM_FILES] = "isotop_files",
-	[PROGRAM_FILE_FINGERPRINTS] = "isotop_file_fingerprints",
-	[PROGRAM_SURROUNDING_FINGERPRINTS] = "isotop_surrounding_fingerprints",
-};
 
 /* clang-format off */
 #define EACH(FUNCTION) \
 	FUNCTION(libbpf_set_print) \
 	FUNCTION(bpf_object__open_mem) \
 	FUNCTION(bpf_object__find_map_by_name) \
-	FUNCTION(bpf_map__set_initial_value) \
+	FUNCTION(bpf_object__next_map) \
+	FUNCTION(bpf_map__is_internal) \
+	FUNCTION(bpf_map__fd) \
+	FUNCTION(bpf_object__next_program) \
 	FUNCTION(bpf_object__load) \
 	FUNCTION(bpf_map__set_autocreate) \
 	FUNCTION(bpf_object__find_program_by_name) \
@@ -65,7 +46,7 @@ static bool find_functions(void *library, struct libbpf *libbpf)
  * Load a program of three instructions that needs the same privilege as ours, and Linux 5.11.
  * Without both, libbpf would raise the host's limit on locked memory before it failed.
  */
-static int try_the_kernel(void)
+static int try_the_kernel(const struct feature *probe)
 {
 	const struct bpf_insn code[] = {
 		{ .code = BPF_JMP | BPF_CALL, .imm = BPF_FUNC_get_current_task_btf },
@@ -80,18 +61,23 @@ static int try_the_kernel(void)
 	request.insn_cnt = COUNT_OF(code);
 	request.license = (uintptr_t) "Dual MIT/GPL";
 
-	CLEANUP(close_fd) int fd = bpf_request(BPF_PROG_LOAD, &request, sizeof(request));
+	CLEANUP(close_fd) int fd = feature_request(probe, BPF_PROG_LOAD, &request, sizeof(request));
 
 	return LEAST(fd, 0);
 }
 
-/* The capabilities come first, as a seccomp filter may kill a service that calls bpf(2). */
-static int check_requirements(struct buffer *reason)
+static int check_requirements(bool ignores_seccomp, struct buffer *reason)
 {
+	const struct feature probe = { .ignores_seccomp = ignores_seccomp };
+
 	if (!capability_held("CAP_SYS_ADMIN") &&
 	    !(capability_held("CAP_BPF") && capability_held("CAP_PERFMON"))) {
 		buffer_add(reason, "BPF ");
 		capability_advise("CAP_BPF CAP_PERFMON", reason);
+		return -EPERM;
+	}
+	if (feature_is_barred(&probe)) {
+		buffer_add(reason, feature_barred_reason);
 		return -EPERM;
 	}
 	if (access(KERNEL_TYPES, R_OK) < 0) {
@@ -99,7 +85,7 @@ static int check_requirements(struct buffer *reason)
 		return -EOPNOTSUPP;
 	}
 
-	int error = try_the_kernel();
+	int error = try_the_kernel(&probe);
 
 	if (error_is_refusal(error))
 		buffer_add(reason, "the kernel refuses BPF: look for a user namespace, "
@@ -110,80 +96,148 @@ static int check_requirements(struct buffer *reason)
 	return error;
 }
 
-static int choose(const struct libbpf *libbpf, struct bpf_object *object, unsigned wanted,
-		  int64_t max_idle_ns)
+/* The set of features whose programs are in an object. */
+static unsigned features_in(const struct libbpf *libbpf, const struct bpf_object *object)
 {
-	const struct task_settings settings = { max_idle_ns };
-	struct bpf_map *constants = libbpf->bpf_object__find_map_by_name(object, ".rodata");
-	struct bpf_map *memories = libbpf->bpf_object__find_map_by_name(object, "memories");
+	unsigned held = 0;
 
-	if (!constants || !memories)
-		return -ENOENT;
-	for (enum program program = 0; program < PROGRAM_COUNT; program++) {
-		struct bpf_program *found =
-			libbpf->bpf_object__find_program_by_name(object, names[program]);
+	for (enum feature_id id = 0; id < FEATURE_COUNT; id++) {
+		const char *name = feature_declarations[id].programs[0].name;
 
-		if (found)
-			libbpf->bpf_program__set_autoload(found, wanted & 1U << program);
+		if (name && libbpf->bpf_object__find_program_by_name(object, name))
+			held |= FEATURE_BIT(id);
 	}
-	libbpf->bpf_map__set_autocreate(memories, wanted & 1U << PROGRAM_TASKS);
-	return libbpf->bpf_map__set_initial_value(constants, &settings, sizeof(settings));
+	return held;
 }
 
-/* Each of `fds` that is wanted gets a descriptor, or a negative errno. */
-static int load_object(const struct libbpf *libbpf, unsigned wanted, int64_t max_idle_ns, int *fds)
+/* Open the first object that holds all of `wanted`. `older` gets what the object before holds. */
+static int open_object(const struct libbpf *libbpf, unsigned wanted, struct bpf_object **out,
+		       unsigned *older)
 {
-	struct bpf_object *object =
-		wanted & FINGERPRINTS ?
-			libbpf->bpf_object__open_mem(with_fingerprints, sizeof(with_fingerprints),
-						     NULL) :
-			libbpf->bpf_object__open_mem(without_fingerprints,
-						     sizeof(without_fingerprints), NULL);
+	*older = 0;
+	for (const struct embedded_object *next = embedded_objects; next->bytes; next++) {
+		*out = libbpf->bpf_object__open_mem(next->bytes, next->size, NULL);
+		if (!*out)
+			return last_error();
 
-	if (!object)
-		return last_error();
+		unsigned held = features_in(libbpf, *out);
 
-	int error = choose(libbpf, object, wanted, max_idle_ns);
+		if (!(wanted & ~held))
+			return 0;
+		*older = held;
+		libbpf->bpf_object__close(*out);
+	}
+	return -ENOENT;
+}
 
+/* The internal maps hold the global variables of every feature in the object. */
+static void deselect_all(const struct libbpf *libbpf, struct bpf_object *object)
+{
+	for (struct bpf_program *program = NULL;
+	     (program = libbpf->bpf_object__next_program(object, program));)
+		libbpf->bpf_program__set_autoload(program, false);
+	for (struct bpf_map *map = NULL; (map = libbpf->bpf_object__next_map(object, map));)
+		libbpf->bpf_map__set_autocreate(map, libbpf->bpf_map__is_internal(map));
+}
+
+static int select_feature(const struct libbpf *libbpf, struct bpf_object *object,
+			  const struct feature_declaration *declared)
+{
+	for (size_t i = 0; i < MAX_FEATURE_PROGRAMS && declared->programs[i].name; i++) {
+		struct bpf_program *program = libbpf->bpf_object__find_program_by_name(
+			object, declared->programs[i].name);
+
+		if (!program)
+			return -ENOENT;
+		libbpf->bpf_program__set_autoload(program, true);
+	}
+	for (size_t i = 0; i < MAX_FEATURE_MAPS && declared->maps[i].name; i++) {
+		struct bpf_map *map =
+			libbpf->bpf_object__find_map_by_name(object, declared->maps[i].name);
+
+		if (!map)
+			return -ENOENT;
+		libbpf->bpf_map__set_autocreate(map, true);
+	}
+	return 0;
+}
+
+static int copy_fd(int fd, int *copy)
+{
+	*copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	return *copy < 0 ? last_error() : 0;
+}
+
+/* The copies keep the programs and their maps in the kernel after the object is closed. */
+static int copy_descriptors(const struct libbpf *libbpf, const struct bpf_object *object,
+			    struct feature *feature)
+{
+	const struct feature_declaration *declared = feature->declaration;
+	int error = 0;
+
+	for (size_t i = 0; !error && i < MAX_FEATURE_PROGRAMS && declared->programs[i].name; i++)
+		error = copy_fd(libbpf->bpf_program__fd(libbpf->bpf_object__find_program_by_name(
+					object, declared->programs[i].name)),
+				&feature->programs[i]);
+	for (size_t i = 0; !error && i < MAX_FEATURE_MAPS && declared->maps[i].name; i++) {
+		if (!declared->maps[i].kernel_only)
+			error = copy_fd(libbpf->bpf_map__fd(libbpf->bpf_object__find_map_by_name(
+						object, declared->maps[i].name)),
+					&feature->maps[i]);
+	}
+	return error;
+}
+
+/* Load all of the set `wanted`, or none. `older` is as for open_object(). */
+static int load_set(const struct libbpf *libbpf, unsigned wanted, bool ignores_seccomp,
+		    struct feature **loaded, unsigned *older)
+{
+	struct bpf_object *object;
+	int error = open_object(libbpf, wanted, &object, older);
+
+	if (error)
+		return error;
+	deselect_all(libbpf, object);
+	for (enum feature_id id = 0; !error && id < FEATURE_COUNT; id++) {
+		if (wanted & FEATURE_BIT(id))
+			error = select_feature(libbpf, object, &feature_declarations[id]);
+	}
 	if (!error)
 		error = libbpf->bpf_object__load(object);
-	for (enum program program = 0; !error && program < PROGRAM_COUNT; program++) {
-		if (!(wanted & 1U << program))
+	for (enum feature_id id = 0; !error && id < FEATURE_COUNT; id++) {
+		if (!(wanted & FEATURE_BIT(id)))
 			continue;
-
-		/* The copy keeps the program and its maps in the kernel. */
-		int fd = fcntl(libbpf->bpf_program__fd(libbpf->bpf_object__find_program_by_name(
-				       object, names[program])),
-			       F_DUPFD_CLOEXEC, 0);
-
-		fds[program] = fd < 0 ? last_error() : fd;
+		loaded[id] = feature_new(id, ignores_seccomp);
+		error = loaded[id] ? copy_descriptors(libbpf, object, loaded[id]) : -ENOMEM;
+	}
+	for (enum feature_id id = 0; error && id < FEATURE_COUNT; id++) {
+		feature_free(loaded[id]);
+		loaded[id] = NULL;
 	}
 	libbpf->bpf_object__close(object);
 	return error;
 }
 
-static int load_with_spares(const struct libbpf *libbpf, enum program program, int64_t max_idle_ns,
-			    struct spare_programs *spares)
+/* One program that does not load fails all: leave out the features for the newest Linux in turn. */
+static int load_what_loads(const struct libbpf *libbpf, enum feature_id id, unsigned ahead,
+			   bool ignores_seccomp, struct feature **loaded)
 {
-	unsigned extra = spares ? spares->wanted & ~(1U << program) : 0;
-	int fds[PROGRAM_COUNT];
+	unsigned older;
 	int error;
 
-	/* One that does not load fails them all: try without the fingerprints, and then alone. */
-	while ((error = load_object(libbpf, extra | 1U << program, max_idle_ns, fds)) && extra)
-		extra = extra & FINGERPRINTS ? extra & ~FINGERPRINTS : 0;
-	for (enum program spare = 0; !error && spare < PROGRAM_COUNT; spare++) {
-		if (extra & 1U << spare)
-			atomic_store(&spares->fds[spare], fds[spare]);
-	}
-	return error ? error : fds[program];
+	ahead &= ~FEATURE_BIT(id);
+	while ((error = load_set(libbpf, ahead | FEATURE_BIT(id), ignores_seccomp, loaded,
+				 &older)) &&
+	       ahead)
+		ahead = ahead & ~older ? ahead & older : 0;
+	return error;
 }
 
-int program_load(enum program program, int64_t max_idle_ns, struct spare_programs *spares,
-		 struct buffer *reason)
+int features_load(enum feature_id id, unsigned ahead, bool ignores_seccomp,
+		  struct feature *loaded[FEATURE_COUNT], struct buffer *reason)
 {
 	struct libbpf libbpf;
-	int result = check_requirements(reason);
+	int result = check_requirements(ignores_seccomp, reason);
 
 	if (result)
 		return result;
@@ -195,7 +249,7 @@ int program_load(enum program program, int64_t max_idle_ns, struct spare_program
 		/* libbpf has one printer for the whole process. A host gets its own back. */
 		libbpf_print_fn_t printer = libbpf.libbpf_set_print(NULL);
 
-		result = load_with_spares(&libbpf, program, max_idle_ns, spares);
+		result = load_what_loads(&libbpf, id, ahead, ignores_seccomp, loaded);
 		if (hosts && printer)
 			libbpf.libbpf_set_print(printer);
 		if (result < 0)

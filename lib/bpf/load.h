@@ -1,35 +1,23 @@
-/* Loading the embedded BPF programs. */
+/* Between feature.c and the code that loads the embedded programs. */
 #pragma once
 
-#include "util/buffer.h"
+#include "bpf/feature.h"
 
-enum program {
-	PROGRAM_TASKS,
-	PROGRAM_FILES,
-	PROGRAM_FILE_FINGERPRINTS,
-	PROGRAM_SURROUNDING_FINGERPRINTS,
-	PROGRAM_COUNT
+/* A compiled BPF object. Each holds the programs of those before it, and more. */
+struct embedded_object {
+	const void *bytes;
+	size_t size;
 };
 
-/* Programs that were loaded ahead. Any thread may take one, by exchanging it for -1. */
-struct spare_programs {
-	unsigned wanted; /* A bit for each. */
-	atomic_int fds[PROGRAM_COUNT];
-};
+/* Made by the build. The last entry has no bytes. */
+extern const struct embedded_object embedded_objects[];
 
-/* Close all but those with a bit in `kept`. */
-static inline void spare_programs_close(struct spare_programs *spares, unsigned kept)
-{
-	for (enum program program = 0; program < PROGRAM_COUNT; program++) {
-		if (!(kept & 1U << program))
-			close_fd(&(int){ atomic_exchange(&spares->fds[program], -1) });
-	}
-}
+/* With no descriptors yet. NULL without memory. */
+struct feature *feature_new(enum feature_id id, bool ignores_seccomp);
 
 /*
- * Returns the descriptor of the loaded program, or a negative errno after adding the cause to
- * `reason`. `max_idle_ns` is for the task program. Most of the time and memory that a load takes
- * go into the kernel's types, so it also loads the wanted `spares` where it can. They may be NULL.
+ * Load a feature, and those of the set `ahead` that load with it, into their places in `loaded`,
+ * which are NULL before. On failure the cause is added to `reason`.
  */
-int program_load(enum program program, int64_t max_idle_ns, struct spare_programs *spares,
-		 struct buffer *reason);
+int features_load(enum feature_id id, unsigned ahead, bool ignores_seccomp,
+		  struct feature *loaded[FEATURE_COUNT], struct buffer *reason);

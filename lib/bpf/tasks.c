@@ -7,23 +7,32 @@
 /* The kernel's priorities run from 0 to 139; `stat` counts from here, and nice 0 is 20 more. */
 #define FIRST_NORMAL_PRIORITY 100
 
-int tasks_open(struct tasks *tasks, int64_t max_idle_ns, struct spare_programs *spares,
-	       struct buffer *reason)
-{
-	CLEANUP(close_fd) int program = program_load(PROGRAM_TASKS, max_idle_ns, spares, reason);
+enum { SETTINGS_MAP };
 
-	*tasks = (struct tasks){ .link = program < 0 ? program : iterator_attach(program, 0),
-				 .list = VECTOR(struct task_entry) };
-	if (program >= 0 && tasks->link < 0)
-		buffer_format(reason, "the BPF program cannot be attached: %s",
-			      error_text(tasks->link));
-	return LEAST(tasks->link, 0);
+int tasks_open(struct tasks *tasks, int64_t max_idle_ns, struct feature_loader *loader,
+	       unsigned ahead, struct buffer *reason)
+{
+	*tasks = (struct tasks){ .list = VECTOR(struct task_entry) };
+
+	int error = feature_open(loader, FEATURE_TASKS, ahead, &tasks->feature, reason);
+
+	if (error)
+		return error;
+	error = feature_map_write(tasks->feature, SETTINGS_MAP, &(uint32_t){ 0 },
+				  &(struct task_settings){ max_idle_ns });
+	if (error)
+		buffer_format(reason, "the BPF program cannot be set up: %s", error_text(error));
+	else
+		error = feature_attach(tasks->feature, reason);
+	if (error)
+		tasks_close(tasks);
+	return error;
 }
 
 void tasks_close(struct tasks *tasks)
 {
-	close_fd(&tasks->link);
-	tasks->link = -1;
+	feature_free(tasks->feature);
+	tasks->feature = NULL;
 	buffer_free(&tasks->records);
 	vector_free(&tasks->list);
 }
@@ -131,7 +140,7 @@ int tasks_parse(struct tasks *tasks)
 
 int tasks_read(struct tasks *tasks)
 {
-	int error = iterator_read_all(tasks->link, &tasks->records);
+	int error = iterator_read_all(tasks->feature, &tasks->records);
 
 	tasks->list.count = 0;
 	return error ? error : tasks_parse(tasks);
@@ -201,7 +210,6 @@ void task_to_stat(const struct process_record *record, const struct proc_stat *b
 		.major_faults = record->main.used.major_faults,
 		.children_faults = record->children_faults,
 		.virtual_bytes = record->virtual_pages * procfs->page_bytes,
-		.rss_pages = (uint64_t)record->rss_pages,
 		.ppid = record->ppid,
 		.process_group = record->process_group,
 		.session = record->session,
@@ -216,4 +224,20 @@ void task_to_stat(const struct process_record *record, const struct proc_stat *b
 	};
 	memcpy(stat->name, record->name, strnlen(record->name, sizeof(record->name)));
 	split_run_time(record, before, tick_ns, stat);
+}
+
+struct proc_statm task_to_statm(const struct process_record *record, const struct procfs *procfs,
+				bool summed)
+{
+	const struct resident_pages *pages = summed ? &record->summed : &record->estimated;
+	uint64_t page = procfs->page_bytes;
+
+	return (struct proc_statm){
+		.virtual_pages = record->virtual_pages,
+		.resident_pages = pages->shared + pages->anonymous,
+		.shared_pages = pages->shared,
+		.text_pages = (record->code_end + page - 1) / page - record->code_start / page,
+		.data_pages = record->data_pages,
+		.state = ISOTOP_STATE_KNOWN,
+	};
 }

@@ -1,7 +1,7 @@
 /* The process table as one pass of the BPF task iterator gives it. */
 #pragma once
 
-#include "bpf/load.h"
+#include "bpf/feature.h"
 #include "bpf/programs/records.h"
 #include "os/proc_stat.h"
 #include "os/procfs.h"
@@ -16,14 +16,14 @@ struct task_entry {
 };
 
 struct tasks {
-	int link;
+	struct feature *feature; /* NULL unless it is open. */
 	struct buffer records;
 	struct vector list; /* Of struct task_entry, in the order of their pids. */
 };
 
-/* On failure the cause is added to `reason`. Close it either way. */
-int tasks_open(struct tasks *tasks, int64_t max_idle_ns, struct spare_programs *spares,
-	       struct buffer *reason);
+/* `ahead` and `reason` are as for feature_open(). */
+int tasks_open(struct tasks *tasks, int64_t max_idle_ns, struct feature_loader *loader,
+	       unsigned ahead, struct buffer *reason);
 void tasks_close(struct tasks *tasks);
 
 /* Make a pass. */
@@ -50,3 +50,8 @@ const struct process_record *task_details(const struct task_entry *task);
 /* What `stat` would say. `before` is its last reading of the same process, or all zero. */
 void task_to_stat(const struct process_record *record, const struct proc_stat *before,
 		  const struct procfs *procfs, struct proc_stat *stat);
+
+/* What `statm` would say, on a kernel that sums the per-CPU counters for it or on one that does
+ * not. */
+struct proc_statm task_to_statm(const struct process_record *record, const struct procfs *procfs,
+				bool summed);

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <sys/capability.h>
+#include <sys/prctl.h>
 
 #include "util/text.h"
 
@@ -32,4 +33,12 @@ void capability_advise(const char *names, struct buffer *reason)
 	if (!lacking)
 		buffer_add(reason, "no capability is lacking, so look for a security module, "
 				   "a user namespace or a read that failed");
+}
+
+bool seccomp_filters_thread(void)
+{
+	int mode = prctl(PR_GET_SECCOMP);
+
+	/* A kernel without seccomp gives EINVAL. Any other error is the work of a filter. */
+	return mode > 0 || (mode < 0 && errno != EINVAL);
 }

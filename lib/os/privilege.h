@@ -1,4 +1,4 @@
-/* The capabilities of the calling thread, by names such as "CAP_SYS_PTRACE". */
+/* What the calling thread may do. Capabilities go by names such as "CAP_SYS_PTRACE". */
 #pragma once
 
 #include "util/buffer.h"
@@ -7,3 +7,10 @@ bool capability_held(const char *name);
 
 /* Add the words that end a reason: which of these capabilities we lack, or that we lack none. */
 void capability_advise(const char *names, struct buffer *reason);
+
+/*
+ * Whether this thread is under a seccomp filter. A filter cannot be examined and may kill the
+ * process, so ask before each system call that is outside systemd's set `@system-service`. Do not
+ * keep the answer: a host can add a filter at any time.
+ */
+bool seccomp_filters_thread(void);

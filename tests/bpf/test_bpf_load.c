@@ -1,5 +1,5 @@
 /* BPF with no more privilege than the docs ask for. */
-#include "bpf/load.h"
+#include "bpf/feature.h"
 #include "os/file.h"
 #include "support/holding.h"
 
@@ -12,10 +12,12 @@ static unsigned programs_that_load(void)
 	CLEANUP(buffer_free) struct buffer reason = { 0 };
 	unsigned loaded = 0;
 
-	for (enum program program = 0; program < PROGRAM_COUNT; program++) {
-		CLEANUP(close_fd) int fd = program_load(program, 0, NULL, &reason);
+	for (enum feature_id id = 0; id < FEATURE_COUNT; id++) {
+		struct feature *feature;
 
-		loaded |= fd < 0 ? 0 : 1U << program;
+		if (feature_open(&(struct feature_loader){ 0 }, id, 0, &feature, &reason) == 0)
+			loaded |= FEATURE_BIT(id);
+		feature_free(feature);
 	}
 	return loaded;
 }
@@ -25,7 +27,7 @@ static void load_with_least_privilege(struct child *self)
 	unsigned as_root = programs_that_load();
 
 	child_become_with(NOBODY, ADVISED);
-	require(as_root & 1U << PROGRAM_TASKS && as_root & 1U << PROGRAM_FILES);
+	require(as_root & FEATURE_BIT(FEATURE_TASKS) && as_root & FEATURE_BIT(FEATURE_FILES));
 	require(programs_that_load() == as_root);
 	require(process_of(sample(COLLECTOR("frame_path=bpf")), getpid())->uid == NOBODY);
 }

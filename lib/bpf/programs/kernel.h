@@ -65,10 +65,15 @@ struct signal_struct {
 
 struct percpu_counter {
 	int64_t count;
+	int32_t *counters;
+};
+
+struct bpf_array {
+	void *pptrs[1];
 };
 
 struct mm_struct {
-	unsigned long total_vm;
+	unsigned long total_vm, data_vm, stack_vm, start_code, end_code;
 	struct file *exe_file;
 	struct percpu_counter rss_stat[4];
 };
@@ -217,6 +222,8 @@ struct bpf_iter__task_file {
 enum bpf_iter_task_type { BPF_TASK_ITER_TID = 1 };
 
 #pragma clang attribute pop
+
+enum { MAP_TYPE_ARRAY = 2, MAP_TYPE_PER_CPU_ARRAY = 6 };
 
 /* The kernel lets only programs with a GPL-compatible licence read its structures. */
 const char program_license[] SEC("license") = "Dual MIT/GPL";

@@ -14,7 +14,7 @@
 #define FMODE_READ 1
 #define FMODE_WRITE 2
 
-/* The constants of the task program, which the loader sets. */
+/* The one entry of the map `task_settings`. */
 struct task_settings {
 	int64_t max_idle_ns;
 };
@@ -53,6 +53,11 @@ struct thread_record {
 	struct task_counters used;
 };
 
+struct resident_pages {
+	uint64_t shared; /* Of files and shared memory. */
+	uint64_t anonymous;
+};
+
 /* The main thread, with the counters of those that have ended. */
 struct process_record {
 	struct thread_record main;
@@ -63,7 +68,11 @@ struct process_record {
 	uint64_t children_system_ns;
 	uint64_t children_faults;
 	uint64_t virtual_pages;
-	int64_t rss_pages;
+	uint64_t data_pages; /* With the stack. */
+	uint64_t code_start;
+	uint64_t code_end;
+	struct resident_pages estimated; /* Without the pages that each CPU has yet to report. */
+	struct resident_pages summed;
 	int32_t ppid;
 	int32_t process_group;
 	int32_t session;

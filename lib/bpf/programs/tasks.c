@@ -1,10 +1,10 @@
 /* Writes a record for each thread in the reader's pid namespace, in the order of their ids. */
 #include "pids.h"
 #include "records.h"
+#include "resident.h"
 #include "util/stagger.h"
 
 enum { PIDTYPE_PGID = 2, PIDTYPE_SID };
-enum { MM_FILEPAGES, MM_ANONPAGES, MM_SHMEMPAGES = 3 };
 
 /* A task and its process's signal_struct give these fields the same names. */
 #define ADD_COUNTERS(used, from)                                   \
@@ -34,9 +34,6 @@ struct memory {
 
 #define MEMORY_PLACES 32768
 
-#define MAP_TYPE_ARRAY 2
-
-/* A map of its own, which a load of only the other programs does without. */
 struct {
 	__uint(type, MAP_TYPE_ARRAY);
 	__uint(max_entries, MEMORY_PLACES);
@@ -44,7 +41,15 @@ struct {
 	__type(value, struct memory);
 } memories SEC(".maps");
 
-const volatile struct task_settings settings = { 0 };
+struct {
+	__uint(type, MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, uint32_t);
+	__type(value, struct task_settings);
+} task_settings SEC(".maps");
+
+/* Too large for the stack. Each loaded copy of the program has one reader at a time. */
+struct process_record full_record;
 
 static __always_inline int64_t timespec_ns(const struct timespec64 *time)
 {
@@ -56,26 +61,6 @@ static __always_inline int64_t timespec_ns(const struct timespec64 *time)
 	(bpf_core_type_exists(struct time_namespace) ?                     \
 		 timespec_ns(&(reader)->nsproxy->time_ns->offsets.clock) : \
 		 0)
-
-/* Each CPU holds back a few pages, so a counter can be below zero. */
-static __always_inline int64_t positive(int64_t pages)
-{
-	return pages > 0 ? pages : 0;
-}
-
-static __always_inline int64_t rss_pages(struct mm_struct *mm)
-{
-	struct mm_struct___before_6_2 *old = (void *)mm;
-
-	/* The verifier of those kernels cannot follow a plain load into this array. */
-	if (bpf_core_field_exists(old->rss_stat.count[0].counter))
-		return positive(BPF_CORE_READ(old, rss_stat.count[MM_FILEPAGES].counter)) +
-		       positive(BPF_CORE_READ(old, rss_stat.count[MM_ANONPAGES].counter)) +
-		       positive(BPF_CORE_READ(old, rss_stat.count[MM_SHMEMPAGES].counter));
-	return positive(mm->rss_stat[MM_FILEPAGES].count) +
-	       positive(mm->rss_stat[MM_ANONPAGES].count) +
-	       positive(mm->rss_stat[MM_SHMEMPAGES].count);
-}
 
 static __always_inline void describe_process(struct task_struct *task, const struct view *view,
 					     struct process_record *record)
@@ -103,7 +88,10 @@ static __always_inline void describe_process(struct task_struct *task, const str
 	/* A kernel thread may have borrowed a process's memory. */
 	if (mm && !(record->flags & PF_KTHREAD)) {
 		record->virtual_pages = mm->total_vm;
-		record->rss_pages = rss_pages(mm);
+		record->data_pages = mm->data_vm + mm->stack_vm;
+		record->code_start = mm->start_code;
+		record->code_end = mm->end_code;
+		count_resident_pages(mm, &record->estimated, &record->summed);
 	}
 	if (terminal) {
 		record->terminal_major = terminal->driver->major;
@@ -120,34 +108,40 @@ static __always_inline void write_in_full(struct seq_file *out, struct task_stru
 {
 	struct task_struct *reader = bpf_get_current_task_btf();
 	struct view view = view_of_reader();
-	struct process_record record = { 0 };
-	struct idle_record *head = &record.main.head;
+	struct process_record *record = &full_record;
+	struct idle_record *head = &record->main.head;
 	uint64_t own_run_ns = task->se.sum_exec_runtime;
 
+	__builtin_memset(record, 0, sizeof(*record));
 	*head = (struct idle_record){ number_in(&view,
 						BPF_CORE_READ(task, group_leader, thread_pid)),
 				      RECORD_THREAD, now_ns, own_run_ns };
-	record.main.ended_run_ns = task->signal->sum_sched_runtime;
-	ADD_COUNTERS(&record.main.used, task);
+	record->main.ended_run_ns = task->signal->sum_sched_runtime;
+	ADD_COUNTERS(&record->main.used, task);
 	if (task->pid != task->tgid) {
-		bpf_seq_write(out, &record.main, sizeof(record.main));
+		bpf_seq_write(out, &record->main, sizeof(record->main));
 		return;
 	}
-	record.start_ns = task->start_boottime + OFFSET_NS(reader, boottime);
-	describe_process(task, &view, &record);
+	record->start_ns = task->start_boottime + OFFSET_NS(reader, boottime);
+	describe_process(task, &view, record);
 
 	/* After a write that does not fit, the kernel comes to the same task again. */
-	if (bpf_seq_write(out, &record, sizeof(record)) < 0)
+	if (bpf_seq_write(out, record, sizeof(*record)) < 0)
 		return;
+
+	const struct task_settings *settings =
+		bpf_map_lookup_elem(&task_settings, &(uint32_t){ 0 });
+
 	/* The clock of a running process moves only at its CPU's ticks. */
-	if (record.thread_count == 1 && record.state != TASK_RUNNING)
-		*memory = (struct memory){ own_run_ns,
-					   head->run_ns,
-					   stagger_next_ns(head->pid, now_ns, settings.max_idle_ns),
-					   record.state,
-					   (uint32_t)task->start_boottime,
-					   task->pid,
-					   head->pid };
+	if (settings && record->thread_count == 1 && record->state != TASK_RUNNING)
+		*memory =
+			(struct memory){ own_run_ns,
+					 head->run_ns,
+					 stagger_next_ns(head->pid, now_ns, settings->max_idle_ns),
+					 record->state,
+					 (uint32_t)task->start_boottime,
+					 task->pid,
+					 head->pid };
 	else
 		memory->global_pid = 0;
 }
