@@ -85,6 +85,14 @@ struct isotop_process {
 	uint8_t syscall_io_state;
 	uint8_t syscall_io_rate_state;
 	uint8_t scheduling_state;
+
+	/* By sizes_state. They are read together with rss_bytes. */
+	uint64_t shared_bytes; /**< The part of rss_bytes that is files or shared memory. */
+	uint64_t text_bytes;   /**< Address space of its program's code, without libraries. */
+	uint64_t data_bytes;   /**< Address space of its private data and stack. */
+
+	uint8_t sizes_state;
+	uint8_t reserved[7];
 };
 
 /** The number of processes. */

@@ -41,7 +41,7 @@ struct isotop_system {
 
 	/* The share of the last 10 s in which some or all tasks waited. Each has its own state. */
 	double cpu_pressure_some_percent;
-	double cpu_pressure_full_percent;
+	double cpu_pressure_full_percent; /**< Unsupported: only a cgroup has this. */
 	double memory_pressure_some_percent;
 	double memory_pressure_full_percent;
 	double io_pressure_some_percent;
@@ -64,7 +64,14 @@ struct isotop_system {
 	uint8_t memory_pressure_full_state;
 	uint8_t io_pressure_some_state;
 	uint8_t io_pressure_full_state;
-	uint8_t reserved[1];
+
+	/* Each of these values can be known although the state of its group above is not. */
+	uint8_t memory_total_state;
+	uint8_t memory_buffers_state;
+	uint8_t memory_cached_state;
+	uint8_t memory_shared_state;
+	uint8_t swap_total_state;
+	uint8_t reserved[4];
 };
 
 /** The machine. Never NULL; off in a snapshot from isotop_merge(). */

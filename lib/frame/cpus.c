@@ -10,6 +10,9 @@
 #include "util/rate.h"
 #include "util/text.h"
 
+/* A real CPU gains ticks even while it idles. */
+#define LONGEST_STANDSTILL_NS NS_PER_SECOND
+
 /* One CPU, from when it comes online until it goes offline. */
 struct cpu {
 	uint64_t ticks[CPU_TIME_COUNT];
@@ -18,12 +21,16 @@ struct cpu {
 	bool measured;
 	bool lacks_clock;
 	struct rate waited_ns;
+	int64_t capacity;
 	const char *kind;
 };
 
 struct cpus {
 	struct map online; /* By number. */
 	bool lacks_run_queue;
+	bool kinds_known;
+	struct machine_files *files;
+	struct buffer schedstat;
 	struct buffer scratch;
 };
 
@@ -44,6 +51,15 @@ static void measure_usage(struct cpu *cpu, const uint64_t *ticks, int64_t now_ns
 		cpu->percent[i] = 100 * (double)gained[i] / total;
 	memcpy(cpu->ticks, ticks, sizeof(cpu->ticks));
 	cpu->ticks_ns = now_ns;
+}
+
+/* Whether the ticks are the constants of an emulated kernel. Ask after measure_usage(). */
+static bool stands_still(const struct cpu *cpu, int64_t now_ns)
+{
+	static const uint64_t zeros[CPU_TIME_COUNT];
+
+	return now_ns - cpu->ticks_ns > LONGEST_STANDSTILL_NS ||
+	       memcmp(cpu->ticks, zeros, sizeof(zeros)) == 0;
 }
 
 static void describe_usage(const struct cpu *cpu, struct isotop_cpu *row)
@@ -78,58 +94,91 @@ static bool parse_run_queue(const char **line, uint32_t number, uint64_t *waited
 	return true;
 }
 
-static int read_cpu_file(const struct procfs *procfs, uint32_t number, const char *name,
-			 int64_t *out)
+static int read_cpu_file(struct cpus *cpus, uint32_t number, const char *name, int64_t *out)
 {
 	char path[96];
 
 	snprintf(path, sizeof(path), "devices/system/cpu/cpu%u/%s", number, name);
-	return procfs->sys_fd < 0 ? -ENOENT : file_read_number(procfs->sys_fd, path, out);
+
+	int error = machine_files_read_sys(cpus->files, path, &cpus->scratch);
+	const char *cursor = buffer_text(&cpus->scratch);
+
+	return error || text_signed(&cursor, out) ? error : -EBADMSG;
 }
 
-static void describe_clock(const struct procfs *procfs, struct cpu *cpu, struct isotop_cpu *row)
+static void describe_clock(struct cpus *cpus, struct cpu *cpu, struct isotop_cpu *row)
 {
 	int64_t kilohertz = 0;
 	int error = cpu->lacks_clock ?
 			    -ENOENT :
-			    read_cpu_file(procfs, row->cpu, "cpufreq/scaling_cur_freq", &kilohertz);
+			    read_cpu_file(cpus, row->cpu, "cpufreq/scaling_cur_freq", &kilohertz);
 
 	cpu->lacks_clock = error == -ENOENT;
 	row->cpu_clock_state = error_state(!error && kilohertz <= 0 ? -EBADMSG : error);
 	row->clock_hz = (uint64_t)kilohertz * 1000;
 }
 
-/* Intel lists its efficiency cores. Elsewhere they are the ones of the least capacity. */
-static void find_kinds(struct cpus *cpus, const struct procfs *procfs)
+/* Intel lists its efficiency cores, in two files. Returns how many of those there are. */
+static int find_listed_kinds(struct cpus *cpus)
 {
-	bool listed = file_read(procfs->sys_fd, "devices/cpu_atom/cpus", &cpus->scratch) == 0;
-	int64_t least = INT64_MAX;
-	int64_t most = 0;
-	int64_t capacity;
+	static const char *const lists[] = { "devices/cpu_atom/cpus", "devices/cpu_lowpower/cpus" };
+	int found = 0;
 	const void *key;
 	struct cpu *cpu;
 
-	for (size_t position = 0; !listed && map_next(&cpus->online, &position, &key);) {
-		if (read_cpu_file(procfs, *(const uint32_t *)key, "cpu_capacity", &capacity) == 0) {
-			least = LEAST(least, capacity);
-			most = GREATEST(most, capacity);
+	for (size_t i = 0; i < COUNT_OF(lists); i++) {
+		int error = machine_files_read_sys(cpus->files, lists[i], &cpus->scratch);
+
+		if (error == -ETIMEDOUT || error_is_exhaustion(error))
+			return error;
+		for (size_t position = 0;
+		     !error && (cpu = map_next(&cpus->online, &position, &key));) {
+			if (text_range_list_has(cpus->scratch.text, *(const uint32_t *)key))
+				cpu->kind = "efficiency";
+			else if (!found)
+				cpu->kind = "performance";
+		}
+		found += !error;
+	}
+	return found;
+}
+
+/* Elsewhere the efficiency cores are those of the least capacity. */
+static int find_kinds_by_capacity(struct cpus *cpus)
+{
+	int64_t least = INT64_MAX;
+	int64_t most = 0;
+	const void *key;
+	struct cpu *cpu;
+
+	for (size_t position = 0; (cpu = map_next(&cpus->online, &position, &key));) {
+		int error =
+			read_cpu_file(cpus, *(const uint32_t *)key, "cpu_capacity", &cpu->capacity);
+
+		if (error == -ETIMEDOUT || error_is_exhaustion(error))
+			return error;
+		if (!error) {
+			least = LEAST(least, cpu->capacity);
+			most = GREATEST(most, cpu->capacity);
 		}
 	}
-	for (size_t position = 0; (cpu = map_next(&cpus->online, &position, &key));) {
-		uint32_t number = *(const uint32_t *)key;
-
-		if (listed)
-			cpu->kind = text_range_list_has(cpus->scratch.text, number) ? "efficiency" :
-										      "performance";
-		else if (least < most &&
-			 read_cpu_file(procfs, number, "cpu_capacity", &capacity) == 0)
-			cpu->kind = capacity == least ? "efficiency" : "performance";
+	for (size_t position = 0; (cpu = map_next(&cpus->online, &position, NULL));) {
+		if (least < most && cpu->capacity)
+			cpu->kind = cpu->capacity == least ? "efficiency" : "performance";
 	}
+	return 0;
+}
+
+/* After a read that could succeed later, the next sample tries again. */
+static void find_kinds(struct cpus *cpus)
+{
+	int listed = find_listed_kinds(cpus);
+
+	cpus->kinds_known = listed > 0 || (listed == 0 && find_kinds_by_capacity(cpus) == 0);
 }
 
 /* A CPU that has been offline starts afresh. */
-static int follow_hotplug(struct cpus *cpus, const struct procfs *procfs,
-			  const struct vector *listed)
+static int follow_hotplug(struct cpus *cpus, const struct vector *listed)
 {
 	struct map online = MAP(uint32_t, struct cpu);
 	const struct cpu_ticks *ticks = listed->items;
@@ -152,13 +201,14 @@ static int follow_hotplug(struct cpus *cpus, const struct procfs *procfs,
 	}
 	map_free(&cpus->online);
 	cpus->online = online;
-	find_kinds(cpus, procfs);
+	cpus->kinds_known = false;
 	return 0;
 }
 
-static void describe(struct isotop_scan *scan, struct cpu *kept, const struct cpu_ticks *ticks,
+static void describe(struct isotop_scan *scan, struct cpus *cpus, const struct cpu_ticks *ticks,
 		     const char **schedstat, struct isotop_cpu *row)
 {
+	struct cpu *kept = map_find(&cpus->online, &ticks->cpu);
 	struct cpu cpu = *kept;
 	uint64_t waited_ns;
 
@@ -167,15 +217,19 @@ static void describe(struct isotop_scan *scan, struct cpu *kept, const struct cp
 	if (ticks->valid) {
 		measure_usage(&cpu, ticks->ticks, row->reading.time_ns);
 		describe_usage(&cpu, row);
+		if (stands_still(&cpu, row->reading.time_ns))
+			row->usage_state = ISOTOP_STATE_UNSUPPORTED;
 	}
 	if (*schedstat && parse_run_queue(schedstat, ticks->cpu, &waited_ns)) {
 		row->run_queue_state = rate_update(&cpu.waited_ns, waited_ns, row->reading.time_ns,
 						   &row->run_queue_wait_rate);
 		row->run_queue_wait_rate /= (double)NS_PER_SECOND;
 	}
-	describe_clock(scan_procfs(scan), &cpu, row);
+	describe_clock(cpus, &cpu, row);
 	row->core_kind = cpu.kind;
 	row->core_kind_state = cpu.kind ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_UNSUPPORTED;
+	if (!cpus->kinds_known)
+		row->core_kind_state = ISOTOP_STATE_UNREADABLE;
 	if (scan_sample(scan)->advances || !kept->ticks_ns)
 		*kept = cpu;
 }
@@ -183,17 +237,20 @@ static void describe(struct isotop_scan *scan, struct cpu *kept, const struct cp
 static int scan_cpus(struct isotop_scan *scan, void *state)
 {
 	struct cpus *cpus = state;
-	const struct procfs *procfs = scan_procfs(scan);
 	const struct vector *listed = &scan_sample(scan)->kernel->cpus;
 	bool any_clock = false;
 	bool any_kind = false;
 
-	if (follow_hotplug(cpus, procfs, listed) < 0)
+	cpus->files = scan_sample(scan)->kernel->files;
+	if (follow_hotplug(cpus, listed) < 0)
 		return -ENOMEM;
+	if (!cpus->kinds_known)
+		find_kinds(cpus);
 
-	int error = cpus->lacks_run_queue ? -ENOENT :
-					    file_read(procfs->fd, "schedstat", &cpus->scratch);
-	const char *schedstat = error ? NULL : cpus->scratch.text;
+	int error = cpus->lacks_run_queue ?
+			    -ENOENT :
+			    machine_files_read_proc(cpus->files, "schedstat", &cpus->schedstat);
+	const char *schedstat = error ? NULL : cpus->schedstat.text;
 
 	cpus->lacks_run_queue = error == -ENOENT;
 	for (size_t i = 0; i < listed->count; i++) {
@@ -203,7 +260,7 @@ static int scan_cpus(struct isotop_scan *scan, void *state)
 		if (!row)
 			return -ENOMEM;
 		row->run_queue_state = error_state(error ? error : -EBADMSG);
-		describe(scan, map_find(&cpus->online, &ticks->cpu), ticks, &schedstat, row);
+		describe(scan, cpus, ticks, &schedstat, row);
 		any_clock |= row->cpu_clock_state == ISOTOP_STATE_KNOWN;
 		any_kind |= row->core_kind != NULL;
 	}
@@ -234,6 +291,7 @@ static void teardown(void *state)
 	struct cpus *cpus = state;
 
 	map_free(&cpus->online);
+	buffer_free(&cpus->schedstat);
 	buffer_free(&cpus->scratch);
 	free(cpus);
 }

@@ -1,7 +1,7 @@
 /* /proc/stat, read once a sample for the processes, the CPUs and the system. */
 #pragma once
 
-#include "os/procfs.h"
+#include "frame/machine_files.h"
 #include "util/vector.h"
 
 /* In the order of the file. Guest time is already part of user and nice. */
@@ -33,6 +33,7 @@ struct kernel_stat {
 	enum isotop_state boot_time_state;
 	enum isotop_state tasks_state;
 	struct buffer text;
+	struct machine_files *files; /* For the other files of the same sample too. */
 };
 
 /* 0 or -ENOMEM. */

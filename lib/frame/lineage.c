@@ -1,6 +1,6 @@
 #include "frame/lineage.h"
 
-#include "os/proc_stat.h"
+#include "frame/exec_guard.h"
 #include "util/map.h"
 #include "util/text.h"
 
@@ -10,6 +10,7 @@ struct relative {
 	int32_t ppid;
 	int32_t process_group;
 	int32_t session;
+	bool blocked;
 	bool member;
 	bool gone; /* A member that is remembered because its session or group lives on. */
 };
@@ -18,21 +19,34 @@ struct lineage {
 	const struct procfs *procfs;
 	bool descendants;
 	struct map relatives; /* By pid. */
+	struct exec_guard guard;
 	struct buffer scratch;
 };
 
-/* 1 if it was read, 0 if there is no such process. */
-static int read_relative(struct lineage *lineage, int32_t pid, struct relative *relative)
+/*
+ * 1 if it was read, 0 if there is no such process. `same` is an earlier reading of this process, or
+ * NULL, and serves again while the process is stuck inside exec.
+ */
+static int read_relative(struct lineage *lineage, int32_t pid, const struct relative *same,
+			 struct relative *relative)
 {
+	struct examined examined;
 	struct proc_stat stat;
-	int error = procfs_read(lineage->procfs, pid, "stat", &lineage->scratch);
+	int error = exec_guard_examine(&lineage->guard, pid, !same || same->blocked, &examined);
 
-	if (error || !proc_stat_parse(lineage->scratch.text, &stat))
+	if (!error)
+		error = exec_guard_read_stat(&lineage->guard, &examined);
+	if (error == -ETIMEDOUT && same) {
+		*relative = *same;
+		return 1;
+	}
+	if (error || !proc_stat_parse(lineage->guard.text.text, &stat))
 		return error_is_exhaustion(error) ? error : 0;
 	*relative = (struct relative){ .start_ticks = stat.start_ticks,
 				       .ppid = stat.ppid,
 				       .process_group = stat.process_group,
-				       .session = stat.session };
+				       .session = stat.session,
+				       .blocked = stat.state == 'D' };
 	return 1;
 }
 
@@ -58,7 +72,7 @@ static int add_root(struct lineage *lineage, int32_t pid)
 	if (!error && text_field(lineage->scratch.text, "Tgid", &leader) && leader != (uint64_t)pid)
 		return 0;
 
-	int found = read_relative(lineage, pid, &root);
+	int found = read_relative(lineage, pid, NULL, &root);
 
 	root.member = true;
 	return found > 0 ? remember(&lineage->relatives, pid, &root) : found;
@@ -73,13 +87,19 @@ static int find_fresh(struct lineage *lineage, struct map *now, struct vector *f
 	directory_open(&root, lineage->procfs->fd, ".");
 	while (directory_next(&root, &entry)) {
 		const struct relative *before = map_find(&lineage->relatives, &entry.number);
+		/* A root has no inode before the first listing. */
+		const struct relative *same =
+			before && !before->gone &&
+					(before->inode == entry.inode || !before->inode) ?
+				before :
+				NULL;
 		struct relative relative;
 		int found = entry.number > 0;
 
-		if (before && before->inode == entry.inode && !before->member)
-			relative = *before;
+		if (same && !same->member)
+			relative = *same;
 		else if (found)
-			found = read_relative(lineage, entry.number, &relative);
+			found = read_relative(lineage, entry.number, same, &relative);
 		if (found <= 0) {
 			if (found < 0)
 				return found;
@@ -214,7 +234,8 @@ int lineage_new(const struct procfs *procfs, const struct vector *pids, bool des
 
 	if (!lineage)
 		return -ENOMEM;
-	*lineage = (struct lineage){ procfs, descendants, MAP(int32_t, struct relative), { 0 } };
+	*lineage =
+		(struct lineage){ procfs, descendants, MAP(int32_t, struct relative), { procfs } };
 	for (size_t i = 0; !error && i < pids->count; i++)
 		error = add_root(lineage, *(const int32_t *)vector_at(pids, i));
 	if (error) {
@@ -230,6 +251,7 @@ void lineage_free(struct lineage *lineage)
 	if (!lineage)
 		return;
 	map_free(&lineage->relatives);
+	exec_guard_free(&lineage->guard);
 	buffer_free(&lineage->scratch);
 	free(lineage);
 }

@@ -4,6 +4,7 @@
 #include <isotop/process.h>
 
 #include "bpf/tasks.h"
+#include "frame/exec_guard.h"
 #include "frame/kernel_stat.h"
 #include "model/options.h"
 #include "os/proc_stat.h"
@@ -30,6 +31,7 @@ struct process {
 	bool young;   /* See clock_is_young(). Nothing is carried over from such a read. */
 	bool resting; /* Its rates are zero and stay so. `rested_ns` dates all its baselines. */
 	bool io_skipped;
+	bool was_suspect;   /* Of being stuck inside exec, when its files were last read. */
 	uint64_t clock_ns;  /* Its CPU clock before the last read, or 0. */
 	int64_t checked_ns; /* When the counters were last known to hold; 0 before any read. */
 	int64_t rested_ns;
@@ -41,7 +43,8 @@ struct process {
 	enum isotop_state uid_state;
 	enum isotop_state io_state;
 	enum isotop_state syscall_io_state;
-	struct proc_stat stat;
+	struct proc_stat stat; /* With the `rss_pages` of `statm`. */
+	struct proc_statm statm;
 	uint64_t counters[ALL_COUNTERS];
 	double rates[ALL_COUNTERS]; /* For this sample. NaN while pending. */
 	double smoothed_percent;
@@ -51,6 +54,9 @@ struct process {
 	int64_t io_retry_ns; /* An `io` that was refused is not tried again before this. */
 };
 
+/* Whether this kernel's `statm` has the exact RSS, or the estimate that `stat` has. */
+enum statm_kind { STATM_NOT_KNOWN, STATM_SUMMED, STATM_ESTIMATED };
+
 /* The frame path. Each falls back on the one below it for what it cannot tell. */
 struct process_reader {
 	const struct procfs *procfs;
@@ -59,12 +65,15 @@ struct process_reader {
 	struct buffer reason; /* Why no faster path is in use. */
 	int64_t max_idle_ns;
 	uint64_t began_ticks;
+	enum statm_kind statm_kind;
+	struct exec_guard guard;
 	struct buffer scratch;
 };
 
 /* The log callback is told why it fails. Close it either way. */
 int process_reader_open(struct process_reader *reader, const struct isotop_options *options,
-			const struct procfs *procfs, struct spare_programs *spares, bool scoped);
+			const struct procfs *procfs, struct feature_loader *loader, unsigned ahead,
+			bool scoped);
 void process_reader_close(struct process_reader *reader);
 
 /* Begin a sample. On the BPF path this makes the pass over all tasks. */
@@ -74,7 +83,7 @@ const char *process_reader_path(const struct process_reader *reader);
 
 static inline bool process_reader_iterates(const struct process_reader *reader)
 {
-	return reader->tasks.link >= 0;
+	return reader->tasks.feature != NULL;
 }
 
 /* What became of a process. A negative errno says that we ran out of something. */

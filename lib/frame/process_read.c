@@ -9,6 +9,9 @@
 
 #define IO_RETRY_NS (2 * NS_PER_SECOND)
 
+/* Beside enum process_outcome: `stat` did not answer. */
+enum { PROCESS_STUCK = PROCESS_REPLACED + 1 };
+
 /* What is read before `stat`, and counts only if that shows the same process as before. */
 struct details {
 	int64_t time_ns;
@@ -37,15 +40,16 @@ static void parse_io(const char *text, struct details *details)
 		details->syscall_io_state = ISOTOP_STATE_UNSUPPORTED;
 }
 
-static int read_io(struct process_reader *reader, int32_t pid, struct details *details)
+static int read_io(struct process_reader *reader, const struct examined *examined,
+		   struct details *details)
 {
-	int error = procfs_read(reader->procfs, pid, "io", &reader->scratch);
+	int error = exec_guard_read_io(&reader->guard, examined);
 
 	details->io_read = true;
 	details->io_state = error_state(error);
 	details->syscall_io_state = error_state(error);
 	if (!error)
-		parse_io(reader->scratch.text, details);
+		parse_io(reader->guard.text.text, details);
 	return error;
 }
 
@@ -72,50 +76,56 @@ static int read_uid(struct process_reader *reader, int32_t pid, uint32_t *uid)
 }
 
 static int read_details(struct process_reader *reader, const struct process *process,
-			struct details *details)
+			const struct examined *examined, struct details *details)
 {
 	int error = read_uid(reader, process->pid, &details->uid);
 
 	details->uid_state = error_state(error);
 	if (!error_is_exhaustion(error) &&
 	    (process->io_retry_ns <= details->time_ns || details->uid != process->uid))
-		error = read_io(reader, process->pid, details);
+		error = read_io(reader, examined, details);
 	return error_is_exhaustion(error) ? error : 0;
 }
 
-static int read_stat_at(struct process_reader *reader, int at, const char *path,
-			struct proc_stat *stat)
+static int parse_stat(int error, const struct buffer *text, struct proc_stat *stat)
 {
-	int error = file_read_record(at, path, &reader->scratch);
-
+	if (error == -ETIMEDOUT)
+		return PROCESS_STUCK;
 	if (error)
 		return error_is_exhaustion(error) ? error : PROCESS_GONE;
-	return proc_stat_parse(reader->scratch.text, stat) ? PROCESS_ALIVE : PROCESS_GONE;
+	return proc_stat_parse(text->text, stat) ? PROCESS_ALIVE : PROCESS_GONE;
 }
 
 /* A main thread that ended before the others shows as a zombie with no memory. */
-static int look_past_main_thread(struct process_reader *reader, int32_t pid, struct proc_stat *stat)
+static int look_past_main_thread(struct process_reader *reader, int32_t pid, struct proc_stat *stat,
+				 struct proc_statm *statm)
 {
 	CLEANUP(close_fd) int thread = procfs_open_other_thread(reader->procfs, pid);
+	struct buffer *text = &reader->scratch;
 	struct proc_stat living;
 
 	if (thread < 0)
 		return error_is_exhaustion(thread) ? thread : PROCESS_ALIVE;
 
-	int outcome = read_stat_at(reader, thread, "stat", &living);
+	int outcome = parse_stat(file_read_record(thread, "stat", text), text, &living);
 
-	if (outcome == PROCESS_ALIVE) {
-		stat->state = living.state;
-		stat->rss_pages = living.rss_pages;
-		stat->virtual_bytes = living.virtual_bytes;
-		stat->last_cpu = living.last_cpu;
-	}
-	return LEAST(outcome, PROCESS_ALIVE);
+	if (outcome != PROCESS_ALIVE)
+		return LEAST(outcome, PROCESS_ALIVE);
+	stat->state = living.state;
+	stat->rss_pages = living.rss_pages;
+	stat->virtual_bytes = living.virtual_bytes;
+	stat->last_cpu = living.last_cpu;
+
+	int error = file_read_record(thread, "statm", text);
+
+	*statm = error ? (struct proc_statm){ .state = ISOTOP_STATE_UNREADABLE } :
+			 proc_statm_parse(text->text);
+	return error_is_exhaustion(error) ? error : PROCESS_ALIVE;
 }
 
-/* Keep a reading of `stat`, unless it shows another process. */
+/* Keep a reading of `stat` and `statm`, unless it shows another process. */
 static int keep_stat(const struct process_reader *reader, struct process *process,
-		     struct proc_stat *stat, int64_t now_ns)
+		     struct proc_stat *stat, const struct proc_statm *statm, int64_t now_ns)
 {
 	if (process->read_ns && stat->start_ticks != process->stat.start_ticks)
 		return PROCESS_REPLACED;
@@ -126,7 +136,10 @@ static int keep_stat(const struct process_reader *reader, struct process *proces
 		stat->user_ticks = GREATEST(stat->user_ticks, process->stat.user_ticks);
 		stat->system_ticks = GREATEST(stat->system_ticks, process->stat.system_ticks);
 	}
+	if (statm->state == ISOTOP_STATE_KNOWN || statm->resident_pages)
+		stat->rss_pages = statm->resident_pages;
 	process->stat = *stat;
+	process->statm = *statm;
 	process->name_hash = (uint32_t)hash_bytes(stat->name, strlen(stat->name));
 	process->young =
 		reader->procfs->real && clock_is_young(stat->start_ticks, reader->began_ticks);
@@ -135,16 +148,45 @@ static int keep_stat(const struct process_reader *reader, struct process *proces
 	return PROCESS_ALIVE;
 }
 
-static int read_stat(struct process_reader *reader, struct process *process)
+static int read_stat(struct process_reader *reader, struct process *process,
+		     struct examined *examined)
 {
 	struct proc_stat stat;
-	int outcome = read_stat_at(reader, reader->procfs->fd, proc_path(process->pid, "stat").text,
-				   &stat);
+	int outcome = parse_stat(exec_guard_read_stat(&reader->guard, examined),
+				 &reader->guard.text, &stat);
 
 	if (outcome == PROCESS_ALIVE && stat.state == 'Z' && stat.thread_count > 1)
-		outcome = look_past_main_thread(reader, process->pid, &stat);
-	return outcome == PROCESS_ALIVE ? keep_stat(reader, process, &stat, isotop_now_ns()) :
-					  outcome;
+		outcome = look_past_main_thread(reader, process->pid, &stat, &examined->statm);
+	if (outcome != PROCESS_ALIVE)
+		return outcome;
+	return keep_stat(reader, process, &stat, &examined->statm, isotop_now_ns());
+}
+
+/*
+ * A process waits for its old memory inside exec only if another holds that memory's lock, as the
+ * parent of a vfork child can. So `status` is spared for a process that was last seen unblocked.
+ */
+static int examine(struct process_reader *reader, struct process *process,
+		   struct examined *examined)
+{
+	bool check_state = !process->read_ns || process->was_suspect || process->stat.state == 'D';
+	int error = exec_guard_examine(&reader->guard, process->pid, check_state, examined);
+
+	process->was_suspect = examined->suspect;
+	return error;
+}
+
+/*
+ * A stuck process keeps its last reading. With no start time to be had, a new process is left out,
+ * and so is one whose CPU clock shows that its pid has changed hands.
+ */
+static int settle_stuck(const struct process *process, uint64_t clock_ns, int outcome)
+{
+	if (outcome != PROCESS_STUCK)
+		return outcome;
+	if (!process->checked_ns || (clock_ns && clock_ns < process->counters[COUNTER_CPU_NS]))
+		return PROCESS_GONE;
+	return PROCESS_ALIVE;
 }
 
 static void keep_details(const struct process_reader *reader, struct process *process,
@@ -186,13 +228,27 @@ static int read_after_clock(struct process_reader *reader, struct process *proce
 			    uint64_t clock_ns)
 {
 	struct details details = { .time_ns = isotop_now_ns(), .clock_ns = clock_ns };
-	int outcome = read_details(reader, process, &details);
+	struct examined examined;
+	int outcome = examine(reader, process, &examined);
 
 	if (outcome == PROCESS_ALIVE)
-		outcome = read_stat(reader, process);
+		outcome = read_details(reader, process, &examined, &details);
+	if (outcome == PROCESS_ALIVE)
+		outcome = read_stat(reader, process, &examined);
 	if (outcome == PROCESS_ALIVE)
 		keep_details(reader, process, &details);
-	return outcome;
+	return settle_stuck(process, clock_ns, outcome);
+}
+
+/* Its counters stand, but others can renice it, and the kernel can take its pages. */
+static int read_idle(struct process_reader *reader, struct process *process)
+{
+	struct examined examined;
+	int outcome = examine(reader, process, &examined);
+
+	if (outcome == PROCESS_ALIVE)
+		outcome = read_stat(reader, process, &examined);
+	return settle_stuck(process, process->clock_ns, outcome);
 }
 
 int process_read(struct process_reader *reader, struct process *process)
@@ -207,7 +263,23 @@ int process_read(struct process_reader *reader, struct process *process)
 	return read_after_clock(reader, process, read_clock(reader, process->pid));
 }
 
-static int keep_record(const struct process_reader *reader, struct process *process,
+/* Nothing but its values tells what `statm` has, so compare them where the two counts differ. */
+static void learn_statm_kind(struct process_reader *reader, const struct process_record *record)
+{
+	uint64_t summed = task_to_statm(record, reader->procfs, true).resident_pages;
+	uint64_t estimated = task_to_statm(record, reader->procfs, false).resident_pages;
+
+	if (summed == estimated || record->state == TASK_RUNNING ||
+	    procfs_read(reader->procfs, record->main.head.pid, "statm", &reader->scratch) < 0)
+		return;
+
+	uint64_t shown = proc_statm_parse(reader->scratch.text).resident_pages;
+
+	if (shown && (shown == summed || shown == estimated))
+		reader->statm_kind = shown == summed ? STATM_SUMMED : STATM_ESTIMATED;
+}
+
+static int keep_record(struct process_reader *reader, struct process *process,
 		       const struct process_record *record)
 {
 	const struct task_counters *used = &record->main.used;
@@ -229,8 +301,12 @@ static int keep_record(const struct process_reader *reader, struct process *proc
 	struct proc_stat stat;
 
 	task_to_stat(record, &process->stat, reader->procfs, &stat);
+	if (reader->statm_kind == STATM_NOT_KNOWN)
+		learn_statm_kind(reader, record);
 
-	int outcome = keep_stat(reader, process, &stat, details.time_ns);
+	const struct proc_statm statm =
+		task_to_statm(record, reader->procfs, reader->statm_kind != STATM_ESTIMATED);
+	int outcome = keep_stat(reader, process, &stat, &statm, details.time_ns);
 
 	if (outcome == PROCESS_ALIVE)
 		keep_details(reader, process, &details);
@@ -253,7 +329,7 @@ static int update_by_clock(struct process_reader *reader, struct process *proces
 
 	/* It may have run just before a read that was too soon to try `io` again. */
 	return process->io_skipped ? read_after_clock(reader, process, clock_ns) :
-				     read_stat(reader, process);
+				     read_idle(reader, process);
 }
 
 int process_update(struct process_reader *reader, struct process *process,

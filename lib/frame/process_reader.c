@@ -2,7 +2,11 @@
 #include "frame/process.h"
 #include "os/clock.h"
 
-static int open_iterator(struct process_reader *reader, struct spare_programs *spares, bool scoped)
+/* Room for any reason, so that a fallback can be explained when memory has run out. */
+#define REASON_BYTES 200
+
+static int open_iterator(struct process_reader *reader, struct feature_loader *loader,
+			 unsigned ahead, bool scoped)
 {
 	const char *obstacle = NULL;
 
@@ -16,7 +20,7 @@ static int open_iterator(struct process_reader *reader, struct spare_programs *s
 		buffer_add(&reader->reason, obstacle);
 		return -EOPNOTSUPP;
 	}
-	return tasks_open(&reader->tasks, reader->max_idle_ns, spares, &reader->reason);
+	return tasks_open(&reader->tasks, reader->max_idle_ns, loader, ahead, &reader->reason);
 }
 
 static bool can_use_clock(struct process_reader *reader)
@@ -35,7 +39,8 @@ static bool can_use_clock(struct process_reader *reader)
 }
 
 int process_reader_open(struct process_reader *reader, const struct isotop_options *options,
-			const struct procfs *procfs, struct spare_programs *spares, bool scoped)
+			const struct procfs *procfs, struct feature_loader *loader, unsigned ahead,
+			bool scoped)
 {
 	const char *path = options_text(options, "frame_path");
 	bool insists = strcmp(path, "bpf") == 0;
@@ -44,11 +49,13 @@ int process_reader_open(struct process_reader *reader, const struct isotop_optio
 	*reader = (struct process_reader){
 		.procfs = procfs,
 		.max_idle_ns = options_number(options, "max_idle_age_ms") * NS_PER_MS,
-		.tasks.link = -1,
+		.guard.procfs = procfs,
 	};
+	if (!buffer_reserve(&reader->reason, REASON_BYTES))
+		return -ENOMEM;
 	reader->use_clock = strcmp(path, "procfs") != 0 && can_use_clock(reader);
 	if (insists || strcmp(path, "auto") == 0)
-		error = open_iterator(reader, scoped ? NULL : spares, scoped && !insists);
+		error = open_iterator(reader, loader, scoped ? 0 : ahead, scoped && !insists);
 	if (reader->reason.failed)
 		return -ENOMEM;
 	if (!error || !insists)
@@ -63,6 +70,7 @@ void process_reader_close(struct process_reader *reader)
 	tasks_close(&reader->tasks);
 	buffer_free(&reader->reason);
 	buffer_free(&reader->scratch);
+	exec_guard_free(&reader->guard);
 }
 
 int process_reader_begin(struct process_reader *reader, int64_t began_ns)
@@ -72,8 +80,10 @@ int process_reader_begin(struct process_reader *reader, int64_t began_ns)
 	reader->began_ticks = clock_boot_ticks(began_ns);
 	if (!error || error_is_exhaustion(error))
 		return error;
-	/* The host may have dropped its privileges. */
-	buffer_format(&reader->reason, "the BPF iterator stopped working: %s", error_text(error));
+	/* The host may have dropped its privileges, or taken on a seccomp filter. */
+	buffer_format(&reader->reason, "the BPF iterator stopped working: %s",
+		      feature_is_barred(reader->tasks.feature) ? feature_barred_reason :
+								 error_text(error));
 	tasks_close(&reader->tasks);
 	return 0;
 }

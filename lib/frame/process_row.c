@@ -194,6 +194,17 @@ static void describe_stat(const struct proc_stat *stat, const struct procfs *pro
 	}
 }
 
+static void describe_sizes(const struct proc_statm *statm, const struct procfs *procfs,
+			   struct isotop_process *row)
+{
+	row->sizes_state = statm->state;
+	if (row->sizes_state == ISOTOP_STATE_KNOWN) {
+		row->shared_bytes = statm->shared_pages * procfs->page_bytes;
+		row->text_bytes = statm->text_pages * procfs->page_bytes;
+		row->data_bytes = statm->data_pages * procfs->page_bytes;
+	}
+}
+
 void process_describe(const struct process *process, const struct procfs *procfs,
 		      const struct kernel_stat *kernel, struct arena *strings,
 		      struct isotop_process *row)
@@ -208,6 +219,7 @@ void process_describe(const struct process *process, const struct procfs *procfs
 		row->started_unix = (double)kernel->boot_time_unix +
 				    procfs_seconds(procfs, process->stat.start_ticks);
 	describe_stat(&process->stat, procfs, strings, row);
+	describe_sizes(&process->statm, procfs, row);
 	describe_io(process, row);
 	describe_rates(process, row);
 }
@@ -244,6 +256,12 @@ static const struct isotop_column columns[] = {
 	       "The same, smoothed with a time constant of 1.5 s"),
 	COLUMN(stat, rss_bytes, "bytes", ISOTOP_AMOUNT, "Resident memory, shared pages included"),
 	COLUMN(stat, virtual_bytes, "bytes", ISOTOP_AMOUNT, "Address space"),
+	COLUMN(sizes, shared_bytes, "bytes", ISOTOP_AMOUNT,
+	       "The part of rss_bytes that is files or shared memory: top's SHR"),
+	COLUMN(sizes, text_bytes, "bytes", ISOTOP_AMOUNT,
+	       "Address space of its program's code, without libraries: top's CODE"),
+	COLUMN(sizes, data_bytes, "bytes", ISOTOP_AMOUNT,
+	       "Address space of its private data and stack: top's DATA"),
 	COLUMN(stat, minor_faults, "", ISOTOP_COUNTER, "Page faults that needed no I/O"),
 	COLUMN(stat, major_faults, "", ISOTOP_COUNTER, "Page faults that needed I/O"),
 	COLUMN(fault_rate, minor_fault_rate, "1/s", ISOTOP_AMOUNT, "The rate of minor_faults"),

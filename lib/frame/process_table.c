@@ -216,25 +216,32 @@ static int revisit_children(struct process_table *table, bool any_reaped)
 	return error;
 }
 
-/* The living process that a departed one's I/O went to, if all in between waited for theirs. */
-static struct process *find_heir(const struct process_table *table,
-				 const struct departure *departure)
+/*
+ * The living process that a departed one's I/O went to, if all in between waited for theirs. Those
+ * in between are pointed straight at the heir, so that a long chain is followed only once.
+ */
+static struct process *find_heir(struct process_table *table, struct departure *departure)
 {
-	for (size_t steps = 0; steps <= table->departures.count; steps++) {
-		const struct departure *parent = map_find(&table->departures, &departure->ppid);
+	const struct departure *elder;
+	int32_t heir = departure->ppid;
 
-		if (!parent)
-			return find(table, departure->ppid);
+	/* Reused pids can make a circle, which has no heir. */
+	for (size_t steps = 0; (elder = map_find(&table->departures, &heir)); steps++)
+		heir = steps < table->departures.count ? elder->ppid : 0;
+	while (departure && departure->ppid != heir) {
+		struct departure *parent = map_find(&table->departures, &departure->ppid);
+
+		departure->ppid = heir;
 		departure = parent;
 	}
-	return NULL;
+	return find(table, heir);
 }
 
 /* The kernel adds a reaped child's I/O to its parent's. Keep it from showing in a rate twice. */
 static int discount_reaped_io(struct process_table *table)
 {
 	int64_t swept_ns = isotop_now_ns();
-	const struct departure *departure;
+	struct departure *departure;
 
 	for (size_t position = 0; (departure = map_next(&table->departures, &position, NULL));) {
 		struct process *heir = find_heir(table, departure);
@@ -332,7 +339,7 @@ int process_table_describe(const struct process_table *table, const struct kerne
 }
 
 int process_table_new(const struct isotop_options *options, const struct procfs *procfs,
-		      struct spare_programs *spares, struct process_table **out)
+		      struct feature_loader *loader, unsigned ahead, struct process_table **out)
 {
 	struct process_table *table = malloc(sizeof(*table));
 
@@ -352,7 +359,7 @@ int process_table_new(const struct isotop_options *options, const struct procfs 
 		free(table);
 		return error;
 	}
-	error = process_reader_open(&table->reader, options, procfs, spares,
+	error = process_reader_open(&table->reader, options, procfs, loader, ahead,
 				    scope_is_narrowed(table->scope));
 	if (error) {
 		process_table_free(table);

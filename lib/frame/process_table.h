@@ -7,14 +7,16 @@
 struct process_table;
 struct isotop_sampler;
 struct snapshot_builder;
-struct spare_programs;
+struct feature_loader;
 
 extern const struct isotop_option process_table_options[];
 
-/* It borrows `procfs`, and fills `spares` if it loads BPF. The log callback is told why it fails.
+/*
+ * It borrows `procfs`. If it loads BPF, the set of features `ahead` is loaded too. The log callback
+ * is told why it fails.
  */
 int process_table_new(const struct isotop_options *options, const struct procfs *procfs,
-		      struct spare_programs *spares, struct process_table **out);
+		      struct feature_loader *loader, unsigned ahead, struct process_table **out);
 void process_table_free(struct process_table *table);
 
 /* The three steps of a sample. `kernel` must have been read after `began_ns`. */

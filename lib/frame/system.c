@@ -22,21 +22,52 @@ static uint8_t parsed_state(int error, bool parsed)
 	return error_state(error || parsed ? error : -EBADMSG);
 }
 
+/* The state of one key of meminfo, whose value cannot be above `most`. */
+static uint8_t parse_size(const char *text, int error, const char *key, uint64_t most,
+			  uint64_t *bytes)
+{
+	if (!error && !text_find_key(text, key))
+		return ISOTOP_STATE_UNSUPPORTED;
+	return parsed_state(error, text_field(text, key, bytes) && *bytes <= most);
+}
+
+/* The state of two values together: that of the first which is not known. */
+static uint8_t both(uint8_t first, uint8_t second)
+{
+	return first == ISOTOP_STATE_KNOWN ? second : first;
+}
+
 static void parse_memory(const char *text, int error, struct isotop_system *row)
 {
-	row->memory_state =
-		parsed_state(error, text_field(text, "MemTotal", &row->memory_total_bytes) &&
-					    text_field(text, "MemFree", &row->memory_free_bytes));
+	uint64_t memory = UINT64_MAX;
+	uint64_t swap = UINT64_MAX;
+
+	row->memory_total_state =
+		parse_size(text, error, "MemTotal", UINT64_MAX, &row->memory_total_bytes);
+	if (row->memory_total_state == ISOTOP_STATE_KNOWN && row->memory_total_bytes)
+		memory = row->memory_total_bytes;
+	else if (row->memory_total_state == ISOTOP_STATE_KNOWN)
+		row->memory_total_state = ISOTOP_STATE_UNREADABLE;
+	row->memory_state = both(row->memory_total_state, parse_size(text, error, "MemFree", memory,
+								     &row->memory_free_bytes));
 	row->memory_available_state =
-		parsed_state(error, text_field(text, "MemAvailable", &row->memory_available_bytes));
-	row->memory_caches_state = parsed_state(
-		error, text_field(text, "Buffers", &row->memory_buffers_bytes) &&
-			       text_field(text, "Cached", &row->memory_cached_bytes) &&
-			       text_field(text, "Shmem", &row->memory_shared_bytes) &&
-			       text_field(text, "SReclaimable", &row->memory_reclaimable_bytes));
-	row->swap_state =
-		parsed_state(error, text_field(text, "SwapTotal", &row->swap_total_bytes) &&
-					    text_field(text, "SwapFree", &row->swap_free_bytes));
+		parse_size(text, error, "MemAvailable", memory, &row->memory_available_bytes);
+	row->memory_buffers_state =
+		parse_size(text, error, "Buffers", memory, &row->memory_buffers_bytes);
+	row->memory_cached_state =
+		parse_size(text, error, "Cached", memory, &row->memory_cached_bytes);
+	row->memory_shared_state =
+		parse_size(text, error, "Shmem", memory, &row->memory_shared_bytes);
+	row->memory_caches_state =
+		both(both(row->memory_buffers_state, row->memory_cached_state),
+		     both(row->memory_shared_state, parse_size(text, error, "SReclaimable", memory,
+							       &row->memory_reclaimable_bytes)));
+	row->swap_total_state =
+		parse_size(text, error, "SwapTotal", UINT64_MAX, &row->swap_total_bytes);
+	if (row->swap_total_state == ISOTOP_STATE_KNOWN)
+		swap = row->swap_total_bytes;
+	row->swap_state = both(row->swap_total_state,
+			       parse_size(text, error, "SwapFree", swap, &row->swap_free_bytes));
 }
 
 static void parse_load(const char *text, int error, struct isotop_system *row)
@@ -48,6 +79,9 @@ static void parse_load(const char *text, int error, struct isotop_system *row)
 			       text_decimal(&text, &row->load_15) &&
 			       text_unsigned(&text, &running) && text_skip(&text, "/") &&
 			       text_unsigned(&text, &row->task_count));
+	/* An emulated kernel that keeps no load writes zeros, for the tasks too. */
+	if (row->load_state == ISOTOP_STATE_KNOWN && !row->task_count)
+		row->load_state = ISOTOP_STATE_UNSUPPORTED;
 }
 
 static void parse_uptime(const char *text, int error, struct isotop_system *row)
@@ -58,7 +92,11 @@ static void parse_uptime(const char *text, int error, struct isotop_system *row)
 static struct pressure read_pressure(struct isotop_scan *scan, struct system *system,
 				     const char *path, const char *gap)
 {
-	struct pressure pressure = pressure_read(isotop_scan_proc_fd(scan), path, &system->scratch);
+	int error =
+		machine_files_read_proc(scan_sample(scan)->kernel->files, path, &system->scratch);
+	struct pressure pressure =
+		error ? (struct pressure){ 0, 0, error_state(error), error_state(error) } :
+			pressure_parse(system->scratch.text);
 
 	if (pressure.some_state != ISOTOP_STATE_KNOWN)
 		scan_note_missing(scan, gap);
@@ -72,6 +110,8 @@ static void describe_pressure(struct isotop_scan *scan, struct system *system,
 	struct pressure memory = read_pressure(scan, system, "pressure/memory", "memory_pressure");
 	struct pressure io = read_pressure(scan, system, "pressure/io", "io_pressure");
 
+	/* The kernel defines this only for a cgroup, and writes zeros for the machine. */
+	cpu.full_state = ISOTOP_STATE_UNSUPPORTED;
 	SET_PRESSURE(row, cpu, cpu);
 	SET_PRESSURE(row, memory, memory);
 	SET_PRESSURE(row, io, io);
@@ -105,8 +145,8 @@ static int scan_system(struct isotop_scan *scan, void *state)
 	if (!row)
 		return -ENOMEM;
 	for (size_t i = 0; i < COUNT_OF(files); i++) {
-		int error = file_read_record(isotop_scan_proc_fd(scan), files[i].path,
-					     &system->scratch);
+		int error = machine_files_read_proc(sample->kernel->files, files[i].path,
+						    &system->scratch);
 
 		files[i].parse(buffer_text(&system->scratch), error, row);
 	}
@@ -148,20 +188,26 @@ const struct isotop_system *isotop_snapshot_system(const struct isotop_snapshot 
 }
 
 #define COLUMN(...) ISOTOP_COLUMN_IN(isotop_system, __VA_ARGS__)
+/* A size that has a state of its own. The schema has always named that state after a group. */
+#define SIZE_IN(group, name, description)                                            \
+	{                                                                            \
+#name "_bytes", "bytes", description, #group, ISOTOP_TYPE_UINT64, 0, \
+			offsetof(struct isotop_system, name##_bytes),                \
+			offsetof(struct isotop_system, name##_state)                 \
+	}
 #define PRESSURE(kind, description) COLUMN(kind, kind##_percent, "percent", 0, description)
 
 static const struct isotop_column columns[] = {
-	COLUMN(memory, memory_total_bytes, "bytes", 0, "Memory that the kernel can use"),
+	SIZE_IN(memory, memory_total, "Memory that the kernel can use"),
 	COLUMN(memory_available, memory_available_bytes, "bytes", 0,
 	       "What programs could get without swapping"),
 	COLUMN(memory, memory_free_bytes, "bytes", 0, "Not used at all"),
-	COLUMN(memory_caches, memory_buffers_bytes, "bytes", 0, "Cached blocks of devices"),
-	COLUMN(memory_caches, memory_cached_bytes, "bytes", 0,
-	       "Cached files, shared memory included"),
-	COLUMN(memory_caches, memory_shared_bytes, "bytes", 0, "Shared memory and tmpfs"),
+	SIZE_IN(memory_caches, memory_buffers, "Cached blocks of devices"),
+	SIZE_IN(memory_caches, memory_cached, "Cached files, shared memory included"),
+	SIZE_IN(memory_caches, memory_shared, "Shared memory and tmpfs"),
 	COLUMN(memory_caches, memory_reclaimable_bytes, "bytes", 0,
 	       "Kernel caches that can be freed"),
-	COLUMN(swap, swap_total_bytes, "bytes", 0, "Swap space"),
+	SIZE_IN(swap, swap_total, "Swap space"),
 	COLUMN(swap, swap_free_bytes, "bytes", 0, "Swap space not in use"),
 	ISOTOP_COLUMN(isotop_system, process_count, "", 0, "Processes in this snapshot"),
 	COLUMN(load, task_count, "", 0, "Threads on the machine, in view or not"),
@@ -173,7 +219,7 @@ static const struct isotop_column columns[] = {
 	COLUMN(uptime, uptime_seconds, "seconds", 0, "Time since boot"),
 	COLUMN(boot_time, boot_time_unix, "unix", 0, "When the machine booted"),
 	PRESSURE(cpu_pressure_some, "Of the last 10 s, when some task waited for a CPU"),
-	PRESSURE(cpu_pressure_full, "Of the last 10 s, when all tasks waited for a CPU"),
+	PRESSURE(cpu_pressure_full, "Unsupported: the kernel defines it only for a cgroup"),
 	PRESSURE(memory_pressure_some, "Of the last 10 s, when some task waited for memory"),
 	PRESSURE(memory_pressure_full, "Of the last 10 s, when all tasks waited for memory"),
 	PRESSURE(io_pressure_some, "Of the last 10 s, when some task waited for I/O"),

@@ -8,7 +8,7 @@ static enum isotop_state parse_line(const char *text, const char *key, double *p
 
 	if (!cursor)
 		return ISOTOP_STATE_UNSUPPORTED;
-	if (!text_skip(&cursor, "avg10=") || !text_decimal(&cursor, percent))
+	if (!text_skip(&cursor, "avg10=") || !text_decimal(&cursor, percent) || *percent > 100)
 		return ISOTOP_STATE_UNREADABLE;
 	return ISOTOP_STATE_KNOWN;
 }

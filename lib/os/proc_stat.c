@@ -86,3 +86,20 @@ bool proc_stat_parse(const char *text, struct proc_stat *stat)
 	memcpy(stat->name, open + 1, LEAST((size_t)(close - open - 1), sizeof(stat->name) - 1));
 	return true;
 }
+
+struct proc_statm proc_statm_parse(const char *text)
+{
+	struct proc_statm statm = { .state = ISOTOP_STATE_KNOWN };
+	uint64_t unused;
+
+	if (!text_unsigned(&text, &statm.virtual_pages) ||
+	    !text_unsigned(&text, &statm.resident_pages) ||
+	    !text_unsigned(&text, &statm.shared_pages) ||
+	    !text_unsigned(&text, &statm.text_pages) || !text_unsigned(&text, &unused) ||
+	    !text_unsigned(&text, &statm.data_pages) || statm.shared_pages > statm.resident_pages)
+		return (struct proc_statm){ .state = ISOTOP_STATE_UNREADABLE };
+	/* An emulated kernel may give only the first two. A real process has code or a stack. */
+	if (statm.virtual_pages && !statm.text_pages && !statm.data_pages)
+		statm.state = ISOTOP_STATE_UNSUPPORTED;
+	return statm;
+}

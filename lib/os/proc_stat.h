@@ -1,5 +1,7 @@
-/* The `stat` file of a process or a thread. */
+/* The `stat` and `statm` files of a process or a thread. */
 #pragma once
+
+#include <isotop/types.h>
 
 #include "util/base.h"
 
@@ -16,7 +18,7 @@ struct proc_stat {
 	uint64_t major_faults;
 	uint64_t children_faults;
 	uint64_t virtual_bytes;
-	uint64_t rss_pages;
+	uint64_t rss_pages;	/* Since Linux 6.2 an estimate: see struct proc_statm. */
 	uint64_t stack_address; /* Chosen at each exec. 0 unless we may trace the process. */
 	int32_t ppid;
 	int32_t process_group;
@@ -34,3 +36,15 @@ struct proc_stat {
 
 /* False if the text is not such a file. */
 bool proc_stat_parse(const char *text, struct proc_stat *stat);
+
+/* The sizes that ps and top show. */
+struct proc_statm {
+	uint64_t virtual_pages;
+	uint64_t resident_pages;
+	uint64_t shared_pages;
+	uint64_t text_pages;
+	uint64_t data_pages;
+	enum isotop_state state; /* Of the last three. If the file made no sense, all are 0. */
+};
+
+struct proc_statm proc_statm_parse(const char *text);

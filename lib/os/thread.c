@@ -3,6 +3,9 @@
 #include <signal.h>
 #include <sys/prctl.h>
 
+/* The usual 8 MiB count against RLIMIT_AS. This leaves room for NVML, NSS and hosts' sources. */
+#define STACK_BYTES ((size_t)1 << 20)
+
 struct thread {
 	pthread_t id;
 	const char *name;
@@ -39,6 +42,20 @@ static void *thread_main(void *argument)
 	return NULL;
 }
 
+static int create(struct thread *thread)
+{
+	pthread_attr_t attributes;
+	int error = pthread_attr_init(&attributes);
+
+	if (error)
+		return error;
+	pthread_attr_setstacksize(&attributes, STACK_BYTES);
+	error = pthread_create(&thread->id, &attributes, thread_main, thread);
+	pthread_attr_destroy(&attributes);
+	/* glibc takes the host's thread-local variables out of the stack, and they may not fit. */
+	return error == EINVAL ? pthread_create(&thread->id, NULL, thread_main, thread) : error;
+}
+
 int thread_start(const char *name, void (*run)(void *), void *argument, struct thread **out)
 {
 	struct thread *thread = malloc(sizeof(*thread));
@@ -54,7 +71,7 @@ int thread_start(const char *name, void (*run)(void *), void *argument, struct t
 	/* It inherits the mask, so there is no moment at which it could take a signal. */
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	int error = pthread_create(&thread->id, NULL, thread_main, thread);
+	int error = create(thread);
 
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	if (error) {

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include "faults/marked.h"
+#include "os/thread.h"
 
 static void sigwait_gets_every_signal(void **state)
 {
@@ -74,10 +75,31 @@ static void comma_locale_changes_nothing(void **state)
 	child_run(write_in_a_comma_locale, (void *)scratch_path("."));
 }
 
+static void measure_stack(void *size)
+{
+	pthread_attr_t attributes;
+
+	require(pthread_getattr_np(pthread_self(), &attributes) == 0);
+	pthread_attr_getstacksize(&attributes, size);
+	pthread_attr_destroy(&attributes);
+}
+
+static void threads_take_little_address_space(void **state)
+{
+	struct thread *thread;
+	size_t size = 0;
+
+	assert_ok(thread_start("isotop-test", measure_stack, &size, &thread));
+	assert_true(thread_finish(thread, NO_DEADLINE));
+	/* A sanitizer adds room for its own state. */
+	assert_in_range(size, 1 << 19, 1 << 22);
+}
+
 int main(int count, char **arguments)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(limit_of_64_descriptors_is_enough_and_ours_close_on_exec),
+		TEST(threads_take_little_address_space),
 		TEST(comma_locale_changes_nothing),
 		TEST(sigwait_gets_every_signal),
 	};

@@ -214,6 +214,32 @@ static void clocks_queues_kinds_and_pressure_are_read_where_they_exist(void **st
 			    "efficiency");
 }
 
+static void write_link_of_chain(int pid, int children_faults, int written)
+{
+	scratch_write(test_format("proc/%d/stat", pid),
+		      "%d (a) S %d 5 5 0 -1 4 10 %d 2 0 30 20 7 3 20 0 1 0 900 8192 3\n", pid,
+		      pid - 1, children_faults);
+	scratch_write(test_format("proc/%d/io", pid), "read_bytes: 0\nwrite_bytes: %d\n", written);
+}
+
+static void io_of_a_chain_that_exits_at_once_shows_in_no_rate_again(void **state)
+{
+	enum { LENGTH = 300 };
+	struct isotop_collector *collector = fixture_collector();
+
+	for (int pid = 1; pid <= LENGTH; pid++)
+		write_link_of_chain(pid, 0, 1000);
+	sample(collector);
+	for (int pid = 2; pid <= LENGTH; pid++)
+		assert_ok(unlink(scratch_path("proc/%d/stat", pid)));
+	write_link_of_chain(1, 1, LENGTH * 1000);
+
+	const struct isotop_process *heir = process_of(sample_later(collector), 1);
+
+	assert_int_equal(heir->write_bytes, LENGTH * 1000);
+	assert_between(heir->write_rate, 0, 0);
+}
+
 static void real_machine_agrees_with_sysinfo(void **state)
 {
 	struct isotop_snapshot *snapshot = settled(COLLECTOR("without=all"));
@@ -240,6 +266,7 @@ int main(int count, char **arguments)
 		TEST(large_machine_needs_no_fixed_buffer),
 		TEST(what_a_machine_lacks_is_missing),
 		TEST(clocks_queues_kinds_and_pressure_are_read_where_they_exist),
+		TEST(io_of_a_chain_that_exits_at_once_shows_in_no_rate_again),
 		TEST(real_machine_agrees_with_sysinfo),
 	};
 

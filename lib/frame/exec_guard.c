@@ -1,0 +1,63 @@
+#include "frame/exec_guard.h"
+
+#include "util/text.h"
+
+static bool has_only_a_stack(const struct proc_statm *statm)
+{
+	return statm->data_pages && statm->data_pages == statm->virtual_pages && !statm->text_pages;
+}
+
+static bool is_blocked(const char *status)
+{
+	const char *state = text_find_key(status, "State");
+
+	return state && text_skip(&state, "D");
+}
+
+int exec_guard_examine(struct exec_guard *guard, int32_t pid, bool check_state,
+		       struct examined *out)
+{
+	int error = procfs_read(guard->procfs, pid, "statm", &guard->text);
+
+	*out = (struct examined){ .pid = pid, .statm.state = error_state(error) };
+	if (!error)
+		out->statm = proc_statm_parse(guard->text.text);
+	/* A process with no memory is a kernel thread or has ended, and will call no exec. */
+	if (guard->procfs->real && out->statm.virtual_pages) {
+		out->suspect = has_only_a_stack(&out->statm);
+		if (!out->suspect && check_state) {
+			error = procfs_read(guard->procfs, pid, "status", &guard->text);
+			out->suspect = !error && is_blocked(guard->text.text);
+		}
+	}
+	return error_is_exhaustion(error) ? error : 0;
+}
+
+static int read_file(struct exec_guard *guard, const struct examined *process, const char *name,
+		     uint64_t key)
+{
+	if (!process->suspect)
+		return procfs_read(guard->procfs, process->pid, name, &guard->text);
+	return timed_read(&guard->reads, key, guard->procfs->fd, proc_path(process->pid, name).text,
+			  &guard->text);
+}
+
+/* The two have different keys, as on some kernels only `io` waits. */
+int exec_guard_read_stat(struct exec_guard *guard, const struct examined *process)
+{
+	return read_file(guard, process, "stat", 2 * (uint64_t)process->pid);
+}
+
+int exec_guard_read_io(struct exec_guard *guard, const struct examined *process)
+{
+	/* Where `stat` waits, so does `io`, which is then not worth a second thread. */
+	if (process->suspect && exec_guard_read_stat(guard, process) == -ETIMEDOUT)
+		return -ETIMEDOUT;
+	return read_file(guard, process, "io", 2 * (uint64_t)process->pid + 1);
+}
+
+void exec_guard_free(struct exec_guard *guard)
+{
+	timed_reads_free(&guard->reads);
+	buffer_free(&guard->text);
+}
