@@ -15,7 +15,7 @@ void background_unref(struct isotop_background *background)
 	isotop_extras_unref(background->mailbox);
 	identity_set_unref(background->scanned);
 	close_fd(&background->event_fd);
-	spare_programs_close(&background->spare_programs, 0);
+	feature_loader_keep(&background->features, 0);
 	procfs_close(&background->context.procfs);
 	isotop_options_free(background->context.options);
 	fork_guard_free(&background->guard);
@@ -37,6 +37,8 @@ static int open_context(struct context *context, uint64_t *demand)
 		return error ? error : -EINVAL;
 	}
 	context->schema = context->options->schema;
+	context->features->ignores_seccomp =
+		strcmp(options_text(context->options, "frame_path"), "bpf") == 0;
 	context->switches = demand_switches(context->options, demand);
 	return 0;
 }
@@ -74,9 +76,7 @@ int isotop_background_new(const struct isotop_options *options, struct isotop_ba
 	atomic_init(&background->references, 1);
 	background->event_fd = -1;
 	background->context.procfs = (struct procfs){ .fd = -1, .sys_fd = -1 };
-	background->context.spare_programs = &background->spare_programs;
-	for (enum program program = 0; program < PROGRAM_COUNT; program++)
-		atomic_init(&background->spare_programs.fds[program], -1);
+	background->context.features = &background->features;
 	pthread_mutex_init(&background->lock, NULL);
 	condition_init(&background->changed);
 	for (enum lane_kind kind = 0; kind < LANE_COUNT; kind++)

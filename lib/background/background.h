@@ -10,7 +10,7 @@
 
 #include "background/demand.h"
 #include "background/extras.h"
-#include "bpf/load.h"
+#include "bpf/feature.h"
 #include "os/fork_guard.h"
 #include "os/thread.h"
 #include "scan/scan_internal.h"
@@ -43,7 +43,7 @@ struct isotop_background {
 	atomic_uint references; /* The host's, and one for each thread. */
 	struct fork_guard guard;
 	struct context context;
-	struct spare_programs spare_programs;
+	struct feature_loader features;
 	int64_t deadline_ns;
 	int event_fd;
 

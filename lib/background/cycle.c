@@ -131,7 +131,7 @@ static void run_cycle(struct lane *lane)
 	uint64_t cycle = ++background->cycles_begun;
 
 	background->cycle_on = on;
-	spare_programs_close(context->spare_programs, demand_programs(context->schema, on));
+	feature_loader_keep(context->features, demand_programs(context->schema, on));
 	background->cycle_clocks = run_clocks_new(background->scanned);
 	wake_eager_lane(background);
 	run_sources(lane, on, background->cycle_clocks, true);

@@ -63,8 +63,11 @@ int health_add_source(struct snapshot_builder *builder, const struct isotop_sour
 		.latency_state = result ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_PENDING,
 	};
 
+	/* A source that is missing has explained why, unless there was no memory for the words. */
+	if (!*status.reason && strcmp(status.state, "missing") == 0)
+		status.reason = "out of memory";
 	if (stall)
-		status.reason = buffer_text(&stall->reason);
+		status.reason = stall->reason.length ? stall->reason.text : "out of memory";
 	if (result && result->state == ISOTOP_STATE_KNOWN)
 		status.age_seconds = seconds_from_ns(GREATEST(time_ns - result->oldest_ns, 0));
 	return add_row(builder, HEALTH_SOURCE_STATUS, &status);

@@ -55,10 +55,10 @@ int isotop_collector_new(const struct isotop_options *options, struct isotop_col
 	const struct context *context = &collector->background->context;
 
 	collector->own_pid = find_own_pid(&context->procfs);
-	context->spare_programs->wanted =
-		demand_programs(context->schema, collector->background->mailbox->on);
-	error = process_table_new(context->options, &context->procfs, context->spare_programs,
-				  &collector->processes);
+	error = process_table_new(
+		context->options, &context->procfs, context->features,
+		demand_programs(context->schema, collector->background->mailbox->on),
+		&collector->processes);
 	if (error) {
 		isotop_collector_free(collector);
 		return error;

@@ -49,6 +49,7 @@ const struct demo_block demo_machine[] = {
 	  "thread_count=1|nice=0|priority=20+nice|policy=other|last_cpu=0|started_unix=pid*0.1|"
 	  "cpu_user_seconds=load*t*0.008|cpu_system_seconds=load*t*0.002|children_cpu_seconds=0|"
 	  "cpu_percent_smoothed=load|virtual_bytes=rss_bytes*3|minor_faults=load*t*20+900|"
+	  "shared_bytes=rss_bytes*0.3|text_bytes=rss_bytes*0.05|data_bytes=rss_bytes*1.5|"
 	  "major_faults=12|minor_fault_rate=load*~*20|major_fault_rate=0|"
 	  "syscall_read_bytes=in*t*2|syscall_write_bytes=out*t|read_calls=in*t*0.001|"
 	  "write_calls=out*t*0.001|syscall_read_rate=in*~*2|syscall_write_rate=out*~|"

@@ -54,8 +54,9 @@ static const char *check_root(const char *path, const char *const *signs, const 
 
 const char *procfs_check_root(const char *path)
 {
-	/* Any will do: `subset=pid` hides the first two, and another namespace's has no self. */
-	static const char *const signs[] = { "meminfo", "uptime", "self/stat", "1/stat", NULL };
+	/* Any will do. The last two come last because a file that hangs may be mounted over them.
+	 */
+	static const char *const signs[] = { "self/stat", "1/stat", "meminfo", "uptime", NULL };
 
 	return check_root(path, signs, "is not a proc root: it has no meminfo, uptime or self");
 }

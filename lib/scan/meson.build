@@ -8,6 +8,7 @@ library_sources += files(
   'rate_table.c',
   'run_clocks.c',
   'scan.c',
+  'scan_feature.c',
   'scan_rows.c',
   'scan_seal.c',
   'stuck.c',

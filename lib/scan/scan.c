@@ -165,11 +165,6 @@ const struct procfs *scan_procfs(const struct isotop_scan *scan)
 	return &scan->context->procfs;
 }
 
-struct spare_programs *scan_spare_programs(const struct isotop_scan *scan)
-{
-	return scan->context->spare_programs;
-}
-
 const struct sample *scan_sample(const struct isotop_scan *scan)
 {
 	return scan->sample;

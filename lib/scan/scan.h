@@ -7,7 +7,6 @@
 
 struct isotop_snapshot;
 struct kernel_stat;
-struct spare_programs;
 
 /* What an inline source is part of. Its rows belong to no process, and are not joined. */
 struct sample {
@@ -26,7 +25,6 @@ struct inline_hooks {
 };
 
 const struct procfs *scan_procfs(const struct isotop_scan *scan);
-struct spare_programs *scan_spare_programs(const struct isotop_scan *scan);
 
 /* NULL unless the source is inline. */
 const struct sample *scan_sample(const struct isotop_scan *scan);

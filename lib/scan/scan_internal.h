@@ -16,7 +16,7 @@ struct context {
 	struct isotop_schema *schema;
 	struct switches switches;
 	struct procfs procfs;
-	struct spare_programs *spare_programs;
+	struct feature_loader *features;
 };
 
 /* A source between its setup and its teardown. */

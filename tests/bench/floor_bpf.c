@@ -13,12 +13,12 @@
 
 #define MAX_IDLE_NS (2 * NS_PER_SECOND)
 
-static struct tasks open_tasks(struct spare_programs *spares)
+static struct tasks open_tasks(struct feature_loader *loader, unsigned ahead)
 {
 	struct buffer reason = { 0 };
 	struct tasks tasks;
 
-	if (tasks_open(&tasks, MAX_IDLE_NS, spares, &reason) < 0)
+	if (tasks_open(&tasks, MAX_IDLE_NS, loader, ahead, &reason) < 0)
 		errx(1, "%s", buffer_text(&reason));
 	check(tasks_read(&tasks), "the task iterator");
 	return tasks;
@@ -26,12 +26,12 @@ static struct tasks open_tasks(struct spare_programs *spares)
 
 static void time_samples(double interval_ms, int samples)
 {
-	struct tasks tasks = open_tasks(NULL);
+	struct tasks tasks = open_tasks(&(struct feature_loader){ 0 }, 0);
 	struct pace pace = pace_start(interval_ms);
 
 	while (pace.samples < samples) {
 		pace_begin_sample(&pace);
-		check(iterator_read_all(tasks.link, &tasks.records), "the task iterator");
+		check(iterator_read_all(tasks.feature, &tasks.records), "the task iterator");
 		pace_end_sample(&pace);
 	}
 	check(tasks_parse(&tasks), "its records");
@@ -44,13 +44,15 @@ static void time_samples(double interval_ms, int samples)
 static void time_descriptors(void)
 {
 	double began_ms = clock_ms(CLOCK_MONOTONIC);
-	struct spare_programs spares = { 1U << PROGRAM_FILES, { -1, -1, -1, -1 } };
-	struct tasks tasks = open_tasks(&spares);
+	struct feature_loader loader = { 0 };
+	struct tasks tasks = open_tasks(&loader, FEATURE_BIT(FEATURE_FILES));
+	struct feature *files;
 	struct file_listing listing;
 	struct buffer chunk = { 0 };
 	size_t seen = 0;
 
-	file_listing_open(&listing, spares.fds[PROGRAM_FILES], 0, &chunk);
+	check(feature_open(&loader, FEATURE_FILES, 0, &files, &chunk), "the file program");
+	file_listing_open(&listing, files, 0, &chunk);
 	for (size_t i = 0; i < tasks.list.count; i++) {
 		const struct task_entry *task = vector_at(&tasks.list, i);
 
@@ -61,6 +63,7 @@ static void time_descriptors(void)
 	printf("{\"descriptors\": %zu, \"pass_ms\": %.2f}\n", seen,
 	       clock_ms(CLOCK_MONOTONIC) - began_ms);
 	file_listing_close(&listing);
+	feature_free(files);
 	buffer_free(&chunk);
 	tasks_close(&tasks);
 }

@@ -190,7 +190,7 @@ int descriptor_reader_read(struct descriptor_reader *reader, struct descriptor_r
 {
 	reader->statuses.count = 0;
 
-	int error = reader->program < 0 ? 0 : read_with_bpf(reader, read);
+	int error = !reader->program ? 0 : read_with_bpf(reader, read);
 
 	if (read->count == 0)
 		error = read_links(reader, read, false);
@@ -205,7 +205,8 @@ int descriptor_reader_read(struct descriptor_reader *reader, struct descriptor_r
 	return error ? refusal_unless_ended(reader, read->visit->process, error) : 0;
 }
 
-void descriptor_reader_open(struct descriptor_reader *reader, struct isotop_scan *scan, int program)
+void descriptor_reader_open(struct descriptor_reader *reader, struct isotop_scan *scan,
+			    const struct feature *program)
 {
 	*reader = (struct descriptor_reader){
 		.scan = scan,
@@ -213,7 +214,7 @@ void descriptor_reader_open(struct descriptor_reader *reader, struct isotop_scan
 		.wants_access = scan_serves(scan, ISOTOP_SOURCE_PIPES),
 		.statuses = VECTOR(struct descriptor_status),
 	};
-	if (program >= 0 && scan_is_first(scan) && !scan_is_scoped(scan))
+	if (program && scan_is_first(scan) && !scan_is_scoped(scan))
 		reader->visited = calloc(isotop_scan_process_count(scan) + 1, sizeof(bool));
 	if (reader->visited)
 		file_listing_open(&reader->sweep, program, 0, &reader->sweep_chunk);

@@ -10,7 +10,7 @@ enum { DESCRIPTOR_LISTS, DESCRIPTOR_DEVICES };
 
 struct descriptor_reader {
 	struct isotop_scan *scan;
-	int program; /* Negative without BPF. */
+	const struct feature *program; /* NULL without BPF. */
 	bool wants_access;
 	struct buffer text;
 	struct vector statuses; /* Of the last read. Their links are among the notes. */
@@ -32,7 +32,7 @@ struct descriptor_read {
 };
 
 void descriptor_reader_open(struct descriptor_reader *reader, struct isotop_scan *scan,
-			    int program);
+			    const struct feature *program);
 void descriptor_reader_close(struct descriptor_reader *reader);
 
 int descriptor_reader_read(struct descriptor_reader *reader, struct descriptor_read *read);

@@ -1,11 +1,9 @@
 #include "sources/descriptors/descriptors.h"
 
 #include "bpf/fingerprints.h"
-#include "bpf/iterator.h"
+#include "scan/scan_feature.h"
 #include "sources/descriptors/descriptor_reader.h"
 #include "util/text.h"
-
-#define NOT_LOADED INT32_MIN
 
 /* The walk's part. Nothing publishes it, but its state and its dates pass to the dependants. */
 struct list {
@@ -29,8 +27,8 @@ struct list_notes {
 };
 
 struct walk {
-	int program; /* Negative without BPF. */
-	struct fingerprints fingerprints;
+	struct feature_slot files;
+	struct feature_slot fingerprints;
 	atomic_bool has_fingerprints; /* Some list has one to compare with. */
 };
 
@@ -134,13 +132,13 @@ static int scan_descriptors(struct isotop_scan *scan, void *state)
 {
 	struct pass pass = { .walk = state };
 
-	if (pass.walk->program == NOT_LOADED || error_is_exhaustion(pass.walk->program))
-		pass.walk->program = iterator_load(scan, PROGRAM_FILES);
 	/* That pass visits every process, in scope or not. */
 	if (pass.walk->has_fingerprints && !scan_is_scoped(scan))
-		fingerprints_read(&pass.walk->fingerprints, scan, PROGRAM_FILE_FINGERPRINTS,
-				  &pass.fingerprints);
-	descriptor_reader_open(&pass.reader, scan, pass.walk->program);
+		fingerprints_read(
+			scan_feature(scan, FEATURE_FILE_FINGERPRINTS, &pass.walk->fingerprints),
+			&pass.fingerprints);
+	descriptor_reader_open(&pass.reader, scan,
+			       scan_feature(scan, FEATURE_FILES, &pass.walk->files));
 
 	int error = driver_run(scan, &driver, &pass);
 
@@ -155,7 +153,6 @@ static int setup(struct isotop_scan *scan, void **state)
 
 	if (!walk)
 		return -ENOMEM;
-	walk->program = NOT_LOADED;
 	*state = walk;
 	return 0;
 }
@@ -164,8 +161,8 @@ static void teardown(void *state)
 {
 	struct walk *walk = state;
 
-	close_fd(&walk->program);
-	fingerprints_close(&walk->fingerprints);
+	feature_slot_close(&walk->files);
+	feature_slot_close(&walk->fingerprints);
 	free(walk);
 }
 
@@ -240,8 +237,8 @@ static const struct isotop_option options[] = {
 const struct isotop_source descriptors_source = {
 	.name = "descriptors",
 	.bit = SOURCE_DESCRIPTORS,
-	.flags = SOURCE_INTERNAL | SOURCE_RUNS(PROGRAM_FILES) |
-		 SOURCE_RUNS(PROGRAM_FILE_FINGERPRINTS),
+	.flags = SOURCE_INTERNAL | SOURCE_RUNS(FEATURE_FILES) |
+		 SOURCE_RUNS(FEATURE_FILE_FINGERPRINTS),
 	.tables = tables,
 	.options = options,
 	.reads = "/proc/PID/fd",

@@ -7,6 +7,7 @@
 #include "os/privilege.h"
 #include "os/task.h"
 #include "scan/driver.h"
+#include "scan/scan_feature.h"
 #include "sources/process/users.h"
 #include "util/map.h"
 
@@ -18,7 +19,7 @@ enum { PARTS, ARGUMENTS };
 
 struct commands {
 	struct users *users;
-	struct fingerprints fingerprints;
+	struct feature_slot fingerprints;
 };
 
 /* The private state of a process. Its items are the bytes of its cgroups, from cgroup_pack(). */
@@ -267,7 +268,8 @@ static int scan_commands(struct isotop_scan *scan, void *state)
 
 	/* That pass visits every process, in scope or not. */
 	if (scan_is_periodic(scan) && !scan_is_scoped(scan))
-		fingerprints_read(&commands->fingerprints, scan, PROGRAM_SURROUNDING_FINGERPRINTS,
+		fingerprints_read(scan_feature(scan, FEATURE_SURROUNDING_FINGERPRINTS,
+					       &commands->fingerprints),
 				  &files.fingerprints);
 
 	int error = driver_run(scan, &driver, &files);
@@ -294,7 +296,7 @@ static void teardown(void *state)
 	struct commands *commands = state;
 
 	users_free(commands->users);
-	fingerprints_close(&commands->fingerprints);
+	feature_slot_close(&commands->fingerprints);
 	free(commands);
 }
 
@@ -391,7 +393,7 @@ const struct isotop_source commands_source = {
 	.description = "Command line, program, user, cgroup, unit and container",
 	.bit = ISOTOP_SOURCE_COMMANDS,
 	.flags = ISOTOP_ON_BY_DEFAULT | SOURCE_EAGER | SOURCE_READS_MEMORY |
-		 SOURCE_RUNS(PROGRAM_SURROUNDING_FINGERPRINTS),
+		 SOURCE_RUNS(FEATURE_SURROUNDING_FINGERPRINTS),
 	.tables = tables,
 	.options = options,
 	.setup = setup,
