@@ -8,4 +8,7 @@
 	const struct row *name##_##major##_##minor parameters { return name arguments; } \
 	__asm__(".symver " #name "_" #major "_" #minor ", " #name "@ISOTOP_" #major "." #minor)
 
+OLD_VERSION(isotop_snapshot_process, 1, 0, isotop_process, (const struct isotop_snapshot *snapshot, size_t index), (snapshot, index));
+OLD_VERSION(isotop_snapshot_socket, 1, 0, isotop_socket, (const struct isotop_snapshot *snapshot, size_t index), (snapshot, index));
+OLD_VERSION(isotop_snapshot_system, 1, 0, isotop_system, (const struct isotop_snapshot *snapshot), (snapshot));
 /* clang-format on */

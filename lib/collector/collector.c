@@ -14,6 +14,7 @@ struct isotop_collector {
 	struct kernel_stat kernel;
 	struct inline_sources inline_sources;
 	struct vector identities;
+	struct vector clocks;	/* Their CPU clocks. */
 	uint64_t horizon_ticks; /* 0 before the first sample. */
 	int32_t own_pid;
 };
@@ -44,6 +45,7 @@ int isotop_collector_new(const struct isotop_options *options, struct isotop_col
 	if (!collector)
 		return -ENOMEM;
 	collector->identities = VECTOR(struct isotop_identity);
+	collector->clocks = VECTOR(uint64_t);
 
 	int error = isotop_background_new(options, &collector->background);
 
@@ -79,6 +81,7 @@ int isotop_collector_free(struct isotop_collector *collector)
 	process_table_free(collector->processes);
 	kernel_stat_free(&collector->kernel);
 	vector_free(&collector->identities);
+	vector_free(&collector->clocks);
 	free(collector);
 	return background_free_by(background, deadline_ns);
 }
@@ -91,15 +94,16 @@ static int read_processes(struct isotop_collector *collector, bool advances, int
 		error = process_table_read(collector->processes, &collector->kernel, began_ns);
 	if (!error)
 		error = process_table_measure(collector->processes, advances,
-					      &collector->identities);
+					      &collector->identities, &collector->clocks);
 	return error;
 }
 
 static int publish(struct isotop_collector *collector, int64_t began_ns,
 		   struct isotop_sampler *sampler)
 {
-	int error = isotop_background_publish(collector->background, collector->identities.items,
-					      collector->identities.count, began_ns);
+	int error =
+		background_publish(collector->background, collector->identities.items,
+				   collector->clocks.items, collector->identities.count, began_ns);
 
 	/* The first sample starts the thread after it took its Extras. */
 	sampler->running = !error;

@@ -303,15 +303,18 @@ int process_table_read(struct process_table *table, const struct kernel_stat *ke
 	return 0;
 }
 
-int process_table_measure(struct process_table *table, bool advances, struct vector *identities)
+int process_table_measure(struct process_table *table, bool advances, struct vector *identities,
+			  struct vector *clocks)
 {
-	if (vector_reserve(identities, table->processes.count) < 0)
+	if (vector_reserve(identities, table->processes.count) < 0 ||
+	    vector_reserve(clocks, table->processes.count) < 0)
 		return -ENOMEM;
-	identities->count = table->processes.count;
+	identities->count = clocks->count = table->processes.count;
 	for (size_t i = 0; i < table->processes.count; i++) {
 		struct process *process = *process_at(table, i);
 
 		process_measure(process, advances);
+		*(uint64_t *)vector_at(clocks, i) = process->clock_ns;
 		*(struct isotop_identity *)vector_at(identities, i) = (struct isotop_identity){
 			.pid = process->pid,
 			.name_hash = process->name_hash,
@@ -367,6 +370,48 @@ int process_table_new(const struct isotop_options *options, const struct procfs 
 	}
 	*out = table;
 	return 0;
+}
+
+/* Under a scope the frame path can be another. */
+static int reopen_reader(struct process_table *table, const struct isotop_options *options,
+			 struct feature_loader *loader, bool scoped)
+{
+	struct process_reader reader;
+	int error = process_reader_open(&reader, options, table->reader.procfs, loader, 0, scoped);
+
+	process_reader_close(error ? &reader : &table->reader);
+	if (!error)
+		table->reader = reader;
+	return error;
+}
+
+int process_table_set_scope(struct process_table *table, const struct isotop_options *options,
+			    struct feature_loader *loader)
+{
+	struct scope *scope;
+	int error = scope_new(options, table->reader.procfs, &scope);
+
+	if (error)
+		return error;
+	if (scope_is_narrowed(scope) != scope_is_narrowed(table->scope))
+		error = reopen_reader(table, options, loader, scope_is_narrowed(scope));
+	scope_free(error ? scope : table->scope);
+	if (error)
+		return error;
+	table->scope = scope;
+	table->listed_forks = 0;
+	return 0;
+}
+
+bool process_table_invalidate(struct process_table *table, int32_t pid)
+{
+	struct process *process = find(table, pid);
+
+	if (process) {
+		process->clock_ns = 0;
+		process->io_retry_ns = 0;
+	}
+	return process != NULL;
 }
 
 void process_table_free(struct process_table *table)

@@ -19,12 +19,21 @@ int process_table_new(const struct isotop_options *options, const struct procfs 
 		      struct feature_loader *loader, unsigned ahead, struct process_table **out);
 void process_table_free(struct process_table *table);
 
+/* Take the scope of these options from the next read on. A failure changes nothing, and is logged.
+ */
+int process_table_set_scope(struct process_table *table, const struct isotop_options *options,
+			    struct feature_loader *loader);
+
+/* Have the next read take this process in full. False if the table has no such process. */
+bool process_table_invalidate(struct process_table *table, int32_t pid);
+
 /* The three steps of a sample. `kernel` must have been read after `began_ns`. */
 int process_table_read(struct process_table *table, const struct kernel_stat *kernel,
 		       int64_t began_ns);
 
-/* Work out the rates, and list the identities. */
-int process_table_measure(struct process_table *table, bool advances, struct vector *identities);
+/* Work out the rates, and list the identities and their CPU clocks. */
+int process_table_measure(struct process_table *table, bool advances, struct vector *identities,
+			  struct vector *clocks);
 
 /* Fill in the processes of a snapshot that was merged from those identities, and the frame path. */
 int process_table_describe(const struct process_table *table, const struct kernel_stat *kernel,

@@ -90,7 +90,7 @@ class System(Row):
     cpu_pressure_some_percent: float | None
     """Of the last 10 s, when some task waited for a CPU."""
     cpu_pressure_full_percent: float | None
-    """Of the last 10 s, when all tasks waited for a CPU."""
+    """Unsupported: the kernel defines it only for a cgroup."""
     memory_pressure_some_percent: float | None
     """Of the last 10 s, when some task waited for memory."""
     memory_pressure_full_percent: float | None
@@ -201,6 +201,12 @@ class Process(ProcessRow):
     """Resident memory, shared pages included."""
     virtual_bytes: int | None
     """Address space."""
+    shared_bytes: int | None
+    """The part of rss_bytes that is files or shared memory: top's SHR."""
+    text_bytes: int | None
+    """Address space of its program's code, without libraries: top's CODE."""
+    data_bytes: int | None
+    """Address space of its private data and stack: top's DATA."""
     minor_faults: int | None
     """Page faults that needed no I/O."""
     major_faults: int | None
@@ -256,7 +262,7 @@ class Process(ProcessRow):
     netns: int | None
     """Its network namespace (source `sockets`)."""
     socket_count: int | None
-    """The TCP, UDP and Unix sockets that it holds (source `sockets`)."""
+    """The TCP, UDP, Unix, raw and packet sockets that it holds (source `sockets`)."""
     outside_connections: int | None
     """Its connections with no other end on this machine (source `sockets`)."""
     net_send_rate: float | None
@@ -368,7 +374,7 @@ class Argument(Row):
 
 
 class Socket(Row):
-    """TCP, UDP and Unix sockets, once for each owner."""
+    """TCP, UDP, Unix, raw and packet sockets, once for each owner."""
 
     __slots__ = ()
 
@@ -381,11 +387,11 @@ class Socket(Row):
     fd: int | None
     """Its lowest descriptor in that process."""
     protocol: str
-    """tcp, udp or unix."""
+    """tcp, udp, unix, raw or packet."""
     type: str
-    """stream, datagram or seqpacket."""
+    """stream, datagram, seqpacket or raw."""
     state: str
-    """established, listen, unconnected, time_wait or another state of TCP."""
+    """established, listen, bound, unconnected, time_wait or another state of TCP."""
     local_address: str | None
     """An IP address, a path, or @ and an abstract name."""
     local_port: int | None
@@ -406,6 +412,14 @@ class Socket(Row):
     """The connections that wait for a listener to accept them."""
     backlog_limit: int | None
     """How many may wait."""
+    family: str
+    """ipv4, ipv6, unix or packet."""
+    interface: str | None
+    """The network interface that it is bound to."""
+    ipv6_only: bool | None
+    """Whether an IPv6 socket that listens or is unconnected refuses IPv4."""
+    protocol_number: int | None
+    """The IP protocol of a raw socket, or the EtherType of a packet socket."""
 
 
 class Link(Row):
