@@ -48,9 +48,15 @@ def structs(include: Path) -> dict[str, Node]:
             if is_ours(node) and node.get("completeDefinition")}
 
 
+def fields(struct: Node) -> list[Node]:
+    """Its members, with those of its anonymous unions and without the reserved ones."""
+    return [field for holder in (struct, *inner(struct, "RecordDecl"))
+            for field in inner(holder, "FieldDecl")
+            if not re.fullmatch(r"reserved\w*", field.get("name", "reserved"))]
+
+
 def members(struct: Node) -> list[str]:
-    return [field["name"] for field in inner(struct, "FieldDecl")
-            if not re.fullmatch(r"reserved_?\d*", field["name"])]
+    return [field["name"] for field in fields(struct)]
 
 
 def rows(include: Path) -> dict[str, Node]:
@@ -71,8 +77,7 @@ def types(include: Path) -> dict[str, str]:
     named = {node["name"]: node for node in inner(syntax_tree(include), "TypedefDecl")
              if is_ours(node)} | functions(include)
     for name, struct in structs(include).items():
-        named |= {f"{name}.{field['name']}": field for field in inner(struct, "FieldDecl")
-                  if field["name"] in members(struct)}
+        named |= {f"{name}.{field['name']}": field for field in fields(struct)}
     return {name: node["type"]["qualType"] for name, node in named.items()}
 
 

@@ -20,7 +20,7 @@ struct scope {
 	bool narrowed;
 	struct lineage *given; /* scope.pids */
 	struct lineage *trees;
-	const char *cgroup; /* Its path, or empty. */
+	char *cgroup; /* Its path, or empty. */
 	struct vector cgroup_pids;
 	struct buffer scratch;
 };
@@ -251,10 +251,12 @@ int scope_new(const struct isotop_options *options, const struct procfs *procfs,
 		return -ENOMEM;
 	*scope = (struct scope){ .procfs = procfs,
 				 .folders = VECTOR(struct folder),
-				 .cgroup = options_text(options, "scope.cgroup"),
+				 .cgroup = strdup(options_text(options, "scope.cgroup")),
 				 .cgroup_pids = VECTOR(int32_t) };
 
-	int error = set_roots(scope, options_text(options, "scope.pids"), false, &scope->given);
+	int error = scope->cgroup ? set_roots(scope, options_text(options, "scope.pids"), false,
+					      &scope->given) :
+				    -ENOMEM;
 
 	if (!error)
 		error = set_roots(scope, options_text(options, "scope.tree"), true, &scope->trees);
@@ -264,7 +266,7 @@ int scope_new(const struct isotop_options *options, const struct procfs *procfs,
 		scope_free(scope);
 		return error;
 	}
-	scope->narrowed = scope->given || scope->trees || *scope->cgroup;
+	scope->narrowed = !error && (scope->given || scope->trees || *scope->cgroup);
 	*out = scope;
 	return 0;
 }
@@ -276,5 +278,6 @@ void scope_free(struct scope *scope)
 	vector_free(&scope->folders);
 	vector_free(&scope->cgroup_pids);
 	buffer_free(&scope->scratch);
+	free(scope->cgroup);
 	free(scope);
 }
