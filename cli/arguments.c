@@ -7,6 +7,7 @@
 #include "fail.h"
 
 #define DAY_SECONDS 86400
+#define DEFAULT_PERIOD_MS 2000
 
 enum target { TO_FORMAT, TO_ACTION, TO_QUERY, TO_OPTIONS, TO_LOOP };
 
@@ -333,8 +334,45 @@ static void read_loop_flags(struct arguments *arguments, const struct typed *typ
 	arguments->users = copy_given(typed, "--user", NULL);
 }
 
+static bool shows(const struct arguments *arguments, const char *column)
+{
+	return !arguments->picks_columns || isotop_query_shows(arguments->query, column);
+}
+
+/* The busiest first, as far as what is shown can tell. A table with no such columns keeps its
+ * order. */
+static void ask_as_people_do(struct arguments *arguments, const struct typed *typed)
+{
+	set_query(arguments, "--columns", "brief", "yes");
+	if (given(typed, "--sort"))
+		return;
+	if ((shows(arguments, "cpu_percent") || given(typed, "--top")) &&
+	    isotop_query_set(arguments->query, "sort", "cpu_percent") < 0)
+		return;
+	if (shows(arguments, "rss_bytes"))
+		isotop_query_set(arguments->query, "sort", "rss_bytes");
+}
+
+/* Cycles between two samples that lie far apart would be read by nobody. */
+static void choose_pace(struct arguments *arguments, const struct typed *typed)
+{
+	const char *period = given(typed, "--period-ms");
+
+	if (!arguments->follow ||
+	    arguments->sample_ms <= (period ? strtol(period, NULL, 10) : DEFAULT_PERIOD_MS))
+		return;
+	check(isotop_options_set(arguments->options, "pace", "sample"), "set the pace");
+	/* These start a cycle of their own before each sample. */
+	if (arguments->groups || arguments->format == FORMAT_PROMETHEUS)
+		check(isotop_options_set(arguments->options, "period_ms",
+					 given(typed, "--sample-ms") ? given(typed, "--sample-ms") :
+								       "1000"),
+		      "set the period");
+}
+
 static void apply(struct arguments *arguments, const struct typed *typed)
 {
+	choose_pace(arguments, typed);
 	if (arguments->action == SHOW_EVENTS && !given(typed, "--tables"))
 		set_query(arguments, "--events", "tables", "life_events");
 	if (arguments->action == LIST_SOURCES) {
@@ -356,11 +394,8 @@ static void apply(struct arguments *arguments, const struct typed *typed)
 		fail(EXIT_USAGE, "--csv writes one table, but --tables names '%s'",
 		     given(typed, "--tables"));
 
-	/* People want the busiest first. A table with no such columns stays in its own order. */
-	if (arguments->format == FORMAT_TEXT && arguments->action == SHOW_SNAPSHOTS &&
-	    !given(typed, "--sort") &&
-	    isotop_query_set(arguments->query, "sort", "cpu_percent") == 0)
-		isotop_query_set(arguments->query, "sort", "rss_bytes");
+	if (arguments->format == FORMAT_TEXT && arguments->action == SHOW_SNAPSHOTS)
+		ask_as_people_do(arguments, typed);
 
 	int error = isotop_query_configure(arguments->query, arguments->options);
 

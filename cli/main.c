@@ -10,10 +10,11 @@
 
 struct run {
 	struct arguments arguments;
-	struct isotop_collector *collector; /* NULL for the demo. */
+	struct isotop_collector *collector; /* NULL for the demo, and for a single snapshot. */
 	uint64_t taken;
 	struct events events;
 	int status;
+	bool explained; /* The library has logged why a call fails. */
 };
 
 /* These write text and release it. False if its reader has gone. */
@@ -121,6 +122,10 @@ static struct isotop_snapshot *take(struct run *run)
 
 	if (arguments->demo)
 		error = isotop_demo_snapshot((uint32_t)run->taken, &snapshot);
+	else if (!arguments->follow)
+		error = isotop_query_snapshot(arguments->query, arguments->options,
+					      arguments->sample_ms, arguments->timeout_ms,
+					      &snapshot);
 	else if (run->taken == 0 && arguments->action != SHOW_EVENTS)
 		error = isotop_collector_settle(run->collector, arguments->sample_ms,
 						arguments->timeout_ms, &snapshot);
@@ -128,6 +133,8 @@ static struct isotop_snapshot *take(struct run *run)
 		error = sample_after_cycle(run, &snapshot);
 	else
 		error = isotop_collector_sample(run->collector, &snapshot);
+	if (error && run->explained)
+		_Exit(EXIT_FAILURE);
 	check(error, "take a sample");
 	run->taken++;
 	return snapshot;
@@ -181,16 +188,16 @@ static void log_error(void *data, enum isotop_log_level level, const char *messa
 
 static void sample(struct run *run)
 {
-	static bool explained;
 	const struct arguments *arguments = &run->arguments;
 	int error = 0;
 
-	isotop_options_set_log(arguments->options, log_error, &explained);
-	if (!arguments->demo)
+	isotop_options_set_log(arguments->options, log_error, &run->explained);
+	if (!arguments->demo && arguments->follow)
 		error = isotop_collector_new(arguments->options, &run->collector);
-	else if (arguments->format == FORMAT_CSV || arguments->action == SHOW_EVENTS)
+	if (arguments->demo &&
+	    (arguments->format == FORMAT_CSV || arguments->action == SHOW_EVENTS))
 		warn("this is a demo of a made-up machine");
-	if (error && explained)
+	if (error && run->explained)
 		_Exit(EXIT_FAILURE);
 	check(error, "start sampling");
 	follow(run);

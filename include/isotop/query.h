@@ -3,6 +3,7 @@
 #define ISOTOP_QUERY_H
 
 #include <isotop/options.h>
+#include <isotop/snapshot.h>
 
 ISOTOP_BEGIN_DECLS
 
@@ -45,6 +46,8 @@ void isotop_query_free(struct isotop_query *query);
  *               A process has two names: `name`, which the kernel cuts, and `program`.
  *     user      Likewise for users, by name or number. A stream's row has a user only while its
  *               process is in the snapshot.
+ *     brief     "yes" if you show only each table's `default_columns`, and without `tables` only
+ *               `processes`. It changes no output, but nothing else need be read.
  *
  * @return 0, -ENOENT for an unknown key, -EINVAL for a bad value, or -ENOMEM.
  */
@@ -55,6 +58,9 @@ const char *isotop_query_error(const struct isotop_query *query);
 
 /** The tables that were picked, in their order; NULL past the last, and if all are wanted. */
 const struct isotop_table *isotop_query_table(const struct isotop_query *query, size_t index);
+
+/** Whether `columns` names that column. */
+bool isotop_query_shows(const struct isotop_query *query, const char *column);
 
 /** Whether the query sorts by the column of that name. */
 bool isotop_query_sorts_by(const struct isotop_query *query, const char *column);
@@ -69,6 +75,20 @@ uint64_t isotop_query_sources(const struct isotop_query *query);
  * @return 0, -ENOMEM, or -EINVAL if the options switch off a source that the query needs.
  */
 int isotop_query_configure(struct isotop_query *query, struct isotop_options *options);
+
+/**
+ * Take one complete snapshot for this query, as fast as its answer allows.
+ *
+ * It is isotop_query_configure() and isotop_collector_settle() on a collector of its own. But the
+ * interval is left out unless a rate is used, BPF is loaded only where that pays, and memory detail
+ * is read of the processes that the query picks. What the query does not use may be off or absent.
+ *
+ * @param options  NULL for the defaults. They are not changed.
+ * @param out      Receives the snapshot. Release it with isotop_snapshot_unref().
+ * @return 0, or an error of those two calls or of isotop_collector_new().
+ */
+int isotop_query_snapshot(struct isotop_query *query, const struct isotop_options *options,
+			  int interval_ms, int timeout_ms, struct isotop_snapshot **out);
 
 /** The one of `names`, up to a NULL, that `word` most likely means; NULL if none is near. */
 const char *isotop_nearest_name(const char *word, const char *const *names);

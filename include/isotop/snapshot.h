@@ -67,6 +67,16 @@ size_t isotop_snapshot_row_process(const struct isotop_snapshot *snapshot,
 				   const struct isotop_table *table, size_t index);
 
 /**
+ * The rows of a table that are about the process with that index. They are adjacent.
+ *
+ * @param first  Receives the index of the first.
+ * @return Their number.
+ */
+size_t isotop_snapshot_process_rows(const struct isotop_snapshot *snapshot,
+				    const struct isotop_table *table, size_t process,
+				    size_t *first);
+
+/**
  * Read one cell of the table that `column` came from.
  *
  * @param out  Receives the value, or its poison.

@@ -18,6 +18,18 @@
 #define ISOTOP_END_DECLS _Pragma("GCC visibility pop")
 #endif
 
+/** The release of these headers. isotop_version() gives that of the library that is loaded. */
+#define ISOTOP_VERSION_MAJOR 1
+/** Grows with each release that adds to the interface. */
+#define ISOTOP_VERSION_MINOR 1
+/** Grows with each release that only mends. */
+#define ISOTOP_VERSION_PATCH 0
+
+/** For `#if`: whether these headers have what that release has. */
+#define ISOTOP_VERSION_AT_LEAST(major, minor) \
+	(ISOTOP_VERSION_MAJOR > (major) ||    \
+	 (ISOTOP_VERSION_MAJOR == (major) && ISOTOP_VERSION_MINOR >= (minor)))
+
 ISOTOP_BEGIN_DECLS
 
 /**

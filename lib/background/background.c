@@ -18,6 +18,7 @@ void background_unref(struct isotop_background *background)
 	feature_loader_keep(&background->features, 0);
 	procfs_close(&background->context.procfs);
 	isotop_options_free(background->context.options);
+	isotop_options_free(background->options);
 	fork_guard_free(&background->guard);
 	pthread_cond_destroy(&background->changed);
 	pthread_mutex_destroy(&background->lock);
@@ -43,6 +44,15 @@ static int open_context(struct context *context, uint64_t *demand)
 	return 0;
 }
 
+static void adopt_options(struct isotop_background *background, struct isotop_options *options)
+{
+	isotop_options_free(background->options);
+	background->options = options_ref(options);
+	background->deadline_ns = options_number(options, "deadline_ms") * NS_PER_MS;
+	background->pace.period_ns = options_number(options, "period_ms") * NS_PER_MS;
+	background->pace.by_sample = strcmp(options_text(options, "pace"), "sample") == 0;
+}
+
 static int background_init(struct isotop_background *background,
 			   const struct isotop_options *options)
 {
@@ -58,10 +68,9 @@ static int background_init(struct isotop_background *background,
 	background->event_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (background->event_fd < 0)
 		return last_error();
-	background->deadline_ns = options_number(context->options, "deadline_ms") * NS_PER_MS;
+	adopt_options(background, context->options);
 	background->mailbox = extras_copy(&(struct isotop_extras){
 		.schema = context->schema,
-		.period_ns = options_number(context->options, "period_ms") * NS_PER_MS,
 		.on = demand_resolve(context->schema, context->switches, background->demand),
 	});
 	return background->mailbox ? 0 : -ENOMEM;
@@ -99,6 +108,7 @@ void background_post(struct isotop_background *background, struct isotop_extras 
 
 	extras->on = extras->cycle_on |
 		     demand_resolve(context->schema, context->switches, background->demand);
+	extras->period_ns = background->pace.period_ns;
 	extras->published_ns = isotop_now_ns();
 	background->mailbox = extras;
 	if (extras->cycle != old->cycle && !background->event_set)
@@ -137,10 +147,24 @@ int isotop_background_set_demand(struct isotop_background *background, uint64_t 
 
 	if (extras) {
 		background->demand = sources;
+		background->cycle_soon |= (sources & ~background->cycle_on) != 0;
 		background_post(background, extras);
 	}
 	pthread_mutex_unlock(&background->lock);
 	return extras ? 0 : -ENOMEM;
+}
+
+void background_set_options(struct isotop_background *background, struct isotop_options *options)
+{
+	pthread_mutex_lock(&background->lock);
+	background->cycle_soon |= strcmp(options_text(options, "focus"),
+					 options_text(background->options, "focus")) != 0;
+	if (options_number(options, "cpu_budget_percent") !=
+	    options_number(background->options, "cpu_budget_percent"))
+		background->cpu_budget = (struct cpu_budget){ 0 };
+	adopt_options(background, options);
+	pthread_cond_broadcast(&background->changed);
+	pthread_mutex_unlock(&background->lock);
 }
 
 uint64_t background_demand(struct isotop_background *background)
@@ -161,21 +185,21 @@ static int start_sampler(struct isotop_background *background)
 		isotop_extras_unref(extras);
 		return error;
 	}
-	extras->started_ns = isotop_now_ns();
+	extras->started_ns = extras->awaited_since_ns = isotop_now_ns();
 	background_post(background, extras);
 	return 0;
 }
 
-int background_publish(struct isotop_background *background,
-		       const struct isotop_identity *identities, const uint64_t *cpu_ns,
-		       size_t count, int64_t began_ns)
+int background_publish(struct isotop_background *background, const struct publication *publication,
+		       uint64_t *next_cycle)
 {
 	struct identity_set *scanned;
 
 	if (fork_guard_tripped(&background->guard))
 		return -ECHILD;
 
-	int error = identity_set_new(identities, cpu_ns, count, began_ns, &scanned);
+	int error = identity_set_new(publication->identities, publication->cpu_ns,
+				     publication->count, publication->began_ns, &scanned);
 
 	if (error)
 		return error;
@@ -184,6 +208,11 @@ int background_publish(struct isotop_background *background,
 	struct identity_set *old = background->scanned;
 
 	background->scanned = scanned;
+	*next_cycle = background->cycles_begun + 1;
+	if (publication->is_sample)
+		pace_note_sample(&background->pace, publication->began_ns);
+	if (publication->is_sample && background->pace.by_sample)
+		pthread_cond_broadcast(&background->changed);
 	if (background->lanes[EAGER_LANE].thread && identity_set_has_news(scanned, old)) {
 		background->eager_wanted = true;
 		pthread_cond_broadcast(&background->changed);
@@ -199,7 +228,9 @@ int isotop_background_publish(struct isotop_background *background,
 			      const struct isotop_identity *identities, size_t count,
 			      int64_t began_ns)
 {
-	return background_publish(background, identities, NULL, count, began_ns);
+	const struct publication publication = { identities, NULL, count, began_ns, true };
+
+	return background_publish(background, &publication, &(uint64_t){ 0 });
 }
 
 int isotop_background_extras(struct isotop_background *background, struct isotop_extras **out)
@@ -222,18 +253,17 @@ static bool has_finished(const struct isotop_background *background, uint64_t cy
 	return background->mailbox->cycle >= cycle && background->eager_cycle >= cycle;
 }
 
-int isotop_background_refresh(struct isotop_background *background, int timeout_ms)
+int background_await(struct isotop_background *background, uint64_t cycle, int64_t deadline_ns)
 {
-	int64_t deadline_ns = clock_deadline(timeout_ms);
 	int error = -ENODATA;
 
-	if (fork_guard_tripped(&background->guard))
-		return -ECHILD;
 	pthread_mutex_lock(&background->lock);
 	if (background->lanes[CYCLE_LANE].thread) {
-		uint64_t cycle = background->cycles_begun + 1;
-
-		background->cycle_wanted = cycle;
+		/* One that has begun unasked may be leaving out what the CPU budget has slowed. */
+		if (!cycle || (cycle <= background->cycles_begun &&
+			       background->bill.ran != background->bill.on))
+			cycle = background->cycles_begun + 1;
+		background->cycle_wanted = GREATEST(background->cycle_wanted, cycle);
 		pthread_cond_broadcast(&background->changed);
 		while (!has_finished(background, cycle) &&
 		       condition_wait(&background->changed, &background->lock, deadline_ns))
@@ -242,6 +272,13 @@ int isotop_background_refresh(struct isotop_background *background, int timeout_
 	}
 	pthread_mutex_unlock(&background->lock);
 	return error;
+}
+
+int isotop_background_refresh(struct isotop_background *background, int timeout_ms)
+{
+	if (fork_guard_tripped(&background->guard))
+		return -ECHILD;
+	return background_await(background, 0, clock_deadline(timeout_ms));
 }
 
 int isotop_background_fd(const struct isotop_background *background)

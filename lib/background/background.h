@@ -8,8 +8,10 @@
 
 #include <isotop/background.h>
 
+#include "background/cpu_budget.h"
 #include "background/demand.h"
 #include "background/extras.h"
+#include "background/pace.h"
 #include "bpf/feature.h"
 #include "os/fork_guard.h"
 #include "os/thread.h"
@@ -44,12 +46,13 @@ struct isotop_background {
 	struct fork_guard guard;
 	struct context context;
 	struct feature_loader features;
-	int64_t deadline_ns;
 	int event_fd;
 
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	struct isotop_extras *mailbox;
+	struct isotop_options *options; /* As last changed. Those in `context` stay the first. */
+	int64_t deadline_ns;
 	struct identity_set *scanned;
 	uint64_t demand;
 	bool event_set;
@@ -62,21 +65,42 @@ struct isotop_background {
 	struct run_clocks *cycle_clocks; /* Of that cycle, while it runs. */
 	uint64_t eager_cycle;		 /* The last cycle for which the eager lane has run. */
 	bool eager_wanted;
+	bool cycle_soon; /* More is wanted than the last cycle was to read. */
+	struct pace pace;
+	struct cpu_budget cpu_budget;
+	struct cpu_bill bill; /* Of the cycle begun last. */
 
 	struct lane lanes[LANE_COUNT];
 	struct slot slots[SOURCE_SLOTS];
 	struct worker *workers[MAX_WORKERS]; /* Those in a lane, and those left behind. */
 };
 
+extern const struct isotop_option background_options[];
+
 void background_unref(struct isotop_background *background);
 
 /* The demand as it was last set. */
 uint64_t background_demand(struct isotop_background *background);
 
-/* isotop_background_publish() from the frame, which has the CPU clocks too. They may be NULL. */
-int background_publish(struct isotop_background *background,
-		       const struct isotop_identity *identities, const uint64_t *cpu_ns,
-		       size_t count, int64_t began_ns);
+/* What the frame hands to the background. */
+struct publication {
+	const struct isotop_identity *identities;
+	const uint64_t *cpu_ns; /* Their CPU clocks, or NULL. */
+	size_t count;
+	int64_t began_ns;
+	bool is_sample; /* It counts for the pace, as a refresh does not. */
+};
+
+/* isotop_background_publish(). `*next_cycle` gets the first cycle that will scan these processes.
+ */
+int background_publish(struct isotop_background *background, const struct publication *publication,
+		       uint64_t *next_cycle);
+
+/* isotop_background_refresh() for that cycle, which may have begun; or with 0 for the next. */
+int background_await(struct isotop_background *background, uint64_t cycle, int64_t deadline_ns);
+
+/* Scans take these options from now on. They must not be changed any more. */
+void background_set_options(struct isotop_background *background, struct isotop_options *options);
 
 /* isotop_background_free() with a deadline of the caller's. */
 int background_free_by(struct isotop_background *background, int64_t deadline_ns);

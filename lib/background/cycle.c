@@ -23,6 +23,9 @@ static struct isotop_extras *gather(const struct lane *lane, uint64_t on)
 	for (unsigned i = 0; extras && i < SOURCE_SLOTS; i++) {
 		const struct isotop_source *source = background->context.schema->slots[i];
 
+		if (source)
+			extras->hindrances[i].slowed_ns =
+				cpu_budget_interval_ns(&background->cpu_budget, source);
 		if (!source || !lane_has(lane, source))
 			continue;
 
@@ -30,7 +33,8 @@ static struct isotop_extras *gather(const struct lane *lane, uint64_t on)
 		bool shown = (on & source->bit) && !(source->flags & SOURCE_INTERNAL);
 
 		replace_result(&extras->results[i], shown ? background->slots[i].latest : NULL);
-		replace_result(&extras->stalls[i], shown ? background->slots[i].stall : NULL);
+		replace_result(&extras->hindrances[i].stall,
+			       shown ? background->slots[i].stall : NULL);
 	}
 	return extras;
 }
@@ -61,8 +65,15 @@ static void run_sources(struct lane *lane, uint64_t on, struct run_clocks *clock
 			worker_retire(lane, *source);
 			continue;
 		}
+
+		/* An eager source looks for new processes even while the CPU budget holds it back.
+		 */
+		bool allowed = background->bill.ran & (*source)->bit;
+
+		if (!allowed && lane->kind != EAGER_LANE)
+			continue;
 		await_needs(lane, *source);
-		worker_scan(lane, *source, clocks, periodic);
+		worker_scan(lane, *source, clocks, periodic && allowed);
 	}
 }
 
@@ -122,6 +133,49 @@ static void wake_eager_lane(struct isotop_background *background)
 	pthread_cond_broadcast(&background->changed);
 }
 
+/*
+ * Decide which sources run. A refresh runs them all, and what is newly wanted cannot wait either.
+ * The eager lane's costs since the last bill go on this one.
+ */
+static void open_bill(struct isotop_background *background, uint64_t on, bool urgent)
+{
+	struct cpu_bill *bill = &background->bill;
+	const struct isotop_schema *schema = background->context.schema;
+
+	bill->began_ns = background->pace.cycle_began_ns = isotop_now_ns();
+	bill->on = on & (schema->switchable | schema_with_needs(schema, on & schema->switchable));
+	bill->ran = urgent ? bill->on :
+			     cpu_budget_allows(&background->cpu_budget, schema, bill->on,
+					       bill->began_ns);
+	background->pace.waiting_ns = 0;
+	background->cycle_soon = false;
+}
+
+static void settle_bill(struct isotop_background *background, bool is_refresh)
+{
+	struct cpu_bill *bill = &background->bill;
+	const struct pace *pace = &background->pace;
+
+	bill->ended_ns = background->pace.cycle_ended_ns = isotop_now_ns();
+	bill->pause_ns = GREATEST(pace->period_ns, pace->by_sample ? pace->interval_ns : 0);
+	if (!is_refresh)
+		cpu_budget_settle(&background->cpu_budget, background->context.schema, bill,
+				  options_number(background->options, "cpu_budget_percent"));
+	memset(bill->costs_ns, 0, sizeof(bill->costs_ns));
+}
+
+/* With the pace `sample`, the sampler can count as stalled only from here on. Unlocks. */
+static void announce_cycle(struct isotop_background *background)
+{
+	struct isotop_extras *extras =
+		background->mailbox->awaited_since_ns ? NULL : extras_copy(background->mailbox);
+
+	if (extras) {
+		extras->awaited_since_ns = isotop_now_ns();
+		background_post(background, extras);
+	}
+}
+
 static void run_cycle(struct lane *lane)
 {
 	struct isotop_background *background = lane->background;
@@ -131,6 +185,7 @@ static void run_cycle(struct lane *lane)
 	uint64_t cycle = ++background->cycles_begun;
 
 	background->cycle_on = on;
+	open_bill(background, on, background->cycle_wanted >= cycle || background->cycle_soon);
 	feature_loader_keep(context->features, demand_programs(context->schema, on));
 	background->cycle_clocks = run_clocks_new(background->scanned);
 	wake_eager_lane(background);
@@ -140,6 +195,7 @@ static void run_cycle(struct lane *lane)
 	/* Notes serve one cycle. A scan that is left behind keeps those of its inputs. */
 	for (unsigned i = 0; i < SOURCE_SLOTS; i++)
 		progress_drop_notes(background->slots[i].progress);
+	settle_bill(background, background->cycle_wanted >= cycle);
 
 	struct isotop_extras *extras = gather(lane, on);
 
@@ -150,10 +206,18 @@ static void run_cycle(struct lane *lane)
 		return;
 	}
 	extras->cycle = cycle;
-	extras->cycle_ended_ns = isotop_now_ns();
+	extras->cycle_ended_ns = background->pace.cycle_ended_ns;
+	extras->awaited_since_ns = background->pace.by_sample ? 0 : extras->cycle_ended_ns;
 	extras->cycle_on = on;
 	extras->demand = demand;
 	background_post(background, extras);
+}
+
+static bool is_cycle_due(const struct isotop_background *background)
+{
+	return background->stopping || background->cycle_soon ||
+	       background->cycle_wanted > background->cycles_begun ||
+	       pace_next_cycle_ns(&background->pace) <= isotop_now_ns();
 }
 
 static void run_cycle_lane(void *argument)
@@ -163,14 +227,11 @@ static void run_cycle_lane(void *argument)
 
 	pthread_mutex_lock(&background->lock);
 	while (!background->stopping) {
+		announce_cycle(background);
 		run_cycle(lane);
-
-		int64_t next_ns = isotop_now_ns() + background->mailbox->period_ns;
-
-		while (!background->stopping &&
-		       background->cycle_wanted <= background->cycles_begun &&
-		       condition_wait(&background->changed, &background->lock, next_ns))
-			continue;
+		while (!is_cycle_due(background))
+			condition_wait(&background->changed, &background->lock,
+				       pace_next_cycle_ns(&background->pace));
 	}
 	sources_teardown(background);
 	pthread_mutex_unlock(&background->lock);

@@ -15,7 +15,7 @@ struct isotop_extras *extras_copy(const struct isotop_extras *extras)
 	schema_ref(copy->schema);
 	for (size_t i = 0; i < SOURCE_SLOTS; i++) {
 		result_ref(copy->results[i]);
-		result_ref(copy->stalls[i]);
+		result_ref(copy->hindrances[i].stall);
 	}
 	return copy;
 }
@@ -32,7 +32,7 @@ void isotop_extras_unref(struct isotop_extras *extras)
 		return;
 	for (size_t i = 0; i < SOURCE_SLOTS; i++) {
 		result_unref(extras->results[i]);
-		result_unref(extras->stalls[i]);
+		result_unref(extras->hindrances[i].stall);
 	}
 	schema_unref(extras->schema);
 	free(extras);
@@ -57,7 +57,7 @@ int extras_merge(const struct isotop_extras *extras, struct snapshot_head head,
 		if ((extras->on & source->bit) &&
 		    !(source->flags & (SOURCE_INTERNAL | SOURCE_INLINE)))
 			error = health_add_source(builder, source, extras->results[slot],
-						  extras->stalls[slot],
+						  &extras->hindrances[slot],
 						  extras->demand & source->bit);
 	}
 	return error;

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "model/options.h"
+#include "background/background.h"
 
 #define STALLED_PERIODS 10
 
@@ -42,8 +42,10 @@ static const char *status_word(const struct result *result, const struct result 
 }
 
 int health_add_source(struct snapshot_builder *builder, const struct isotop_source *source,
-		      struct result *result, const struct result *stall, bool demanded)
+		      struct result *result, const struct hindrance *hindrance, bool demanded)
 {
+	CLEANUP(buffer_free) struct buffer reason = { 0 };
+	const struct result *stall = hindrance ? hindrance->stall : NULL;
 	int64_t time_ns = isotop_snapshot_time_ns(builder->snapshot);
 
 	if (snapshot_builder_join(builder, source, result) < 0 ||
@@ -68,6 +70,16 @@ int health_add_source(struct snapshot_builder *builder, const struct isotop_sour
 		status.reason = "out of memory";
 	if (stall)
 		status.reason = stall->reason.length ? stall->reason.text : "out of memory";
+	if (!stall && hindrance && hindrance->slowed_ns && result &&
+	    result->state == ISOTOP_STATE_KNOWN) {
+		buffer_format(&reason, "%s%sslowed by cpu_budget_percent: it runs every %lld s",
+			      status.reason, *status.reason ? "; " : "",
+			      (long long)ceil(seconds_from_ns(hindrance->slowed_ns)));
+		if (reason.failed)
+			return -ENOMEM;
+		status.state = "partial";
+		status.reason = reason.text;
+	}
 	if (result && result->state == ISOTOP_STATE_KNOWN)
 		status.age_seconds = seconds_from_ns(GREATEST(time_ns - result->oldest_ns, 0));
 	return add_row(builder, HEALTH_SOURCE_STATUS, &status);
@@ -75,7 +87,7 @@ int health_add_source(struct snapshot_builder *builder, const struct isotop_sour
 
 /* Leaves `status` empty if all is well. */
 static void write_status(const struct isotop_snapshot *snapshot,
-			 const struct isotop_sampler *sampler, int64_t period_ns,
+			 const struct isotop_sampler *sampler, const struct isotop_extras *extras,
 			 struct buffer *status)
 {
 	const struct isotop_source_status *source;
@@ -90,8 +102,9 @@ static void write_status(const struct isotop_snapshot *snapshot,
 				status, "%s %s",
 				status->length ? "," : "background sampler stalled:", source->name);
 	}
-	if (!status->length &&
-	    sampler->quiet_seconds > STALLED_PERIODS * seconds_from_ns(period_ns))
+	if (!status->length && extras->awaited_since_ns &&
+	    sampler->reading.time_ns - extras->awaited_since_ns >
+		    STALLED_PERIODS * extras->period_ns)
 		buffer_format(status, "background sampler stalled: no cycle for %lld s",
 			      (long long)ceil(sampler->quiet_seconds));
 }
@@ -109,7 +122,7 @@ int health_add_sampler(struct snapshot_builder *builder, const struct isotop_ext
 	sampler.last_cycle_seconds = extras->cycle ? sampler.quiet_seconds : NAN;
 	sampler.last_cycle_state = extras->cycle ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_PENDING;
 	sampler.running = sampler.running || extras->started_ns;
-	write_status(builder->snapshot, &sampler, extras->period_ns, &status);
+	write_status(builder->snapshot, &sampler, extras, &status);
 	sampler.stalled = sampler.running && status.length > 0;
 	sampler.status = buffer_text(&status);
 	return status.failed ? -ENOMEM : add_row(builder, HEALTH_SAMPLER, &sampler);

@@ -6,9 +6,9 @@
 /* The tables of SOURCE_HEALTH. */
 enum { HEALTH_SAMPLER, HEALTH_SOURCE_STATUS };
 
-/* Join a source's result, or NULL, and add its status. `stall` is NULL unless it is stalled. */
+/* Join a source's result, or NULL, and add its status. `hindrance` may be NULL. */
 int health_add_source(struct snapshot_builder *builder, const struct isotop_source *source,
-		      struct result *result, const struct result *stall, bool demanded);
+		      struct result *result, const struct hindrance *hindrance, bool demanded);
 
 /*
  * Add the row of `sampler`, after the background's sources. The caller gives what Extras cannot

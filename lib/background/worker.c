@@ -45,6 +45,9 @@ static void do_job(struct worker *worker)
 	struct result *result = NULL;
 
 	pthread_mutex_unlock(&background->lock);
+
+	int64_t began_cpu_ns = clock_thread_cpu_ns();
+
 	if (scan)
 		result = scan_run(scan, &slot->instance);
 	else
@@ -71,7 +74,11 @@ static void do_job(struct worker *worker)
 	result_unref(result);
 	progress_unref(old_progress);
 	scan_free(scan);
+
+	int64_t cost_ns = clock_thread_cpu_ns() - began_cpu_ns;
+
 	pthread_mutex_lock(&background->lock);
+	background->bill.costs_ns[source_slot(worker->source->bit)] += cost_ns;
 	worker->source = NULL;
 	pthread_cond_broadcast(&background->changed);
 }
@@ -320,8 +327,9 @@ static void tell_what_is_stuck(struct isotop_background *background, struct isot
 static struct isotop_scan *prepare(struct isotop_background *background,
 				   const struct isotop_source *source, struct run_clocks *clocks)
 {
-	struct isotop_scan *scan =
-		clocks ? scan_new(&background->context, source, clocks->scanned) : NULL;
+	struct isotop_scan *scan = clocks ? scan_new(&background->context, background->options,
+						     source, clocks->scanned) :
+					    NULL;
 	uint64_t inputs = schema_with_needs(background->context.schema, source->bit) |
 			  (source->optional_needs & background->cycle_on);
 

@@ -1,28 +1,7 @@
-#include <isotop/collector.h>
-
-#include "background/background.h"
+/* A collector's life, and one sample. */
 #include "background/health.h"
-#include "collector/inline_sources.h"
-#include "frame/kernel_stat.h"
-#include "frame/process_table.h"
-#include "util/rate.h"
+#include "collector/collector_internal.h"
 #include "util/text.h"
-
-struct isotop_collector {
-	struct isotop_background *background;
-	struct process_table *processes;
-	struct kernel_stat kernel;
-	struct inline_sources inline_sources;
-	struct vector identities;
-	struct vector clocks;	/* Their CPU clocks. */
-	uint64_t horizon_ticks; /* 0 before the first sample. */
-	int32_t own_pid;
-};
-
-static bool is_inherited(const struct isotop_collector *collector)
-{
-	return fork_guard_tripped(&collector->background->guard);
-}
 
 /* The caller's pid as the proc root numbers it, or 0 if the caller is not in view there. */
 static int32_t find_own_pid(const struct procfs *procfs)
@@ -56,6 +35,7 @@ int isotop_collector_new(const struct isotop_options *options, struct isotop_col
 
 	const struct context *context = &collector->background->context;
 
+	collector->options = options_ref(context->options);
 	collector->own_pid = find_own_pid(&context->procfs);
 	error = process_table_new(
 		context->options, &context->procfs, context->features,
@@ -71,7 +51,7 @@ int isotop_collector_new(const struct isotop_options *options, struct isotop_col
 
 int isotop_collector_free(struct isotop_collector *collector)
 {
-	if (!collector || is_inherited(collector))
+	if (!collector || collector_is_inherited(collector))
 		return 0;
 
 	struct isotop_background *background = collector->background;
@@ -82,11 +62,13 @@ int isotop_collector_free(struct isotop_collector *collector)
 	kernel_stat_free(&collector->kernel);
 	vector_free(&collector->identities);
 	vector_free(&collector->clocks);
+	buffer_free(&collector->error);
+	isotop_options_free(collector->options);
 	free(collector);
 	return background_free_by(background, deadline_ns);
 }
 
-static int read_processes(struct isotop_collector *collector, bool advances, int64_t began_ns)
+int collector_read_processes(struct isotop_collector *collector, bool advances, int64_t began_ns)
 {
 	int error = kernel_stat_read(&collector->kernel, &collector->background->context.procfs);
 
@@ -98,12 +80,13 @@ static int read_processes(struct isotop_collector *collector, bool advances, int
 	return error;
 }
 
-static int publish(struct isotop_collector *collector, int64_t began_ns,
+static int publish(struct isotop_collector *collector, int64_t began_ns, bool is_sample,
 		   struct isotop_sampler *sampler)
 {
-	int error =
-		background_publish(collector->background, collector->identities.items,
-				   collector->clocks.items, collector->identities.count, began_ns);
+	const struct publication publication = { collector->identities.items,
+						 collector->clocks.items,
+						 collector->identities.count, began_ns, is_sample };
+	int error = background_publish(collector->background, &publication, &collector->next_cycle);
 
 	/* The first sample starts the thread after it took its Extras. */
 	sampler->running = !error;
@@ -116,7 +99,7 @@ static int read_and_merge(struct isotop_collector *collector, const struct isoto
 			  bool advances, struct snapshot_builder *builder)
 {
 	int64_t began_ns = isotop_now_ns();
-	int error = read_processes(collector, advances, began_ns);
+	int error = collector_read_processes(collector, advances, began_ns);
 
 	if (error)
 		return error;
@@ -134,12 +117,12 @@ static int read_and_merge(struct isotop_collector *collector, const struct isoto
 		error = process_table_describe(collector->processes, &collector->kernel, builder,
 					       &sampler);
 	if (!error)
-		error = publish(collector, began_ns, &sampler);
+		error = publish(collector, began_ns, advances, &sampler);
 	return error ? error : health_add_sampler(builder, extras, sampler);
 }
 
-static int take(struct isotop_collector *collector, struct sample sample,
-		struct isotop_snapshot **out)
+int collector_take(struct isotop_collector *collector, struct sample sample,
+		   struct isotop_snapshot **out)
 {
 	CLEANUP(snapshot_builder_free) struct snapshot_builder builder = { 0 };
 	struct isotop_background *background = collector->background;
@@ -153,6 +136,7 @@ static int take(struct isotop_collector *collector, struct sample sample,
 	if (error)
 		return error;
 	sample.snapshot = builder.snapshot;
+	sample.options = collector->options;
 	sample.kernel = &collector->kernel;
 	/* Last, as what the streams hand over would be lost with a sample that failed after it. */
 	error = inline_sources_run(&collector->inline_sources, &background->context,
@@ -166,70 +150,8 @@ int isotop_collector_sample(struct isotop_collector *collector, struct isotop_sn
 {
 	if (!collector || !out)
 		return -EINVAL;
-	return take(collector, (struct sample){ .advances = true, .delivers = true }, out);
-}
-
-int isotop_collector_refresh(struct isotop_collector *collector, int timeout_ms)
-{
-	int64_t deadline_ns = clock_deadline(timeout_ms);
-
-	if (is_inherited(collector))
-		return -ECHILD;
-	clock_finish_tick();
-
-	int error = take(collector, (struct sample){ 0 }, NULL);
-
-	if (!error)
-		error = isotop_background_refresh(collector->background,
-						  clock_timeout_ms(deadline_ns));
-	return error == -ENODATA ? -EAGAIN : error;
-}
-
-/* Returns 0 at the deadline too. */
-static int refresh_until_complete(struct isotop_collector *collector, int64_t deadline_ns)
-{
-	for (;;) {
-		int64_t next_ns = isotop_now_ns() + RATE_SHORTEST_NS;
-		int error = isotop_collector_refresh(collector, clock_timeout_ms(deadline_ns));
-		struct isotop_snapshot *snapshot;
-
-		if (!error)
-			error = take(collector, (struct sample){ 0 }, &snapshot);
-		if (error)
-			return error == -ETIMEDOUT || error == -EAGAIN ? 0 : error;
-
-		bool complete = isotop_snapshot_is_complete(snapshot);
-
-		isotop_snapshot_unref(snapshot);
-		if (complete || isotop_now_ns() >= deadline_ns)
-			return 0;
-		error = clock_sleep_until(LEAST(next_ns, deadline_ns));
-		if (error)
-			return error;
-	}
-}
-
-int isotop_collector_settle(struct isotop_collector *collector, int interval_ms, int timeout_ms,
-			    struct isotop_snapshot **out)
-{
-	if (!collector || !out || interval_ms < 0)
-		return -EINVAL;
-	if (is_inherited(collector))
-		return -ECHILD;
-	collector->horizon_ticks = clock_finish_tick();
-
-	int error = take(collector, (struct sample){ .advances = true }, NULL);
-
-	if (!error)
-		error = clock_sleep_until(clock_deadline(interval_ms));
-	if (!error)
-		error = refresh_until_complete(collector, clock_deadline(timeout_ms));
-	return error ? error : isotop_collector_sample(collector, out);
-}
-
-int isotop_collector_set_demand(struct isotop_collector *collector, uint64_t sources)
-{
-	return isotop_background_set_demand(collector->background, sources);
+	return collector_take(collector, (struct sample){ .advances = true, .delivers = true },
+			      out);
 }
 
 int isotop_collector_fd(const struct isotop_collector *collector)

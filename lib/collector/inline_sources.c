@@ -57,7 +57,7 @@ int inline_sources_run(struct inline_sources *sources, const struct context *con
 			continue;
 		}
 
-		struct isotop_scan *scan = scan_new(context, source, NULL);
+		struct isotop_scan *scan = scan_new(context, sample->options, source, NULL);
 
 		if (!scan)
 			return -ENOMEM;

@@ -25,36 +25,6 @@ struct scope {
 	struct buffer scratch;
 };
 
-/* Calls with `pids` NULL only check the list. */
-static int parse_pids(const char *list, struct vector *pids)
-{
-	size_t length;
-
-	for (const char *item; (item = text_list_item(&list, &length));) {
-		uint64_t number;
-
-		if (!text_unsigned(&item, &number) || item != list || number == 0 ||
-		    number > INT32_MAX)
-			return -EINVAL;
-
-		int32_t pid = (int32_t)number;
-
-		if (pids && vector_append(pids, &pid) < 0)
-			return -ENOMEM;
-	}
-	return 0;
-}
-
-const char *scope_check_pids(const char *list)
-{
-	size_t length;
-	const char *rest = list;
-
-	if (parse_pids(list, NULL) < 0 || (*list && !text_list_item(&rest, &length)))
-		return "is not a list of pids";
-	return NULL;
-}
-
 static int compare_pids(const void *left, const void *right)
 {
 	return COMPARE(*(const int32_t *)left, *(const int32_t *)right);
@@ -238,7 +208,7 @@ static int set_cgroup(struct scope *scope, const struct isotop_options *options)
 static int set_roots(struct scope *scope, const char *list, bool descendants, struct lineage **out)
 {
 	CLEANUP(vector_free) struct vector pids = VECTOR(int32_t);
-	int error = parse_pids(list, &pids);
+	int error = options_parse_pids(list, &pids);
 
 	return error || !pids.count ? error : lineage_new(scope->procfs, &pids, descendants, out);
 }

@@ -6,9 +6,6 @@
 
 struct scope;
 
-/* As the `check` of an option. */
-const char *scope_check_pids(const char *list);
-
 /* It borrows `procfs`. The log callback is told why it fails. */
 int scope_new(const struct isotop_options *options, const struct procfs *procfs,
 	      struct scope **out);

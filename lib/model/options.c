@@ -3,43 +3,12 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "os/procfs.h"
 #include "util/names.h"
 #include "util/text.h"
-
-#define DAY_MS 86400000
 
 struct setting {
 	char *key;
 	char *value;
-};
-
-const struct isotop_option background_options[] = {
-	{ .name = "demand",
-	  .default_value = "",
-	  .description = "Sources to read besides the default ones, or 'all'" },
-	{ .name = "without",
-	  .default_value = "",
-	  .description = "Sources never to read; or 'all', to read only what is demanded" },
-	{ .name = "period_ms",
-	  .default_value = "2000",
-	  .description = "The pause between two background cycles",
-	  .minimum = 1,
-	  .maximum = DAY_MS },
-	{ .name = "deadline_ms",
-	  .default_value = "5000",
-	  .description = "How long a scan may take before it is left behind",
-	  .minimum = 1,
-	  .maximum = DAY_MS },
-	{ .name = "proc_root",
-	  .default_value = "/proc",
-	  .description = "Where procfs is mounted",
-	  .check = procfs_check_root },
-	{ .name = "sys_root",
-	  .default_value = "/sys",
-	  .description = "Where sysfs is mounted",
-	  .check = procfs_check_sys_root },
-	{ 0 },
 };
 
 static struct isotop_options *options_alloc(void)
@@ -47,7 +16,14 @@ static struct isotop_options *options_alloc(void)
 	struct isotop_options *options = calloc(1, sizeof(*options));
 
 	if (options)
-		options->settings = VECTOR(struct setting);
+		*options = (struct isotop_options){ .references = 1,
+						    .settings = VECTOR(struct setting) };
+	return options;
+}
+
+struct isotop_options *options_ref(struct isotop_options *options)
+{
+	reference_take(&options->references);
 	return options;
 }
 
@@ -66,7 +42,7 @@ int isotop_options_new(struct isotop_options **out)
 
 void isotop_options_free(struct isotop_options *options)
 {
-	if (!options)
+	if (!options || !reference_drop(&options->references))
 		return;
 	for (size_t i = 0; i < options->settings.count; i++) {
 		const struct setting *setting = vector_at(&options->settings, i);
@@ -239,6 +215,41 @@ int64_t options_number(const struct isotop_options *options, const char *key)
 	int64_t number;
 
 	return parse_number(options_text(options, key), &number) ? number : 0;
+}
+
+int options_parse_pids(const char *list, struct vector *pids)
+{
+	size_t length;
+
+	for (const char *item; (item = text_list_item(&list, &length));) {
+		uint64_t number;
+
+		if (!text_unsigned(&item, &number) || item != list || number == 0 ||
+		    number > INT32_MAX)
+			return -EINVAL;
+
+		int32_t pid = (int32_t)number;
+
+		if (pids && vector_append(pids, &pid) < 0)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+const char *options_check_pids(const char *list)
+{
+	size_t length;
+	const char *rest = list;
+
+	if (options_parse_pids(list, NULL) < 0 || (*list && !text_list_item(&rest, &length)))
+		return "is not a list of pids";
+	return NULL;
+}
+
+bool options_have_scope(const struct isotop_options *options)
+{
+	return *options_text(options, "scope.pids") || *options_text(options, "scope.tree") ||
+	       *options_text(options, "scope.cgroup");
 }
 
 void options_log(const struct isotop_options *options, enum isotop_log_level level,

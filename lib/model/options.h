@@ -4,6 +4,7 @@
 #include "model/schema.h"
 
 struct isotop_options {
+	atomic_uint references; /* Options that are shared do not change. */
 	struct isotop_schema *schema;
 	struct vector settings;
 	struct buffer error;
@@ -17,11 +18,20 @@ struct switches {
 	uint64_t without;
 };
 
-/* The keys of the background itself. */
-extern const struct isotop_option background_options[];
-
 /* NULL gives the defaults. */
 int options_copy(const struct isotop_options *options, struct isotop_options **out);
+
+/* isotop_options_free() drops a reference. */
+struct isotop_options *options_ref(struct isotop_options *options);
+
+/* Append the pids of a list to `pids`, if that is not NULL. 0, -EINVAL or -ENOMEM. */
+int options_parse_pids(const char *list, struct vector *pids);
+
+/* As the `check` of an option. */
+const char *options_check_pids(const char *list);
+
+/* Whether a scope option narrows the processes. */
+bool options_have_scope(const struct isotop_options *options);
 
 const char *options_text(const struct isotop_options *options, const char *key);
 int64_t options_number(const struct isotop_options *options, const char *key);

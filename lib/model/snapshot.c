@@ -158,3 +158,20 @@ bool isotop_snapshot_is_complete(const struct isotop_snapshot *snapshot)
 	}
 	return processes_are_in(snapshot, schema_table_of(snapshot->schema, SOURCE_PROCESSES, 0));
 }
+
+size_t isotop_snapshot_process_rows(const struct isotop_snapshot *snapshot,
+				    const struct isotop_table *table, size_t process, size_t *first)
+{
+	*first = snapshot_first_row_of(snapshot, table, process);
+	return process < snapshot->process_count ?
+		       snapshot_first_row_of(snapshot, table, process + 1) - *first :
+		       0;
+}
+
+struct result *snapshot_result(const struct isotop_snapshot *snapshot,
+			       const struct isotop_source *source)
+{
+	const struct view *view = snapshot->views[source_slot(source->bit)];
+
+	return view ? view->result : NULL;
+}

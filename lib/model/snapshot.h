@@ -20,6 +20,10 @@ const struct snapshot_head *snapshot_head(const struct isotop_snapshot *snapshot
 enum isotop_state snapshot_source_state(const struct isotop_snapshot *snapshot,
 					const struct isotop_source *source);
 
+/* The result that a source was joined with, or NULL. */
+struct result *snapshot_result(const struct isotop_snapshot *snapshot,
+			       const struct isotop_source *source);
+
 /* The index of the first row of a table that is about this process or a later one. */
 size_t snapshot_first_row_of(const struct isotop_snapshot *snapshot,
 			     const struct isotop_table *table, size_t process);

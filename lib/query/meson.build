@@ -1,6 +1,7 @@
 library_sources += files(
   'filter.c',
   'group.c',
+  'plan.c',
   'query.c',
   'query_set.c',
   'selection.c',

@@ -38,6 +38,7 @@ struct isotop_query {
 	struct vector conditions;
 	struct vector names; /* Patterns. */
 	struct vector users;
+	bool brief;
 	size_t top; /* 0 for all. */
 };
 
@@ -48,8 +49,6 @@ bool query_wants(const struct isotop_query *query, const struct isotop_table *ta
 bool query_is_about(const struct isotop_query *query, const struct isotop_table *table);
 
 bool query_groups(const struct isotop_query *query, const struct isotop_table *table);
-
-bool query_has_column(const struct isotop_query *query, const char *name);
 
 /* The column of a group that counts its rows. */
 const struct isotop_column *members_column(void);

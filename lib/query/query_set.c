@@ -131,7 +131,7 @@ static int add_column(struct isotop_query *query, const char *word, size_t lengt
 		return -EINVAL;
 	if (!query->tables.count && vector_append(&query->tables, &first) < 0)
 		return -ENOMEM;
-	return query_has_column(query, column->name) ?
+	return isotop_query_shows(query, column->name) ?
 		       0 :
 		       vector_append(&query->columns, &column->name);
 }
@@ -291,6 +291,16 @@ static int add_user(struct isotop_query *query, const char *word, size_t length)
 	return vector_append(&query->users, &user) < 0 ? -ENOMEM : require_processes(query);
 }
 
+static int set_brief(struct isotop_query *query, const char *word, size_t length)
+{
+	long double truth;
+
+	if (!parse_truth(word, &truth))
+		return reject(query, "brief: '%s' is none of yes, no, true, false, 1 and 0", word);
+	query->brief = truth != 0;
+	return 0;
+}
+
 static const struct key {
 	const char *name;
 	int (*set)(struct isotop_query *query, const char *word, size_t length);
@@ -298,6 +308,7 @@ static const struct key {
 	bool narrows;
 } keys[] = {
 	{ "tables", add_table, .is_list = true },
+	{ "brief", set_brief },
 	{ "group_by", set_group_by, .is_list = true },
 	{ "columns", add_column, .is_list = true, .narrows = true },
 	{ "sort", add_sort_key, .is_list = true, .narrows = true },

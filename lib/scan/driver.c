@@ -12,7 +12,8 @@ struct run {
 	struct visit visit;
 	int64_t max_age_ns;
 	uint64_t now_ticks;
-	uint8_t *changes; /* By process. */
+	const bool *focus; /* By process, or NULL. */
+	uint8_t *changes;  /* By process. */
 	struct vector turns[BUDGET_COUNT];
 	const char *option; /* That of the budget which is being spent, or NULL. */
 };
@@ -100,6 +101,8 @@ static int plan_process(struct run *run, size_t process, struct tracked *entry)
 	enum isotop_state state = driver->select ? driver->select(scan, process, run->visit.data) :
 						   ISOTOP_STATE_KNOWN;
 
+	if (run->focus && !run->focus[process])
+		state = ISOTOP_STATE_NONE;
 	if (state != ISOTOP_STATE_KNOWN)
 		return driver_exclude(scan, process, state, entry);
 	if ((driver->invalidated_by & CHANGE_DESCRIPTORS) &&
@@ -193,6 +196,8 @@ int driver_run(struct isotop_scan *scan, const struct driver *driver, void *data
 				       isotop_scan_option_number(scan, driver->max_age_option) :
 				       driver->max_age_ms),
 		.now_ticks = clock_boot_ticks(scan->began_ns),
+		/* Ranks and pairs would be wrong with processes left out. */
+		.focus = driver->finish ? NULL : scan_focus(scan),
 		.changes = malloc(count + 1),
 		.turns = { VECTOR(struct turn), VECTOR(struct turn) },
 	};

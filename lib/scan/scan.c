@@ -1,14 +1,16 @@
 /* Running a scan, and what a source asks of it. */
 #include "scan/scan_internal.h"
+#include "util/text.h"
 
-struct isotop_scan *scan_new(const struct context *context, const struct isotop_source *source,
-			     struct identity_set *scanned)
+struct isotop_scan *scan_new(const struct context *context, struct isotop_options *options,
+			     const struct isotop_source *source, struct identity_set *scanned)
 {
 	struct isotop_scan *scan = calloc(1, sizeof(*scan));
 
 	if (!scan)
 		return NULL;
 	scan->context = context;
+	scan->options = options_ref(options);
 	scan->source = source;
 	scan->scanned = identity_set_ref(scanned);
 	scan->table_count = source_table_count(source);
@@ -37,6 +39,7 @@ void scan_free(struct isotop_scan *scan)
 	buffer_free(&scan->reason);
 	buffer_free(&scan->fallback);
 	vector_free(&scan->notes);
+	isotop_options_free(scan->options);
 	free(scan->drafts);
 	free(scan);
 }
@@ -152,12 +155,12 @@ int isotop_scan_proc_fd(const struct isotop_scan *scan)
 
 int64_t isotop_scan_option_number(const struct isotop_scan *scan, const char *key)
 {
-	return options_number(scan->context->options, key);
+	return options_number(scan->options, key);
 }
 
 const char *isotop_scan_option_text(const struct isotop_scan *scan, const char *key)
 {
-	return options_text(scan->context->options, key);
+	return options_text(scan->options, key);
 }
 
 const struct procfs *scan_procfs(const struct isotop_scan *scan)
@@ -189,9 +192,26 @@ bool scan_is_first(const struct isotop_scan *scan)
 
 bool scan_is_scoped(const struct isotop_scan *scan)
 {
-	return *isotop_scan_option_text(scan, "scope.pids") ||
-	       *isotop_scan_option_text(scan, "scope.tree") ||
-	       *isotop_scan_option_text(scan, "scope.cgroup");
+	return options_have_scope(scan->options);
+}
+
+const bool *scan_focus(struct isotop_scan *scan)
+{
+	const char *list = options_text(scan->options, "focus");
+	size_t length;
+
+	if (!*list || (scan->source->flags & (ISOTOP_ON_BY_DEFAULT | SOURCE_INTERNAL)))
+		return NULL;
+
+	bool *focus = arena_alloc(&scan->arena, isotop_scan_process_count(scan) + 1);
+
+	for (const char *item; focus && (item = text_list_item(&list, &length));) {
+		size_t process = isotop_scan_find_process(scan, (int32_t)strtol(item, NULL, 10));
+
+		if (process != ISOTOP_NO_PROCESS)
+			focus[process] = true;
+	}
+	return focus;
 }
 
 bool isotop_scan_cancelled(const struct isotop_scan *scan)

@@ -12,7 +12,8 @@ struct kernel_stat;
 struct sample {
 	const struct isotop_snapshot *snapshot; /* Has its processes already. */
 	const struct kernel_stat *kernel;
-	bool advances; /* If not, leave the baselines of rates where they are. */
+	struct isotop_options *options; /* As they are now. */
+	bool advances;			/* If not, leave the baselines of rates where they are. */
 	bool delivers; /* If not, nobody will see the snapshot: keep what can be given only once. */
 };
 
@@ -34,6 +35,10 @@ bool scan_is_periodic(const struct isotop_scan *scan);
 
 /* Whether a scope option narrows the processes. */
 bool scan_is_scoped(const struct isotop_scan *scan);
+
+/* By process: whether the option `focus` names it. NULL if that is empty, or for a default source.
+ */
+const bool *scan_focus(struct isotop_scan *scan);
 
 /* Whether any of these sources is on in this cycle. */
 bool scan_serves(const struct isotop_scan *scan, uint64_t sources);

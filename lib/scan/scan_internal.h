@@ -41,6 +41,8 @@ struct draft {
 
 struct isotop_scan {
 	const struct context *context;
+	struct isotop_options
+		*options; /* Counted. Newer than the context's, if they were changed. */
 	const struct isotop_source *source;
 	struct identity_set *scanned;
 	/* Of the source itself, and of those that it declares that it depends on. */
@@ -72,8 +74,8 @@ struct isotop_scan {
 };
 
 /* The caller adds the inputs, which the scan then owns. NULL without memory. */
-struct isotop_scan *scan_new(const struct context *context, const struct isotop_source *source,
-			     struct identity_set *scanned);
+struct isotop_scan *scan_new(const struct context *context, struct isotop_options *options,
+			     const struct isotop_source *source, struct identity_set *scanned);
 void scan_free(struct isotop_scan *scan);
 
 /* Set the source up if need be, and scan. -EAGAIN from it means pending. NULL without memory. */

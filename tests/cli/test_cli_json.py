@@ -56,7 +56,7 @@ def test_asking_for_the_status_of_sources_leaves_them_on(snapshot):
 def test_a_timeout_gives_an_incomplete_snapshot(snapshot, stuck_source):
     result = snapshot(*stuck_source)
     assert not result["complete"] and result["sampler"]["stalled"]
-    assert [row["states"]["oom"] for row in result["processes"]] == ["pending"]
+    assert result["system"]["states"]["oom_kills"] == "pending"
 
 
 @pytest.mark.skipif(os.environ.get("ISOTOP_SANDBOX") != "root", reason="needs a second user")

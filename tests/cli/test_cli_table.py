@@ -50,7 +50,7 @@ def test_a_missing_source_is_in_the_status_line(dump):
 
 def test_a_stalled_sampler_is_in_the_status_line(dump, stuck_source):
     text = dump(*stuck_source).stdout
-    assert re.search("; incomplete.*sampler stalled: oom$", text.splitlines()[-1])
+    assert re.search("; incomplete.*sampler stalled: oom_kills$", text.splitlines()[-1])
 
 
 def test_what_is_demanded_or_sorted_by_is_shown(dump):

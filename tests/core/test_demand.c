@@ -56,7 +56,12 @@ static void change_in_mid_cycle_takes_effect_at_the_next(void **state)
 	sample(collector);
 	wait_until(first->blocked);
 	assert_ok(isotop_collector_set_demand(collector, first->bit | added->bit));
+	/* The next cycle follows at once, so hold that one at its start. */
+	dropped->hold = true;
 	first->hold = false;
+	wait_until(dropped->blocked);
+	first->hold = true;
+	dropped->hold = false;
 	wait_until(has_name(isotop_snapshot_sources(sample(collector)), "first"));
 
 	struct isotop_snapshot *snapshot = sample(collector);
@@ -66,6 +71,7 @@ static void change_in_mid_cycle_takes_effect_at_the_next(void **state)
 	assert_string_equal(status_of(snapshot, "added")->state, "pending");
 	assert_int_equal(added->setups, 0);
 
+	first->hold = false;
 	snapshot = refreshed(collector);
 	assert_true(has_name(isotop_snapshot_sources(snapshot), "added"));
 	assert_no_trace(snapshot, "dropped");

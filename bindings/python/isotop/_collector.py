@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
-from ._native import check, create, lib
-from ._options import Names, OptionValue, milliseconds
+from typing import Any, Mapping
+
+from ._native import Pointer, check, create, lib
+from ._options import (Names, OptionValue, check_setting, construct, encode, milliseconds,
+                       new_options, option_key, settings_of)
+from ._query import new_query
 from ._sampler import Sampler, interruptibly
+from ._schema import schema
 from ._snapshot import Snapshot
 
 
@@ -23,7 +28,7 @@ class Collector(Sampler):
     def __init__(self, demand: Names = (), **options: OptionValue) -> None:
         super().__init__(demand, options)
 
-    def _take(self, verb: str, *arguments: int) -> Snapshot:
+    def _take(self, verb: str, *arguments: int | Pointer) -> Snapshot:
         with self._use() as session, session.turn:
             return Snapshot(create(self._function(verb), session.pointer, *arguments,
                                    free=lib.isotop_snapshot_unref))
@@ -31,6 +36,26 @@ class Collector(Sampler):
     def sample(self) -> Snapshot:
         """Read the processes now. What the background has not reached yet is pending."""
         return self._take("sample")
+
+    def rejoin(self, earlier: Snapshot) -> Snapshot:
+        """An earlier sample, with its rates, and with the newest results of the background."""
+        return self._take("rejoin", earlier._pointer)
+
+    def invalidate(self, pid: int) -> None:
+        """Have the next sample read this process in full. Raises ProcessLookupError."""
+        with self._use() as session, session.turn:
+            check(lib.isotop_collector_invalidate(session.pointer, pid))
+
+    def set_options(self, **options: OptionValue) -> None:
+        """Change periods, pace, budgets, focus or scope. None brings back the default."""
+        for keyword, value in options.items():
+            key = option_key(keyword)
+            known = schema.options.get(key)
+            encoded = known.default.encode() if known and value is None else encode(key, value)
+            with self._use() as session, session.turn:
+                result = lib.isotop_collector_set_option(session.pointer, key.encode(), encoded)
+                check_setting(result, lib.isotop_collector_error(session.pointer))
+                self._settings[key] = encoded
 
     def refresh(self, timeout: float | None = 10.0) -> None:
         """Run a cycle and wait for it; the next sample has its results. Raises TimeoutError."""
@@ -50,7 +75,23 @@ class Collector(Sampler):
 
 
 def snapshot(demand: Names = (), *, interval: float = 1.0, timeout: float | None = 10.0,
-             **options: OptionValue) -> Snapshot:
-    """One complete snapshot, as `isotop-dump --json` gives. See Collector and its settle()."""
-    with Collector(demand, **options) as collector:
-        return collector.settle(interval, timeout)
+             query: Mapping[str, OptionValue] | None = None, **options: OptionValue) -> Snapshot:
+    """One complete snapshot, as `isotop-dump --json` gives. See Collector and its settle().
+
+    With a `query`, which has the keywords of Snapshot.to_json(), only what that uses is read, and
+    the interval is left out unless it uses a rate.
+    """
+    if query is None:
+        with Collector(demand, **options) as collector:
+            return collector.settle(interval, timeout)
+
+    settings = settings_of({**options, "demand": demand})
+    times = milliseconds("interval", interval), milliseconds("timeout", timeout)
+    question = new_query(query)
+    check_setting(lib.isotop_query_configure(question, new_options(settings)),
+                  lib.isotop_query_error(question))
+
+    def take(library_options: Pointer, out: Any) -> int:
+        return int(lib.isotop_query_snapshot(question, library_options, *times, out))
+
+    return interruptibly(lambda: Snapshot(construct(take, lib.isotop_snapshot_unref, settings)))

@@ -43,9 +43,14 @@ def encode(key: str, value: object) -> bytes:
     return encoded
 
 
+def option_key(keyword: str) -> str:
+    """A keyword spells the dot of a key as an underscore."""
+    return _KEYS.get(keyword, keyword)
+
+
 def settings_of(keywords: Mapping[str, OptionValue]) -> dict[str, bytes]:
-    """A keyword spells the dot of a key as an underscore, and None leaves the default."""
-    values = {_KEYS.get(keyword, keyword): value for keyword, value in keywords.items()}
+    """None leaves the default."""
+    values = {option_key(keyword): value for keyword, value in keywords.items()}
     return {key: encode(key, value) for key, value in values.items()
             if value is not None or key not in schema.options}
 
@@ -68,7 +73,7 @@ def demand_bits(demand: Names | None) -> int:
 
 def construct(new: Callable[..., int], free: Callable[[int], object],
               settings: Mapping[str, bytes]) -> Pointer:
-    """Make a collector or a background, or raise what the library logs about the failure."""
+    """Make something from options, or raise what the library logs about the failure."""
     options = new_options(settings)
     try:
         return create(new, options, free=free)

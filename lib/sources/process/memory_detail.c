@@ -190,16 +190,18 @@ static int largest_first(const void *left, const void *right)
 static int choose(struct isotop_scan *scan, struct round *round)
 {
 	CLEANUP(vector_free) struct vector candidates = VECTOR(struct candidate);
-	int64_t places = isotop_scan_option_number(scan, "memory_detail.processes");
+	const bool *focus = scan_focus(scan);
+	int64_t places =
+		focus ? INT64_MAX : isotop_scan_option_number(scan, "memory_detail.processes");
 
 	for (size_t i = 0; i < isotop_scan_process_count(scan); i++) {
 		const struct candidate candidate = { i, isotop_scan_process(scan, i)->rss_bytes };
 
-		if (vector_append(&candidates, &candidate) < 0)
+		if ((!focus || focus[i]) && vector_append(&candidates, &candidate) < 0)
 			return -ENOMEM;
 	}
 	vector_sort(&candidates, largest_first);
-	memset(round->selected, ISOTOP_STATE_NONE, candidates.count);
+	memset(round->selected, ISOTOP_STATE_NONE, isotop_scan_process_count(scan));
 	for (size_t i = 0; places && i < candidates.count && !isotop_scan_cancelled(scan); i++) {
 		int taken = admit(scan, ((struct candidate *)vector_at(&candidates, i))->process,
 				  round);

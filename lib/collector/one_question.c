@@ -1,0 +1,87 @@
+/* One snapshot for one query, from a collector that does no more than the answer needs. */
+#include <isotop/memory_detail.h>
+
+#include "collector/collector_internal.h"
+#include "os/privilege.h"
+#include "query/plan.h"
+
+/* With about so many descriptors to list, BPF saves the tenth of a second that its load takes. */
+#define DESCRIPTORS_WORTH_BPF 60000
+
+static bool bpf_pays(const struct isotop_options *options)
+{
+	CLEANUP(close_fd)
+	int proc = file_open_directory(AT_FDCWD, options_text(options, "proc_root"));
+	uint64_t demand;
+	struct switches switches = demand_switches(options, &demand);
+	int64_t open_files;
+
+	/* Without these, only BPF shows other users' I/O and descriptors. */
+	if (!capability_held("CAP_SYS_PTRACE") || !capability_held("CAP_DAC_READ_SEARCH"))
+		return true;
+	return (demand_resolve(options->schema, switches, demand) & SOURCE_DESCRIPTORS) &&
+	       !options_have_scope(options) &&
+	       file_read_number(proc, "sys/fs/file-nr", &open_files) == 0 &&
+	       open_files >= DESCRIPTORS_WORTH_BPF;
+}
+
+static int new_collector(struct isotop_query *query, const struct isotop_options *given,
+			 struct isotop_collector **out)
+{
+	struct isotop_options *options;
+	int error = options_copy(given, &options);
+
+	if (error)
+		return error;
+	error = isotop_query_configure(query, options);
+	if (!error)
+		error = query_narrow_options(query, options);
+	if (!error && !query_shows_health(query) &&
+	    strcmp(options_text(options, "frame_path"), "auto") == 0 && !bpf_pays(options))
+		error = isotop_options_set(options, "frame_path", "cpuclock");
+	if (!error)
+		error = isotop_collector_new(options, out);
+	isotop_options_free(options);
+	return error;
+}
+
+/* memory_detail reads the largest processes, which need not be those that the query picks. */
+static int read_picked(struct isotop_collector *collector, const struct isotop_query *query,
+		       int timeout_ms, struct isotop_snapshot **snapshot)
+{
+	CLEANUP(buffer_free) struct buffer pids = { 0 };
+	struct isotop_snapshot *first = *snapshot;
+	int error = query_list_picked(query, first, ISOTOP_SOURCE_MEMORY_DETAIL, &pids);
+
+	if (error || !pids.length || *options_text(collector->options, "focus"))
+		return error;
+	error = isotop_collector_set_option(collector, "focus", pids.text);
+	if (!error)
+		error = collector_complete(collector, clock_deadline(timeout_ms));
+	if (!error)
+		error = isotop_collector_rejoin(collector, first, snapshot);
+	if (!error)
+		isotop_snapshot_unref(first);
+	return error;
+}
+
+int isotop_query_snapshot(struct isotop_query *query, const struct isotop_options *options,
+			  int interval_ms, int timeout_ms, struct isotop_snapshot **out)
+{
+	struct isotop_snapshot *snapshot = NULL;
+	struct isotop_collector *collector;
+	int error = query && out && interval_ms >= 0 ? new_collector(query, options, &collector) :
+						       -EINVAL;
+
+	if (error)
+		return error;
+	error = collector_settle(collector, query, interval_ms, timeout_ms, &snapshot);
+	if (!error)
+		error = read_picked(collector, query, timeout_ms, &snapshot);
+	isotop_collector_free(collector);
+	if (error)
+		isotop_snapshot_unref(snapshot);
+	else
+		*out = snapshot;
+	return error;
+}

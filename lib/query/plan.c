@@ -1,0 +1,246 @@
+#include "query/plan.h"
+
+#include <isotop/process.h>
+#include <isotop/selection.h>
+
+#include "background/demand.h"
+#include "util/text.h"
+
+bool query_shows_health(const struct isotop_query *query)
+{
+	const struct isotop_table *table;
+	size_t i = 0;
+
+	while ((table = isotop_query_table(query, i)) && !(table->flags & ISOTOP_TABLE_META))
+		i++;
+	return table || !query_picks_tables(query);
+}
+
+bool query_picks_tables(const struct isotop_query *query)
+{
+	return query->tables.count || query->brief;
+}
+
+static bool has_picked_column(const struct isotop_query *query, const struct isotop_table *table)
+{
+	for (size_t i = 0; i < query->columns.count; i++) {
+		if (isotop_table_find_column(table, text_at(&query->columns, i)))
+			return true;
+	}
+	return false;
+}
+
+static bool list_has(const char *list, const char *name)
+{
+	size_t length;
+
+	for (const char *item; (item = text_list_item(&list, &length));) {
+		if (strncmp(item, name, length) == 0 && !name[length])
+			return true;
+	}
+	return false;
+}
+
+static bool has_condition_on(const struct isotop_query *query, const char *name)
+{
+	for (size_t i = 0; i < query->conditions.count; i++) {
+		if (strcmp(((struct condition *)vector_at(&query->conditions, i))->column, name) ==
+		    0)
+			return true;
+	}
+	return false;
+}
+
+/* Whether a column of a table is shown, or decides which rows are and in what order. */
+static bool uses_column(const struct isotop_query *query, const struct isotop_table *table,
+			const struct isotop_column *column)
+{
+	if (!query_is_about(query, table))
+		return !query_picks_tables(query);
+	if (isotop_query_shows(query, column->name) || has_condition_on(query, column->name) ||
+	    isotop_query_sorts_by(query, column->name) ||
+	    (query->group_by && strcmp(query->group_by, column->name) == 0))
+		return true;
+	if (query->top && !query->sort_keys.count && strstr(column->name, "cpu_percent"))
+		return true;
+	if (has_picked_column(query, table) || (query->grouped && query->columns.count))
+		return false;
+	return !query->brief || !table->default_columns ||
+	       list_has(table->default_columns, column->name);
+}
+
+/* The first column that the query uses and that passes a test, or NULL. */
+static const struct isotop_column *
+find_used(const struct isotop_query *query,
+	  bool (*passes)(const struct isotop_column *column, const void *data), const void *data)
+{
+	const struct isotop_column *column;
+	const struct isotop_table *table;
+
+	for (size_t i = 0; (table = isotop_schema_table(query->schema, i)); i++) {
+		for (size_t j = 0; (column = isotop_table_column(table, j)); j++) {
+			if (uses_column(query, table, column) && passes(column, data))
+				return column;
+		}
+	}
+	return NULL;
+}
+
+/* The sources of the columns that it uses; or all, if it shows how they fare. */
+static uint64_t used_sources(const struct isotop_query *query)
+{
+	const struct isotop_table *table;
+	const struct isotop_column *column;
+	uint64_t sources = 0;
+
+	for (size_t i = 0; (table = isotop_schema_table(query->schema, i)); i++) {
+		if (!query_is_about(query, table))
+			continue;
+		if (strcmp(table->name, "source_status") == 0)
+			return UINT64_MAX;
+		for (size_t j = 0; (column = isotop_table_column(table, j)); j++)
+			sources |= uses_column(query, table, column) ?
+					   column->holder->layout->source->bit :
+					   0;
+	}
+	return sources;
+}
+
+static int add_to_option(struct isotop_options *options, const char *key, uint64_t sources)
+{
+	CLEANUP(buffer_free) struct buffer list = { 0 };
+	const struct isotop_source *source;
+
+	buffer_add(&list, options_text(options, key));
+	for (size_t i = 0; (source = isotop_schema_source(options->schema, i)); i++) {
+		if (source->bit & sources)
+			buffer_format(&list, ",%s", source->name);
+	}
+	return list.failed ? -ENOMEM : isotop_options_set(options, key, buffer_text(&list));
+}
+
+int isotop_query_configure(struct isotop_query *query, struct isotop_options *options)
+{
+	const struct isotop_schema *schema = options->schema;
+	uint64_t demand;
+	struct switches switches = demand_switches(options, &demand);
+	uint64_t named = isotop_query_sources(query);
+	uint64_t refused = isotop_schema_with_needs(schema, named) & switches.without;
+
+	buffer_clear(&query->error);
+	if (refused) {
+		buffer_format(&query->error,
+			      "the source '%s' is switched off, but what is asked for needs it",
+			      schema->slots[source_slot(refused)]->name);
+		return -EINVAL;
+	}
+
+	uint64_t helpful = query->helpful_sources | used_sources(query);
+	uint64_t kept = demand | named | (switches.defaults & helpful);
+	uint64_t unused = switches.defaults & ~isotop_schema_with_needs(schema, kept);
+	int error = add_to_option(options, "demand", named);
+
+	return error || !query_picks_tables(query) ? error :
+						     add_to_option(options, "without", unused);
+}
+
+static bool is_in_frame_state(const struct isotop_column *column, const void *word)
+{
+	return column->holder->layout->source->bit == SOURCE_PROCESSES &&
+	       strstr(column->state, word);
+}
+
+static bool is_of_stream(const struct isotop_column *column, const void *unused)
+{
+	return (column->holder->layout->source->flags & (SOURCE_INLINE | SOURCE_INTERNAL)) ==
+	       SOURCE_INLINE;
+}
+
+bool query_needs_interval(const struct isotop_query *query)
+{
+	return find_used(query, is_in_frame_state, "rate") || find_used(query, is_of_stream, NULL);
+}
+
+int query_narrow_options(const struct isotop_query *query, struct isotop_options *options)
+{
+	return 0;
+}
+
+static bool is_pending_rate(const struct isotop_column *column, const void *snapshot)
+{
+	union isotop_value value;
+
+	if (!strstr(column->state, "rate") && !strchr(column->unit, '/') &&
+	    strcmp(column->unit, "percent") != 0)
+		return false;
+	for (size_t i = isotop_snapshot_row_count(snapshot, column->holder); i-- > 0;) {
+		if (isotop_snapshot_value(snapshot, column, i, &value) == ISOTOP_STATE_PENDING)
+			return true;
+	}
+	return false;
+}
+
+bool query_awaits_rates(const struct isotop_query *query, const struct isotop_snapshot *snapshot)
+{
+	return find_used(query, is_pending_rate, snapshot) != NULL;
+}
+
+static bool is_from(const struct isotop_table *table, const char *name, uint64_t source)
+{
+	const struct isotop_column *column = isotop_table_find_column(table, name);
+
+	return column && column->holder->layout->source->bit == source;
+}
+
+/* Leave out of a copy of a query what depends on the source's columns, or on groups. */
+static int loosen(struct isotop_query *copy, const struct isotop_table *table, uint64_t source,
+		  struct vector *conditions)
+{
+	bool keeps_order = !copy->grouped;
+
+	for (size_t i = 0; !copy->grouped && i < copy->conditions.count; i++) {
+		const struct condition *condition = vector_at(&copy->conditions, i);
+
+		if (is_from(table, condition->column, source))
+			keeps_order = false;
+		else if (vector_append(conditions, condition) < 0)
+			return -ENOMEM;
+	}
+	for (size_t i = 0; i < copy->sort_keys.count; i++)
+		keeps_order &= !is_from(
+			table, ((struct sort_key *)vector_at(&copy->sort_keys, i))->column, source);
+	if (!keeps_order)
+		copy->top = copy->sort_keys.count = 0;
+	copy->conditions = *conditions;
+	copy->columns.count = 0;
+	copy->grouped = NULL;
+	copy->group_by = NULL;
+	return 0;
+}
+
+int query_list_picked(const struct isotop_query *query, const struct isotop_snapshot *snapshot,
+		      uint64_t source, struct buffer *pids)
+{
+	CLEANUP(vector_free) struct vector conditions = VECTOR(struct condition);
+	const struct isotop_table *table = schema_table_of(query->schema, SOURCE_PROCESSES, 0);
+	struct isotop_query copy = *query;
+	struct isotop_selection *selection;
+
+	if (!(query->sources & source))
+		return 0;
+
+	int error = loosen(&copy, table, source, &conditions);
+
+	if (error || !(copy.top || copy.conditions.count || copy.names.count || copy.users.count))
+		return error;
+	error = isotop_snapshot_select(snapshot, &copy, table->name, &selection);
+	if (error)
+		return error;
+	for (size_t i = 0; i < isotop_selection_row_count(selection); i++)
+		buffer_format(
+			pids, "%d ",
+			isotop_snapshot_process(snapshot, isotop_selection_row_index(selection, i))
+				->pid);
+	isotop_selection_free(selection);
+	return pids->failed ? -ENOMEM : 0;
+}
