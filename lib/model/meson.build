@@ -1,6 +1,7 @@
 library_sources += files(
   'identity_set.c',
   'options.c',
+  'packed_rows.c',
   'result.c',
   'row.c',
   'schema.c',

@@ -16,6 +16,9 @@
 /* Runs this BPF program, which is then loaded with the frame path's. */
 #define SOURCE_RUNS(program) (UINT64_C(1) << 40 << (program))
 
+/* A table that lists strings, at most one to a source. See model/packed_rows.h. */
+#define TABLE_PACKED (UINT32_C(1) << 16)
+
 /* Internal sources count down from bit 47. The first two hold tables that core itself fills. */
 #define SOURCE_PROCESSES (UINT64_C(1) << 47)
 #define SOURCE_HEALTH (UINT64_C(1) << 46)

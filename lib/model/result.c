@@ -9,8 +9,11 @@ struct record *record_ref(struct record *record)
 
 void record_unref(struct record *record)
 {
-	if (record && reference_drop(&record->references))
-		free(record);
+	if (!record || !reference_drop(&record->references))
+		return;
+	if (record->expansion_offset)
+		free(atomic_load(record_expansion(record)));
+	free(record);
 }
 
 struct result *result_new(enum isotop_state state, struct identity_set *scanned)

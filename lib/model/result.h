@@ -13,6 +13,7 @@ struct record {
 	atomic_uint references;
 	bool unreadable; /* Some column of its part is. */
 	bool resuming;
+	uint16_t expansion_offset; /* Of record_expansion(), or 0 if it has no packed rows. */
 	int64_t oldest_ns;
 	struct span {
 		uint32_t offset;
@@ -59,11 +60,18 @@ static inline struct record *result_record(const struct result *result, size_t i
 		->records[index == ISOTOP_NO_PROCESS ? identity_set_count(result->scanned) : index];
 }
 
+/* Where a record that has packed rows keeps their expansion, which is NULL until they are read. */
+static inline _Atomic(char *) *record_expansion(struct record *record)
+{
+	return (void *)((char *)record + record->expansion_offset);
+}
+
 static inline size_t record_count(const struct record *record, const struct isotop_table *table)
 {
 	return record ? record->spans[table->layout->number].count : 0;
 }
 
+/* As it is stored. A packed table has only row 0 here: see model/packed_rows.h. */
 static inline void *record_row(const struct record *record, const struct isotop_table *table,
 			       size_t index)
 {
@@ -71,10 +79,10 @@ static inline void *record_row(const struct record *record, const struct isotop_
 	       index * table->row_size;
 }
 
-/* All its rows of a table, as an array. NULL if there are none. */
+/* All its rows of a table, as an array. NULL if there are none, or the table is packed. */
 static inline const void *record_rows(const struct record *record, const struct isotop_table *table,
 				      size_t *count)
 {
-	*count = record_count(record, table);
+	*count = table_is_packed(table) ? 0 : record_count(record, table);
 	return *count ? record_row(record, table, 0) : NULL;
 }

@@ -78,6 +78,11 @@ static inline const struct isotop_table *schema_table_of(const struct isotop_sch
 	return &schema->slots[source_slot(source)]->tables[table];
 }
 
+static inline bool table_is_packed(const struct isotop_table *table)
+{
+	return (table->flags & TABLE_PACKED) && !(table->layout->source->bit & HOST_SOURCES);
+}
+
 static inline bool table_is_process_part(const struct isotop_table *table)
 {
 	const struct isotop_table *base = table->layout->base;

@@ -24,6 +24,10 @@ enum isotop_state snapshot_source_state(const struct isotop_snapshot *snapshot,
 size_t snapshot_first_row_of(const struct isotop_snapshot *snapshot,
 			     const struct isotop_table *table, size_t process);
 
+/* The string of a packed table's row. Unlike the row, it takes no memory that could be lacking. */
+const char *snapshot_packed_string(const struct isotop_snapshot *snapshot,
+				   const struct isotop_table *table, size_t index);
+
 /* For typed accessors: isotop_snapshot_row_count() and _row() by source and table number. */
 size_t snapshot_count(const struct isotop_snapshot *snapshot, uint64_t source, size_t table);
 const void *snapshot_row(const struct isotop_snapshot *snapshot, uint64_t source, size_t table,

@@ -107,14 +107,17 @@ static const struct join *join_with(struct isotop_snapshot *snapshot,
 }
 
 /* The room is not touched before a table is read, and then reading cannot fail. */
-static int reserve_indexes(struct view *view, const struct isotop_source *source)
+static int reserve_indexes(struct view *view, const struct isotop_source *source,
+			   size_t process_count)
 {
 	size_t starts[ISOTOP_MAX_TABLES] = { 0 };
 	size_t total = 0;
 
 	for (size_t i = 0; source->tables[i].columns; i++) {
 		starts[i] = total;
-		if (!source->tables[i].extends)
+		if (table_is_packed(&source->tables[i]))
+			total += process_count + 1;
+		else if (!source->tables[i].extends)
 			total += view->result->row_counts[i];
 	}
 	if (total == 0)
@@ -149,7 +152,7 @@ int snapshot_builder_join(struct snapshot_builder *builder, const struct isotop_
 		return 0;
 	if (result->scanned && !(view->join = join_with(builder->snapshot, result->scanned)))
 		return -ENOMEM;
-	return reserve_indexes(view, source);
+	return reserve_indexes(view, source, builder->snapshot->process_count);
 }
 
 int snapshot_builder_turn_on(struct snapshot_builder *builder, const struct isotop_source *source,

@@ -18,6 +18,9 @@ struct join {
 /*
  * The rows of a table that pass the join, listed on first access. Threads that race to list them
  * store the same values, so there is no lock for a fork to catch.
+ *
+ * A packed table has too many rows for an entry each. Its entries are the index of the first row of
+ * each process, and then that of the rows with no process.
  */
 struct row_index {
 	_Atomic uint64_t *entries; /* The process, and below it the row's place in its record. */

@@ -1,4 +1,5 @@
 /* Finding a row in a snapshot. Results are shared, so this is where the join is applied. */
+#include "model/packed_rows.h"
 #include "model/row.h"
 #include "model/snapshot_internal.h"
 
@@ -17,7 +18,7 @@ static const struct plain_table *plain_table(const struct isotop_snapshot *snaps
 	return view && view->plain ? &view->plain[table->layout->number] : NULL;
 }
 
-static const struct record *record_of(const struct view *view, uint32_t process)
+static struct record *record_of(const struct view *view, uint32_t process)
 {
 	if (process == NO_MATCH)
 		return result_record(view->result, ISOTOP_NO_PROCESS);
@@ -42,12 +43,18 @@ static bool peer_has_gone(const struct view *view, const struct isotop_table *ta
 	return index == ISOTOP_NO_PROCESS || view->join->process_index[index] == NO_MATCH;
 }
 
-static size_t index_record(struct view *view, const struct isotop_table *table, uint32_t process,
-			   size_t count)
+static size_t index_record(const struct isotop_snapshot *snapshot, const struct isotop_table *table,
+			   uint32_t process, size_t count)
 {
+	struct view *view = snapshot->views[table->layout->slot];
 	const struct record *record = record_of(view, process);
 	_Atomic uint64_t *entries = view->indexes[table->layout->number].entries;
 
+	if (table_is_packed(table)) {
+		atomic_store_explicit(&entries[LEAST(process, snapshot->process_count)], count,
+				      memory_order_relaxed);
+		return count + record_count(record, table);
+	}
 	for (size_t i = 0; i < record_count(record, table); i++) {
 		if (!peer_has_gone(view, table, record_row(record, table, i)))
 			atomic_store_explicit(&entries[count++], (uint64_t)process << 32 | i,
@@ -71,11 +78,30 @@ static size_t indexed_count(const struct isotop_snapshot *snapshot,
 
 	if (count)
 		return count - 1;
-	for (uint32_t process = 0; view->join && process < snapshot->process_count; process++)
-		count = index_record(view, table, process, count);
-	count = index_record(view, table, NO_MATCH, count);
+	for (uint32_t process = 0; process < snapshot->process_count; process++)
+		count = index_record(snapshot, table, process, count);
+	count = index_record(snapshot, table, NO_MATCH, count);
 	atomic_store_explicit(&index->count_plus_one, count + 1, memory_order_release);
 	return count;
+}
+
+/* The row belongs to the last process whose first row is not beyond it. */
+static struct place find_packed_place(const _Atomic uint64_t *firsts, size_t process_count,
+				      size_t index)
+{
+	size_t process = 0;
+
+	for (size_t last = process_count; process < last;) {
+		size_t middle = last - (last - process) / 2;
+
+		if (atomic_load_explicit(&firsts[middle], memory_order_relaxed) <= index)
+			process = middle;
+		else
+			last = middle - 1;
+	}
+	index -= (size_t)atomic_load_explicit(&firsts[process], memory_order_relaxed);
+	return (struct place){ process == process_count ? NO_MATCH : (uint32_t)process,
+			       (uint32_t)index };
 }
 
 static bool find_place(const struct isotop_snapshot *snapshot, const struct isotop_table *table,
@@ -97,8 +123,14 @@ static bool find_place(const struct isotop_snapshot *snapshot, const struct isot
 	}
 
 	const struct view *view = snapshot->views[table->layout->slot];
-	uint64_t entry = atomic_load_explicit(&view->indexes[table->layout->number].entries[index],
-					      memory_order_relaxed);
+	const _Atomic uint64_t *entries = view->indexes[table->layout->number].entries;
+
+	if (table_is_packed(table)) {
+		*place = find_packed_place(entries, snapshot->process_count, index);
+		return true;
+	}
+
+	uint64_t entry = atomic_load_explicit(&entries[index], memory_order_relaxed);
 
 	*place = (struct place){ (uint32_t)(entry >> 32), (uint32_t)entry };
 	return true;
@@ -195,8 +227,25 @@ const void *isotop_snapshot_row(const struct isotop_snapshot *snapshot,
 
 	if (plain)
 		return vector_at(&plain->rows, index);
-	return record_row(record_of(snapshot->views[own->layout->slot], place.process), own,
-			  place.row);
+
+	const void *row = record_expanded_row(
+		record_of(snapshot->views[own->layout->slot], place.process), own, place.row);
+
+	return row ? row : own->layout->blanks[ISOTOP_STATE_UNREADABLE];
+}
+
+const char *snapshot_packed_string(const struct isotop_snapshot *snapshot,
+				   const struct isotop_table *table, size_t index)
+{
+	const struct plain_table *plain = plain_table(snapshot, table);
+	struct place place;
+
+	if (!find_place(snapshot, table, index, &place))
+		return NULL;
+	if (plain)
+		return row_value(vector_at(&plain->rows, index), table->layout->strings[0]).text;
+	return packed_rows_string(record_of(snapshot->views[table->layout->slot], place.process),
+				  table, place.row);
 }
 
 size_t isotop_snapshot_row_process(const struct isotop_snapshot *snapshot,

@@ -1,4 +1,5 @@
 /* Adding rows to a scan, and reading those of earlier scans. */
+#include "model/packed_rows.h"
 #include "model/row.h"
 #include "scan/scan_internal.h"
 
@@ -137,12 +138,17 @@ const void *isotop_scan_row(struct isotop_scan *scan, uint64_t source, const cha
 		return NULL;
 	}
 
-	const struct record *record = scan_record(scan, source, process);
+	struct record *record = scan_record(scan, source, process);
 
 	if (index >= record_count(record, found) ||
 	    (source != scan->source->bit && is_outdated(scan, found->layout)))
 		return NULL;
-	return record_row(record, found, index);
+
+	const void *row = record_expanded_row(record, found, index);
+
+	if (!row)
+		scan->error = -ENOMEM;
+	return row;
 }
 
 const void *isotop_scan_rows(const struct isotop_scan *scan, uint64_t source, size_t table,
@@ -181,14 +187,20 @@ void scan_copy_record(struct isotop_scan *scan, size_t process, const struct rec
 {
 	for (size_t table = 0; table < scan->table_count; table++) {
 		const struct isotop_table *declared = &scan->source->tables[table];
+		struct packed_cursor cursor = { 0 };
 
 		if (!time_ns && (declared->flags & ISOTOP_TABLE_HIDDEN))
 			continue;
 		for (size_t i = 0; i < record_count(record, declared); i++) {
-			struct isotop_reading *copy = scan_add_copy(
-				scan, table, process, record_row(record, declared, i));
+			struct isotop_reading *copy = add_row(scan, table, process);
 
-			if (copy && time_ns)
+			if (!copy)
+				return;
+			if (table_is_packed(declared))
+				packed_rows_next(record, declared, &cursor, copy);
+			else
+				memcpy(copy, record_row(record, declared, i), declared->row_size);
+			if (time_ns)
 				copy->time_ns = time_ns;
 		}
 	}

@@ -1,4 +1,5 @@
 /* Packing a finished scan into a result. */
+#include "model/packed_rows.h"
 #include "model/row.h"
 #include "os/privilege.h"
 #include "scan/scan_internal.h"
@@ -9,7 +10,9 @@ static const char *string_to_copy(const struct isotop_column *column, const void
 {
 	const char *text = *(const char **)row_cell(row, column);
 
-	return *text && (!above || text != *(const char **)row_cell(above, column)) ? text : NULL;
+	if (!*text || (above && strcmp(text, *(const char **)row_cell(above, column)) == 0))
+		return NULL;
+	return text;
 }
 
 static bool has_twin(const struct isotop_table *table, const void *row)
@@ -20,8 +23,17 @@ static bool has_twin(const struct isotop_table *table, const void *row)
 	return table->extends && row_identity(row, table->layout->peer, &pid, &start_ticks);
 }
 
-/* Add up what the draft's rows will take. Returns the bytes of their strings. */
-static size_t measure(const struct isotop_scan *scan, const struct draft *draft, size_t *row_bytes)
+static const char **packed_cell(const struct isotop_table *table, const void *row)
+{
+	return row_cell(row, table->layout->strings[0]);
+}
+
+/*
+ * Add up what the draft's rows will take, and the strings of a packed table. Returns the bytes of
+ * the other strings.
+ */
+static size_t measure(const struct isotop_scan *scan, const struct draft *draft, size_t *row_bytes,
+		      size_t *packed_bytes)
 {
 	const void *above[ISOTOP_MAX_TABLES] = { 0 };
 	size_t string_bytes = 0;
@@ -29,6 +41,11 @@ static size_t measure(const struct isotop_scan *scan, const struct draft *draft,
 	for (struct draft_row *row = draft->first; row; row = row->next) {
 		const struct isotop_table *table = &scan->source->tables[row->table];
 
+		if (table_is_packed(table)) {
+			row_bytes[row->table] = table->row_size;
+			*packed_bytes += strlen(*packed_cell(table, row->bytes)) + 1;
+			continue;
+		}
 		row_bytes[row->table] +=
 			(size_t)table->row_size * (has_twin(table, row->bytes) ? 2 : 1);
 		for (const struct isotop_column *const *column = table->layout->strings; *column;
@@ -71,16 +88,31 @@ static void pack_row(struct record *record, const struct isotop_table *table, co
 	}
 }
 
-static void pack_rows(const struct isotop_scan *scan, const struct draft *draft,
-		      struct record *record, char *strings)
+/* Each row of a packed table replaces the one before, and adds its string to the list. */
+static void pack_listed_string(struct record *record, const struct isotop_table *table,
+			       const void *row, const char *list, char **list_end)
 {
+	void *stored = memcpy(record_row(record, table, 0), row, table->row_size);
+
+	record->spans[table->layout->number].count++;
+	*list_end = stpcpy(*list_end, *packed_cell(table, row)) + 1;
+	*packed_cell(table, stored) = list;
+}
+
+static void pack_rows(const struct isotop_scan *scan, const struct draft *draft,
+		      struct record *record, char *list, char *strings)
+{
+	char *list_end = list;
 	const void *above[ISOTOP_MAX_TABLES] = { 0 };
 
 	for (const struct draft_row *row = draft->first; row; row = row->next) {
 		const struct isotop_table *table = &scan->source->tables[row->table];
 		const struct isotop_reading *reading = (const void *)row->bytes;
 
-		pack_row(record, table, row->bytes, above[row->table], &strings);
+		if (table_is_packed(table))
+			pack_listed_string(record, table, row->bytes, list, &list_end);
+		else
+			pack_row(record, table, row->bytes, above[row->table], &strings);
 		above[row->table] = row->bytes;
 		record->oldest_ns = LEAST(record->oldest_ns, reading->time_ns);
 		if (row->bytes == draft->part) {
@@ -94,10 +126,15 @@ static void pack_rows(const struct isotop_scan *scan, const struct draft *draft,
 static struct record *pack(const struct isotop_scan *scan, const struct draft *draft)
 {
 	size_t row_bytes[ISOTOP_MAX_TABLES] = { 0 };
-	size_t string_bytes = measure(scan, draft, row_bytes);
+	size_t packed_bytes = 0;
+	size_t string_bytes = measure(scan, draft, row_bytes, &packed_bytes);
 	size_t offset =
 		(sizeof(struct record) + scan->table_count * sizeof(struct span) + 7) / 8 * 8;
-	size_t size = offset + string_bytes;
+	size_t expansion_offset = packed_bytes ? offset : 0;
+
+	offset += packed_bytes ? sizeof(uint64_t) : 0;
+
+	size_t size = offset + packed_bytes + string_bytes;
 
 	for (size_t i = 0; i < scan->table_count; i++)
 		size += row_bytes[i];
@@ -106,10 +143,15 @@ static struct record *pack(const struct isotop_scan *scan, const struct draft *d
 
 	if (!record)
 		return NULL;
-	*record = (struct record){ .references = 1, .oldest_ns = INT64_MAX };
+	*record = (struct record){ .references = 1,
+				   .expansion_offset = (uint16_t)expansion_offset,
+				   .oldest_ns = INT64_MAX };
+	if (expansion_offset)
+		atomic_init(record_expansion(record), NULL);
 	for (size_t i = 0; i < scan->table_count; offset += row_bytes[i++])
 		record->spans[i] = (struct span){ (uint32_t)offset, 0 };
-	pack_rows(scan, draft, record, (char *)record + offset);
+	pack_rows(scan, draft, record, (char *)record + offset,
+		  (char *)record + offset + packed_bytes);
 	return record;
 }
 
@@ -136,19 +178,29 @@ static bool rows_are_equal(const struct isotop_table *table, const char *row, co
 }
 
 /* Whether packing the draft would only give this record again. */
-static bool repeats(const struct isotop_scan *scan, const struct draft *draft,
+static bool repeats(struct isotop_scan *scan, const struct draft *draft,
 		    const struct record *record, bool keeps_dates)
 {
 	size_t counts[ISOTOP_MAX_TABLES] = { 0 };
+	struct packed_cursor cursor = { 0 };
+	void *unpacked = NULL;
 
 	if (!record)
 		return false;
 	for (const struct draft_row *row = draft->first; row; row = row->next) {
 		const struct isotop_table *table = &scan->source->tables[row->table];
+		size_t index = counts[row->table]++;
+		bool packed = table_is_packed(table);
 
-		if (counts[row->table] == record_count(record, table) ||
-		    !rows_are_equal(table, row->bytes,
-				    record_row(record, table, counts[row->table]++), keeps_dates))
+		if (packed && !unpacked)
+			unpacked = arena_alloc(&scan->arena, table->row_size);
+		if (index == record_count(record, table) || (packed && !unpacked))
+			return false;
+		if (packed)
+			packed_rows_next(record, table, &cursor, unpacked);
+		if (!rows_are_equal(table, row->bytes,
+				    packed ? unpacked : record_row(record, table, index),
+				    keeps_dates))
 			return false;
 	}
 	for (size_t i = 0; i < scan->table_count; i++) {

@@ -108,6 +108,72 @@ static void memory_stays_within_its_allowance(void **state)
 		       2048 + 200 * (SOCKETS + FILES));
 }
 
+#define TALKERS 20
+#define WORDS 16000
+
+static void sleep_with_many_arguments(struct child *self)
+{
+	static char *words[WORDS + 1] = { "sleep" };
+
+	for (size_t i = 1; i < WORDS; i++)
+		words[i] = i + 1 < WORDS ? "0" : "999";
+	child_pause(self);
+	execv("/bin/sleep", words);
+	_exit(1);
+}
+
+static pid_t start_talker(void)
+{
+	struct child *child = child_start(sleep_with_many_arguments, NULL);
+	CLEANUP(buffer_free) struct buffer line = { 0 };
+
+	child_resume(child);
+	wait_until(file_read(AT_FDCWD, test_format("/proc/%d/cmdline", child->pid), &line) == 0 &&
+		   line.length > WORDS);
+	child_await_sleep(child);
+	return child->pid;
+}
+
+static void arguments_take_a_small_multiple_of_their_text(void **state)
+{
+	int64_t alone = bytes_held();
+	double text_bytes = TALKERS * WORDS * 2;
+
+	for (int i = 0; i < TALKERS; i++)
+		start_talker();
+	assert_between((double)(bytes_held() - alone) / text_bytes, 1, 2.5);
+
+	struct isotop_collector *collector = FRAME_COLLECTOR("demand=commands");
+
+	assert_true(isotop_snapshot_argument_count(settled(collector)) > (size_t)TALKERS * WORDS);
+	wait_until(other_threads_sleep());
+
+	int64_t before = allocator_live_bytes();
+
+	refreshed(collector);
+	wait_until(other_threads_sleep());
+	assert_between((double)(allocator_live_bytes() - before) / text_bytes, 0, 0.5);
+}
+
+static void argument_row_without_memory_is_unreadable(void **state)
+{
+	pid_t pid = start_talker();
+	struct isotop_snapshot *snapshot = settled(FRAME_COLLECTOR("demand=commands"));
+	size_t last = isotop_snapshot_argument_count(snapshot) - 1;
+
+	wait_until(other_threads_sleep());
+	allocator_fail_after(0);
+	assert_state(isotop_snapshot_argument(snapshot, last)->reading.state, "unreadable");
+	allocator_fail_after(0);
+	assert_string_equal(
+		isotop_snapshot_command_argument(snapshot, index_of(snapshot, pid), WORDS - 1),
+		"999");
+	assert_true(allocator_has_failed());
+	allocator_fail_after(-1);
+	assert_int_equal(isotop_snapshot_argument(snapshot, last)->position, WORDS - 1);
+	assert_string_equal(isotop_snapshot_argument(snapshot, last)->argument, "999");
+}
+
 int main(int count, char **arguments)
 {
 	const struct CMUnitTest tests[] = {
@@ -115,6 +181,8 @@ int main(int count, char **arguments)
 		TEST(sleepers_sockets_and_files_are_not_stored_again),
 		TEST(cycle_allocates_nothing_for_an_unchanged_process),
 		TEST(memory_stays_within_its_allowance),
+		TEST(arguments_take_a_small_multiple_of_their_text),
+		TEST(argument_row_without_memory_is_unreadable),
 	};
 
 	sandbox_enter(arguments);
