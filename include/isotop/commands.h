@@ -15,7 +15,7 @@ struct isotop_command {
 	/** The arguments, joined by spaces. By command_state: none for zombies, kernel threads. */
 	const char *command;
 	const char *exe;  /**< By exe_state. */
-	const char *user; /**< Of the effective uid. By user_state: none if it has no name. */
+	const char *user; /**< Of the effective uid. Its number if it has no name. By user_state. */
 	/** By cgroup_state. On cgroup v1, the deepest of its paths. */
 	const char *cgroup;
 	const char *unit;	  /**< By unit_state. */
@@ -35,10 +35,22 @@ struct isotop_command {
 	uint8_t unit_state;
 	uint8_t user_unit_state;
 	uint8_t container_state;
-	uint8_t reserved[3];
+	uint8_t program_state;
+	uint8_t reserved[2];
+
+	/**
+	 * By program_state. Its name, and where the kernel has cut that at 15 bytes, the rest from
+	 * its arguments or its executable. If neither shows the rest, the name stays cut.
+	 */
+	const char *program;
 };
 
-/** A row of `arguments`. Those of one process are adjacent, and in order. */
+/**
+ * A row of `arguments`. Those of one process are adjacent, and in order.
+ *
+ * The rows of a process are made when one of them is first read. Without memory for that, the row
+ * is unreadable. isotop_snapshot_command_argument() gives the text even then.
+ */
 struct isotop_argument {
 	struct isotop_reading reading;
 	uint64_t start_ticks;

@@ -1,4 +1,5 @@
 #include <sys/mount.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 
 #include "os/file.h"
@@ -251,6 +252,116 @@ static void deleted_exe_is_not_judged_by_its_name(void **state)
 	assert_string_equal(command_of(snapshot, poser->pid)->exe, posing);
 }
 
+static const char *program_of(const char *const *words)
+{
+	pid_t pid = run(words)->pid;
+
+	return command_of(refreshed(COLLECTOR(NULL)), pid)->program;
+}
+
+static void take_odd_name(struct child *self)
+{
+	require(prctl(PR_SET_NAME, "a\\b\nc") == 0);
+}
+
+static void program_is_the_name_without_its_cut(void **state)
+{
+	const char *binary = copy_of_sleep("telemetry-collector-eu");
+	const char *link = scratch_path("telemetry-collector-us");
+	const char *script = scratch_path("nightly report of sales.sh");
+	const char *fifo = scratch_path("fifo");
+
+	scratch_write("nightly report of sales.sh", "#!/bin/sh -e\n: <$1\n");
+	require(symlink(binary, link) == 0 && chmod(script, 0755) == 0 && mkfifo(fifo, 0644) == 0);
+	assert_string_equal(program_of(ARGUMENTS("/bin/sleep", "other", "999")), "sleep");
+	assert_string_equal(program_of(ARGUMENTS(binary, binary, "999")), "telemetry-collector-eu");
+	assert_string_equal(program_of(ARGUMENTS(binary, "idle", "999")), "telemetry-collector-eu");
+	assert_string_equal(program_of(ARGUMENTS(link, link, "999")), "telemetry-collector-us");
+	assert_string_equal(program_of(ARGUMENTS(script, "x", fifo)), "nightly report of sales.sh");
+
+	pid_t odd = child_start(take_odd_name, NULL)->pid;
+
+	assert_string_equal(command_of(refreshed(COLLECTOR(NULL)), odd)->program, "a\\b\nc");
+}
+
+static void program_is_found_in_a_title_and_never_made_up(void **state)
+{
+	static const struct {
+		const char *line, *program; /* With '|' for each NUL. */
+	} cases[] = {
+		{ "telemetry-collector-eu: worker /a/b|||", "telemetry-collector-eu" },
+		{ "/opt/telemetry-collector/telemetry-collector-us --in=/a|",
+		  "telemetry-collector-us" },
+		{ "-telemetry-collector-sh|", "telemetry-collector-sh" },
+		{ "not-telemetry-collector|", "telemetry-colle" },
+		{ "sh|/opt/telemetry-collector/run|", "telemetry-colle" },
+		{ "interpreter-with-a-very-long-name|/opt/scripts/telemetry-collector-eu|",
+		  "telemetry-colle" },
+		{ "", "telemetry-colle" },
+	};
+
+	for (int i = 0; i < (int)COUNT_OF(cases); i++) {
+		char line[80];
+		size_t length = strlen(cases[i].line);
+
+		for (size_t j = 0; j < length; j++)
+			line[j] = (char)(cases[i].line[j] == '|' ? 0 : cases[i].line[j]);
+		write_process(i + 1, "cmdline", line, length);
+		scratch_write(test_format("%d/comm", i + 1), "telemetry-colle\n");
+	}
+
+	struct isotop_snapshot *snapshot =
+		refreshed(WRITTEN_COLLECTOR("demand=commands", "commands.max_bytes=65"));
+
+	for (size_t i = 0; i < COUNT_OF(cases); i++)
+		assert_string_equal(isotop_snapshot_command(snapshot, i)->program,
+				    cases[i].program);
+}
+
+static int check_arguments_of_pid_3(struct isotop_scan *scan, void *data)
+{
+	size_t process = isotop_scan_find_process(scan, 3);
+	const struct isotop_argument *row =
+		isotop_scan_row(scan, ISOTOP_SOURCE_COMMANDS, "arguments", process, 2);
+
+	if (isotop_scan_row(scan, ISOTOP_SOURCE_COMMANDS, "arguments", process, 3))
+		return -ERANGE;
+	return row && row->position == 2 && strcmp(row->argument, "lo") == 0 ? 0 : -EINVAL;
+}
+
+static void rows_of_arguments_serve_snapshots_and_scans(void **state)
+{
+	static const struct isotop_table no_tables[] = { { 0 } };
+	static const struct isotop_source reader = {
+		.name = "x_reader",
+		.bit = ISOTOP_SOURCE_HOST(0),
+		.needs = ISOTOP_SOURCE_COMMANDS,
+		.flags = ISOTOP_ON_BY_DEFAULT,
+		.tables = no_tables,
+		.scan = check_arguments_of_pid_3,
+	};
+	const char *rows = "";
+
+	WRITE_LINE(1, "a\0b\0");
+	WRITE_LINE(2, "");
+	WRITE_LINE(3, "c\0\0long\0");
+	WRITE_LINE(4, "");
+
+	struct isotop_options *options =
+		OPTIONS(test_format("proc_root=%s", scratch_path(".")), "commands.max_bytes=5");
+
+	assert_ok(isotop_options_add_source(options, &reader));
+
+	struct isotop_snapshot *snapshot = refreshed(collector_from(options));
+	const struct isotop_argument *row;
+
+	for (size_t i = 0; (row = isotop_snapshot_argument(snapshot, i)); i++)
+		rows = test_format("%s%d.%u=%s%s ", rows, row->pid, row->position, row->argument,
+				   row->reading.partial ? "..." : "");
+	assert_string_equal(rows, "1.0=a 1.1=b 3.0=c 3.1= 3.2=lo... ");
+	assert_string_equal(status_of(snapshot, "x_reader")->state, "active");
+}
+
 /* A process that has changed its uid is not dumpable, so its proc files belong to root. */
 static void change_user_twice(struct child *self)
 {
@@ -273,9 +384,9 @@ static void user_follows_the_uid_and_failures_are_cached(void **state)
 	child_step(child);
 	assert_string_equal(command_of(refreshed(collector), child->pid)->user, "guest");
 	child_step(child);
-	assert_state(command_of(refreshed(collector), child->pid)->user_state, "none");
+	assert_string_equal(command_of(refreshed(collector), child->pid)->user, "4002");
 	scratch_write("passwd", "renamed:x:0:0::/:\nlate:x:4002:1::/:\n");
-	assert_state(command_of(refreshed(collector), child->pid)->user_state, "none");
+	assert_string_equal(command_of(refreshed(collector), child->pid)->user, "4002");
 	assert_string_equal(command_of(refreshed(collector), getpid())->user, "boss");
 	assert_string_equal(command_of(refreshed(COLLECTOR(NULL)), child->pid)->user, "late");
 }
@@ -435,6 +546,9 @@ int main(int count, char **arguments)
 		TEST(odd_command_lines_lose_nothing_and_gain_nothing),
 		TEST(long_command_is_cut_and_marked),
 		TEST(deleted_exe_is_not_judged_by_its_name),
+		TEST(program_is_the_name_without_its_cut),
+		TEST(program_is_found_in_a_title_and_never_made_up),
+		TEST(rows_of_arguments_serve_snapshots_and_scans),
 		TEST(exe_of_another_user_is_unreadable),
 		TEST(stuck_command_line_costs_only_its_process),
 		TEST(source_that_needs_commands_runs_after_them),

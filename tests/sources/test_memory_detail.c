@@ -240,6 +240,18 @@ static void stuck_rollup_costs_only_its_process(void **state)
 	assert_contains(status_of(snapshot, "memory_detail")->reason, "pid 2 is skipped");
 }
 
+static void rollup_without_a_main_key_is_unsupported(void **state)
+{
+	write_rollups(2, 5);
+	scratch_write("1/smaps_rollup", "Rss: 8 kB\nPss: 4 kB\n");
+	scratch_write("2/smaps_rollup", "nonsense\n");
+
+	struct isotop_snapshot *snapshot = settled(WRITTEN_COLLECTOR("demand=memory_detail"));
+
+	assert_state(detail_of(snapshot, 1)->reading.state, "unsupported");
+	assert_state(detail_of(snapshot, 2)->reading.state, "unreadable");
+}
+
 int main(int count, char **arguments)
 {
 	const struct CMUnitTest tests[] = {
@@ -248,6 +260,7 @@ int main(int count, char **arguments)
 		TEST(zombie_has_none_but_an_ended_main_thread_is_no_obstacle),
 		TEST(unreadable_processes_take_no_place),
 		TEST(old_kernels_lack_the_split_or_the_file),
+		TEST(rollup_without_a_main_key_is_unsupported),
 		TEST(budget_cuts_keeps_and_starves_none),
 		TEST(dear_process_rests_for_a_hundred_times_its_cost),
 		TEST(process_rests_though_its_scan_was_left_behind),

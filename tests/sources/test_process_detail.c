@@ -129,12 +129,26 @@ static void budget_reaches_all_and_foreign_pids_get_no_system_call(void **state)
 	assert_state(detail_of(snapshot, 1)->io_class_state, "unsupported");
 }
 
+static void absent_key_is_unsupported(void **state)
+{
+	written_process(1, 1);
+	scratch_write("1/status", "VmSize: 9 kB\nUid: 1 2 3 4\nGid: 5 6 7 8\n");
+
+	const struct isotop_process_detail *part =
+		detail_of(settled(WRITTEN_COLLECTOR("demand=process_detail")), 1);
+
+	assert_state(part->footprint_state, "unsupported");
+	assert_state(part->switches_state, "unsupported");
+	assert_int_equal(part->gid, 6);
+}
+
 int main(int count, char **arguments)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(child_is_described_as_it_behaved),
 		TEST(another_user_sees_the_ids_but_not_the_cwd),
 		TEST(zombie_has_no_memory_but_an_ended_main_thread_is_no_obstacle),
+		TEST(absent_key_is_unsupported),
 		TEST(budget_reaches_all_and_foreign_pids_get_no_system_call),
 	};
 

@@ -10,6 +10,7 @@
 #include "scan/scan_feature.h"
 #include "sources/process/users.h"
 #include "util/map.h"
+#include "util/text.h"
 
 /* A fingerprint misses a few rare changes, such as a mount that moves, so none is trusted for
  * longer. */
@@ -33,10 +34,12 @@ struct files {
 	struct users *users;
 	struct buffer fingerprints;
 	size_t line_limit;
+	struct buffer name;
 	struct buffer line;
 	struct buffer exe;
 	struct buffer cgroup;
 	struct buffer packed;
+	int name_error;
 	int line_error;
 	int exe_error;
 	int cgroup_error;
@@ -46,6 +49,7 @@ struct files {
 static void files_free(struct files *files)
 {
 	buffer_free(&files->fingerprints);
+	buffer_free(&files->name);
 	buffer_free(&files->line);
 	buffer_free(&files->exe);
 	buffer_free(&files->cgroup);
@@ -96,6 +100,20 @@ static void describe_exe(struct isotop_scan *scan, const struct files *files,
 	part->exe_deleted = files->exe_deleted;
 }
 
+static void describe_program(struct isotop_scan *scan, const struct files *files,
+			     struct isotop_command *part)
+{
+	const char *bytes = buffer_text(&files->line);
+	size_t length = files->line_error ? 0 : files->line.length;
+	struct program_name program = program_name_find(
+		buffer_text(&files->name), files->exe_error ? "" : buffer_text(&files->exe), bytes,
+		command_line_parse(bytes, length, files->line_limit));
+
+	part->program_state = error_state(files->name_error);
+	part->program = isotop_scan_string(scan, program.text, program.length);
+}
+
+/* This turns the NULs of the line into spaces. */
 static void describe_line(struct isotop_scan *scan, size_t process, struct files *files,
 			  struct isotop_command *part)
 {
@@ -153,6 +171,26 @@ static uint64_t hash_surroundings(const struct files *files)
 	return hash_bytes(words, sizeof(words));
 }
 
+/* The `status` at hand serves, unless it is another thread's or has escaped a byte of the name. */
+static int read_name(struct visit *visit, const struct task *task, struct buffer *name)
+{
+	const char *line = buffer_text(&visit->text);
+	bool has_name = !task->through_thread && text_skip(&line, "Name:\t");
+	size_t length = has_name ? strcspn(line, "\\\n") : 0;
+
+	if (has_name && line[length] == '\n') {
+		buffer_clear(name);
+		buffer_format(name, "%.*s", (int)length, line);
+		return name->failed ? -ENOMEM : 0;
+	}
+
+	int error = procfs_read(visit->procfs, visit->pid, "comm", name);
+
+	if (!error && name->length && name->text[name->length - 1] == '\n')
+		name->text[--name->length] = '\0';
+	return error;
+}
+
 static int read_afresh(struct visit *visit)
 {
 	CLEANUP(task_close) struct task task;
@@ -164,6 +202,10 @@ static int read_afresh(struct visit *visit)
 	uint32_t uid;
 
 	visit->again = true;
+	if (!error) {
+		files->name_error = read_name(visit, &task, &files->name);
+		error = fatal_only(files->name_error);
+	}
 	if (!error) {
 		files->line_error =
 			file_read_some(task.fd, "cmdline", files->line_limit + 1, &files->line);
@@ -177,6 +219,7 @@ static int read_afresh(struct visit *visit)
 
 	if (!part)
 		return error ? error : -ENOMEM;
+	describe_program(visit->scan, files, part);
 	describe_line(visit->scan, visit->process, files, part);
 	describe_exe(visit->scan, files, part);
 	part->user_state = error_state(task.status_error ? task.status_error : -EBADMSG);
@@ -184,7 +227,7 @@ static int read_afresh(struct visit *visit)
 		part->user_state = users_name(files->users, visit->scan, uid, &part->user);
 		*state = (struct command_state){ hash_surroundings(files), uid };
 		/* Otherwise its command line and uid stay as they are until it runs. */
-		visit->again = task.through_thread || files->line_error ||
+		visit->again = task.through_thread || files->line_error || files->name_error ||
 			       part->user_state == ISOTOP_STATE_UNREADABLE;
 	}
 	return describe_cgroup(visit, part);
@@ -330,19 +373,11 @@ const char *isotop_snapshot_command_argument(const struct isotop_snapshot *snaps
 	const struct isotop_table *table =
 		isotop_schema_find_table(isotop_snapshot_schema(snapshot), "arguments");
 	const struct isotop_command *part = isotop_snapshot_command(snapshot, process);
-	size_t first = 0;
 
 	if (part->command_state != ISOTOP_STATE_KNOWN || position >= part->argument_count)
 		return NULL;
-	for (size_t end = isotop_snapshot_argument_count(snapshot); first < end;) {
-		size_t middle = first + (end - first) / 2;
-
-		if (isotop_snapshot_row_process(snapshot, table, middle) < process)
-			first = middle + 1;
-		else
-			end = middle;
-	}
-	return isotop_snapshot_argument(snapshot, first + position)->argument;
+	return snapshot_packed_string(snapshot, table,
+				      snapshot_first_row_of(snapshot, table, process) + position);
 }
 
 #define COLUMN(...) ISOTOP_COLUMN_IN(isotop_command, __VA_ARGS__)
@@ -351,9 +386,10 @@ static const struct isotop_column part_columns[] = {
 	COLUMN(command, command, "", 0, "Its arguments, joined by spaces"),
 	COLUMN(command, argument_count, "", 0, "Its rows in the table arguments"),
 	COLUMN(command, command_truncated, "", 0, "Whether commands.max_bytes cut the command"),
+	COLUMN(program, program, "", 0, "Its name, without the kernel's cut at 15 bytes"),
 	COLUMN(exe, exe, "", 0, "The path of its program"),
 	COLUMN(exe, exe_deleted, "", 0, "Whether that file has been deleted or replaced"),
-	COLUMN(user, user, "", 0, "The name of its effective user"),
+	COLUMN(user, user, "", 0, "The name of its effective user, or else the number"),
 	COLUMN(cgroup, cgroup, "", 0, "The path of its cgroup; on v1, the deepest of them"),
 	COLUMN(unit, unit, "", 0, "Its systemd unit"),
 	COLUMN(user_unit, user_unit, "", 0, "Its unit under a user's own systemd"),
@@ -375,7 +411,8 @@ static const struct isotop_table tables[] = {
 	[ARGUMENTS] = { .name = "arguments",
 			.description = "One row for each argument of each process",
 			.columns = argument_columns,
-			.row_size = sizeof(struct isotop_argument) },
+			.row_size = sizeof(struct isotop_argument),
+			.flags = TABLE_PACKED },
 	{ 0 },
 };
 

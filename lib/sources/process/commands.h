@@ -17,3 +17,13 @@ struct command_line {
 
 /* Parse /proc/PID/cmdline, of which at most `limit` bytes are wanted. */
 struct command_line command_line_parse(const char *bytes, size_t length, size_t limit);
+
+/* A piece of one of the texts that program_name_find() was given. No NUL need follow it. */
+struct program_name {
+	const char *text;
+	size_t length;
+};
+
+/* The whole of a process's name, from its executable's path and its parsed command line. */
+struct program_name program_name_find(const char *name, const char *exe_path, const char *bytes,
+				      struct command_line line);

@@ -67,6 +67,18 @@ static bool parse_rollup(const char *text, struct isotop_memory_detail *part)
 	return true;
 }
 
+/* Whether the text is a rollup, as an emulator may write it, without a key that the part needs. */
+static bool lacks_a_main_key(const char *text)
+{
+	static const char *const keys[] = { "Pss", "Shared_Clean", "Shared_Dirty", "Private_Clean",
+					    "Private_Dirty" };
+	size_t found = 0;
+
+	for (size_t i = 0; i < COUNT_OF(keys); i++)
+		found += text_find_key(text, keys[i]) != NULL;
+	return found < COUNT_OF(keys) && text_find_key(text, "Rss");
+}
+
 static bool has_figures(const struct isotop_reading *part)
 {
 	return part && part->state == ISOTOP_STATE_KNOWN;
@@ -150,7 +162,9 @@ static int read_process(struct visit *visit)
 		error = begin_rest(round->rests, identity, cost_ns);
 	if (error)
 		return error;
-	return parse_rollup(visit->text.text, part) ? 0 : -EBADMSG;
+	if (parse_rollup(visit->text.text, part))
+		return 0;
+	return lacks_a_main_key(visit->text.text) ? -EOPNOTSUPP : -EBADMSG;
 }
 
 /* 1 if the process takes a place among the largest, 0 if not. The open checks our right cheaply. */

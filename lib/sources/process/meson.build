@@ -4,6 +4,7 @@ library_sources += files(
   'memory_detail.c',
   'oom.c',
   'process_detail.c',
+  'program_name.c',
   'threads.c',
   'users.c',
 )

@@ -12,28 +12,45 @@
 #define IO_CLASS_SHIFT 13
 #define IO_LEVEL_MASK 7
 
-static uint8_t parsed(bool ok)
+/* The state of values that were parsed, or not, from lines with these keys. */
+static uint8_t parsed(bool ok, const char *text, const char *const *keys)
 {
-	return ok ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_UNREADABLE;
+	bool lacks_key = false;
+
+	if (ok)
+		return ISOTOP_STATE_KNOWN;
+	for (uint64_t number; *keys; keys++) {
+		if (!text_find_key(text, *keys))
+			lacks_key = true;
+		else if (!text_field(text, *keys, &number))
+			return ISOTOP_STATE_UNREADABLE;
+	}
+	return lacks_key ? ISOTOP_STATE_UNSUPPORTED : ISOTOP_STATE_UNREADABLE;
 }
+
+#define KEYS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 static void parse_status(const char *text, struct isotop_process_detail *part)
 {
 	uint64_t shmem_bytes = 0;
 	uint32_t effective_uid;
 
-	part->footprint_state = parsed(text_field(text, "VmHWM", &part->peak_rss_bytes) &&
-				       text_field(text, "RssFile", &part->shared_rss_bytes) &&
-				       text_field(text, "RssShmem", &shmem_bytes) &&
-				       text_field(text, "VmSwap", &part->swap_bytes));
+	part->footprint_state =
+		parsed(text_field(text, "VmHWM", &part->peak_rss_bytes) &&
+			       text_field(text, "RssFile", &part->shared_rss_bytes) &&
+			       text_field(text, "RssShmem", &shmem_bytes) &&
+			       text_field(text, "VmSwap", &part->swap_bytes),
+		       text, KEYS("VmHWM", "RssFile", "RssShmem", "VmSwap"));
 	part->shared_rss_bytes += shmem_bytes;
 	if (part->footprint_state != ISOTOP_STATE_KNOWN && !task_has_memory(text))
 		part->footprint_state = ISOTOP_STATE_NONE;
-	part->switches_state =
-		parsed(text_field(text, "voluntary_ctxt_switches", &part->voluntary_switches) &&
-		       text_field(text, "nonvoluntary_ctxt_switches", &part->involuntary_switches));
+	part->switches_state = parsed(
+		text_field(text, "voluntary_ctxt_switches", &part->voluntary_switches) &&
+			text_field(text, "nonvoluntary_ctxt_switches", &part->involuntary_switches),
+		text, KEYS("voluntary_ctxt_switches", "nonvoluntary_ctxt_switches"));
 	part->ids_state = parsed(task_parse_ids(text, "Uid", &part->real_uid, &effective_uid) &&
-				 task_parse_ids(text, "Gid", &part->real_gid, &part->gid));
+					 task_parse_ids(text, "Gid", &part->real_gid, &part->gid),
+				 text, KEYS("Uid", "Gid"));
 }
 
 static int read_cwd(struct isotop_scan *scan, const struct task *task, struct buffer *text,

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <pwd.h>
+#include <stdio.h>
 
 #include "util/map.h"
 
@@ -114,7 +115,11 @@ enum isotop_state users_name(struct users *users, struct isotop_scan *scan, uint
 	} else if (user && user->error) {
 		isotop_scan_explain(scan, "the user database failed: %s", error_text(user->error));
 	} else if (user) {
-		state = ISOTOP_STATE_NONE;
+		char number[sizeof("4294967295")];
+		int length = snprintf(number, sizeof(number), "%u", uid);
+
+		*name = isotop_scan_string(scan, number, (size_t)length);
+		state = ISOTOP_STATE_KNOWN;
 	}
 	pthread_mutex_unlock(&users->lock);
 	return state;
