@@ -45,6 +45,10 @@ struct isotop_lock {
 	uint8_t range_end_state;
 	uint8_t taker_state;
 	uint8_t reserved[2];
+	/** The same in the row of each holder of one lock, within a snapshot. */
+	uint64_t lock_id;
+	uint32_t held; /**< 1 for a holder, and 0 for a waiter. */
+	uint32_t reserved_end;
 };
 
 /** The part of the process with that index. Never NULL. */

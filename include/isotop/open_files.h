@@ -17,7 +17,10 @@ struct isotop_open_files {
 	uint32_t fd_count;	/**< Descriptors of every kind. */
 	uint32_t open_files;	/**< Distinct regular files. */
 	uint8_t fd_limit_state;
-	uint8_t reserved[7];
+	uint8_t deleted_allocated_state;
+	uint8_t reserved[6];
+	/** The space that its deleted files take, each counted once. By deleted_allocated_state. */
+	uint64_t deleted_allocated_bytes;
 };
 
 /** A row of `files`: one descriptor of a regular file. Found the same again, it keeps its date. */
@@ -32,7 +35,13 @@ struct isotop_file {
 	uint32_t device;  /**< As st_dev, for major() and minor(). */
 	uint8_t deleted;  /**< No name is left for it. `path` is then the last that it had. */
 	uint8_t path_state;
-	uint8_t reserved[2];
+	uint8_t allocated_state;
+	uint8_t reserved[1];
+	/**
+	 * st_blocks in bytes, by allocated_state. It is 0 for a deleted file of an overlay's lower
+	 * layer, as closing that frees nothing.
+	 */
+	uint64_t allocated_bytes;
 };
 
 /** The part of the process with that index. Never NULL. */

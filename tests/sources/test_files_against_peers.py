@@ -1,10 +1,20 @@
 """What open_files, file_locks and pipes say of children, against psutil, lslocks and lsof."""
 
+import contextlib
+import fcntl
 import json
+import os
+import struct
 
 import psutil
+import pytest
 
 import isotop
+
+
+def group_of_sleepers(snapshot):
+    (group,) = snapshot.to_dict(group_by="name", name="sleep")["groups"]
+    return group
 
 
 def test_files_are_those_that_psutil_lists(python_child, tmp_path):
@@ -56,3 +66,35 @@ def test_a_pipe_is_the_one_that_lsof_shows(python_child, spawn, run):
 
     assert ([(pipe.peer_pid, pipe.peer_fd, f"i{pipe.inode}") for pipe in pipes if pipe.fd == 0]
             == [(writer.pid, 1, fields[-1])])
+
+
+def test_a_group_counts_a_shared_deleted_file_once_as_du_does(spawn, run, tmp_path):
+    with open(tmp_path / "log", "wb", buffering=0) as log:
+        log.write(b"x" * 4096)
+        log.truncate(4 << 30)
+        space = int(run("du", "-B1", log.name).stdout.split()[0])
+        os.unlink(log.name)
+        pids = [spawn("sleep", "999", stdin=log, stdout=log, stderr=log).pid for _ in range(3)]
+    snapshot = isotop.snapshot(interval=0.1)
+
+    assert space > 0
+    assert [snapshot.process(pid).deleted_allocated_bytes for pid in pids] == [space] * 3
+    assert group_of_sleepers(snapshot)["deleted_allocated_bytes"] == space
+
+
+@pytest.mark.parametrize("inherited", [True, False])
+def test_a_group_counts_the_locks_that_the_kernel_lists(spawn, tmp_path, inherited):
+    path = tmp_path / "file"
+    path.touch()
+    with contextlib.ExitStack() as stack:
+        files = [stack.enter_context(open(path)) for _ in range(1 if inherited else 3)]
+        for file in files:
+            fcntl.flock(file, fcntl.LOCK_SH)
+            fcntl.fcntl(file, fcntl.F_OFD_SETLK, struct.pack("hhqqi4x", fcntl.F_RDLCK, 0, 0, 0, 0))
+        for file in files * 3 if inherited else files:
+            spawn("sleep", "999", stdin=file)
+        with open("/proc/locks") as table:
+            listed = table.read().count(f":{path.stat().st_ino} ")
+
+        assert listed == 2 * len(files)
+        assert group_of_sleepers(isotop.snapshot(interval=0.1))["locks_held"] == listed

@@ -1,9 +1,15 @@
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/mount.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
+#include "os/file.h"
 #include "support/holding.h"
+#include "support/network.h"
 
 static const struct isotop_open_files *part_of(const struct isotop_snapshot *snapshot, pid_t pid)
 {
@@ -99,6 +105,121 @@ static void files_of_a_sleeping_process_are_fresh(void **state)
 	assert_string_equal(file->path, scratch_path("new/log"));
 	assert_ok(unlink(scratch_path("new/log")));
 	assert_int_equal(part_of(refreshed(collector), child->pid)->deleted_bytes, 5);
+}
+
+static void assert_allocation(struct isotop_collector *collector, pid_t pid, int fd)
+{
+	struct stat status;
+
+	assert_ok(fstat(fd, &status));
+	assert_int_equal(file_of(refreshed(collector), pid, fd)->allocated_bytes,
+			 status.st_blocks * 512);
+}
+
+static void check_allocations_in(const char *folder)
+{
+	static const char page[4096] = "x";
+	int fd = open(folder, O_TMPFILE | O_RDWR, 0600);
+	struct child *child = child_start(NULL, NULL);
+	struct isotop_collector *collector = ONLY("open_files", NULL);
+
+	require(fd >= 0);
+	child_freeze(child);
+	assert_allocation(collector, child->pid, fd);
+	require(ftruncate(fd, INT64_C(4) << 30) == 0 && write(fd, page, sizeof(page)) > 0);
+	assert_allocation(collector, child->pid, fd);
+	assert_ok(fsync(fd));
+	assert_allocation(collector, child->pid, fd);
+	/* Filling a hole changes neither the size nor the holder. */
+	require(write(fd, page, sizeof(page)) > 0);
+	assert_allocation(collector, child->pid, fd);
+	close(fd);
+}
+
+static void allocation_is_that_of_stat_before_and_after_writeback(void **state)
+{
+	check_allocations_in(scratch_path("."));
+	assert_ok(mkdir(scratch_path("memory"), 0755));
+	assert_ok(mount("none", scratch_path("memory"), "tmpfs", 0, NULL));
+	check_allocations_in(scratch_path("memory"));
+	assert_ok(umount2(scratch_path("memory"), MNT_DETACH));
+}
+
+static void hold_files_of_an_overlay(struct child *self)
+{
+	close_everything();
+	require(unshare(CLONE_NEWNS) == 0 && mount("none", self->argument, "tmpfs", 0, NULL) == 0);
+	require(chdir(self->argument) == 0 && mkdir("low", 0755) == 0 && mkdir("up", 0755) == 0);
+	require(mkdir("work", 0755) == 0 && mkdir("all", 0755) == 0);
+	open_as(3, "low/log", O_RDWR);
+	require(write(3, "12345", 5) == 5 && mkfifo("low/fifo", 0644) == 0);
+	open_as(3, "low/log (deleted)", O_RDWR);
+	require(mount("none", "all", "overlay", 0, "lowerdir=low,upperdir=up,workdir=work") == 0);
+	open_as(3, "all/log", O_RDONLY);
+	open_as(4, "all/log (deleted)", O_RDONLY);
+	open_as(5, "all/linked", O_RDWR);
+	open_as(6, "linked", O_RDONLY);
+	open_as(7, "all/fifo", O_RDWR);
+	require(link("all/linked", "all/other") == 0 && link("linked", "other") == 0);
+	require(unlink("all/log") == 0 && unlink("all/linked") == 0 && unlink("linked") == 0);
+	require(unlink("all/fifo") == 0 && syscall(SYS_flock, 3, LOCK_EX) == 0);
+}
+
+static void unlinked_lower_file_is_deleted_and_frees_nothing(void **state)
+{
+	skip_unless_root("to mount an overlay");
+
+	pid_t pid = child_start(hold_files_of_an_overlay, (void *)scratch_path("."))->pid;
+	struct isotop_snapshot *snapshot =
+		refreshed(ONLY("open_files,file_locks,pipes", test_format("scope.pids=%d", pid)));
+
+	assert_int_equal(file_of(snapshot, pid, 3)->deleted, 1);
+	assert_string_equal(file_of(snapshot, pid, 3)->path, scratch_path("all/log"));
+	assert_string_equal(file_of(snapshot, pid, 4)->path, scratch_path("all/log (deleted)"));
+	for (int fd = 4; fd <= 6; fd++)
+		assert_int_equal(file_of(snapshot, pid, fd)->deleted, 0);
+	assert_int_equal(part_of(snapshot, pid)->deleted_bytes, 5);
+	assert_int_equal(part_of(snapshot, pid)->deleted_allocated_bytes, 0);
+	require(isotop_snapshot_lock(snapshot, 0) && isotop_snapshot_pipe(snapshot, 0));
+	assert_string_equal(isotop_snapshot_lock(snapshot, 0)->path, scratch_path("all/log"));
+	assert_string_equal(isotop_snapshot_pipe(snapshot, 0)->path, scratch_path("all/fifo"));
+}
+
+/* As gVisor does. */
+static void refuse_no_automount(void)
+{
+	struct sock_filter code[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_statx, 0, 3),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[2])),
+		BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, AT_NO_AUTOMOUNT, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EINVAL),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	struct sock_fprog program = { COUNT_OF(code), code };
+
+	require(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+	require(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0);
+}
+
+static void look_with_a_lesser_statx(struct child *self)
+{
+	open_as(50, self->argument, O_RDWR);
+	refuse_no_automount();
+	require(strcmp(file_of(refreshed(COLLECTOR("frame_path=cpuclock")), getpid(), 50)->path,
+		       self->argument) == 0);
+	forbid_call(SYS_statx, EIO);
+
+	const char *reason =
+		status_of(refreshed(COLLECTOR("frame_path=cpuclock")), "open_files")->reason;
+
+	require(strstr(reason, error_text(-EIO)) && !strstr(reason, "FUSE"));
+	sampling_release();
+}
+
+static void refused_flag_costs_nothing_and_a_failure_names_its_cause(void **state)
+{
+	child_run(look_with_a_lesser_statx, (void *)scratch_path("file"));
 }
 
 static void hold_out_of_view(struct child *self)
@@ -267,6 +388,9 @@ int main(int count, char **arguments)
 	const struct CMUnitTest tests[] = {
 		TEST(known_files_are_reported_exactly),
 		TEST(files_of_a_sleeping_process_are_fresh),
+		TEST(allocation_is_that_of_stat_before_and_after_writeback),
+		TEST(unlinked_lower_file_is_deleted_and_frees_nothing),
+		TEST(refused_flag_costs_nothing_and_a_failure_names_its_cause),
 		TEST(files_are_reached_through_the_link),
 		TEST(budget_cuts_resumes_and_reaches_all),
 		TEST(sleepers_take_turns_and_do_not_delay_a_newcomer),

@@ -119,7 +119,10 @@ static int add_record(struct descriptor_reader *reader, struct descriptor_read *
 			.device = (uint32_t)makedev(record->device >> 20, record->device & 0xfffff),
 			.inode = record->inode,
 			.size_bytes = record->size_bytes,
-			.links = record->links,
+			.blocks = (uint32_t)record->blocks,
+			.has_blocks =
+				file_record_has_blocks(record) && record->blocks <= UINT32_MAX,
+			.links = (uint8_t)LEAST(record->links, UINT8_MAX),
 			.mode = record->mode,
 			.never_locked = !record->ever_locked,
 		};

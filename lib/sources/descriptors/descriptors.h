@@ -40,9 +40,11 @@ struct descriptor_status {
 	uint32_t device;
 	uint64_t inode;
 	uint64_t size_bytes;
-	uint32_t links;
+	uint32_t blocks; /* As st_blocks, if `has_blocks`. */
 	uint16_t mode;
-	bool never_locked;
+	uint8_t links; /* Up to 255, which stands for any more. */
+	bool never_locked : 1;
+	bool has_blocks : 1;
 };
 
 struct descriptors {

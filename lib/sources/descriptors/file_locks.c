@@ -11,6 +11,9 @@
 #include "util/map.h"
 #include "util/text.h"
 
+/* So many bits pass through the numbers of any JSON reader. */
+#define LOCK_ID_MASK ((UINT64_C(1) << 53) - 1)
+
 enum { LOCKS, PARTS };
 
 /* What a line of the table and a line of fdinfo have in common if they are the same lock. */
@@ -30,6 +33,7 @@ struct lock_scan {
 	struct buffer text;
 	struct vector table; /* struct isotop_lock: each that is held, followed by its waiters. */
 	struct map inodes;   /* Those in the table. */
+	struct map copies;   /* From a key to the number of such locks that the table shows held. */
 	struct map holders;  /* From a key to the row of the holder to name. */
 	struct map seen;     /* The keys of the first `seen_rows` rows of the visit in hand. */
 	size_t seen_rows;
@@ -72,8 +76,15 @@ static int read_table(struct lock_scan *locks)
 		/* A sleeper gains a lock when one that shares its open file takes it. */
 		struct lock_key key = key_of(&lock);
 
-		if (!lock.waiting && !is_posix(&lock))
-			locks->fingerprint += hash_bytes(&key, sizeof(key));
+		if (lock.waiting || is_posix(&lock))
+			continue;
+		locks->fingerprint += hash_bytes(&key, sizeof(key));
+
+		size_t *copies = map_insert(&locks->copies, &key);
+
+		if (!copies)
+			return -ENOMEM;
+		++*copies;
 	}
 	return 0;
 }
@@ -101,6 +112,22 @@ static int has_row(const struct visit *visit, const struct isotop_lock *lock)
 	return map_find(&locks->seen, &key) != NULL;
 }
 
+/*
+ * The kernel gives a lock no name, so its key stands in. Read locks can have equal keys. Where the
+ * table shows several of one key, or hides them, each holder is taken to have its own.
+ */
+static void identify(const struct lock_scan *locks, struct isotop_lock *lock)
+{
+	const struct lock_key key = key_of(lock);
+	const size_t *copies = map_find(&locks->copies, &key);
+	bool is_unique = strcmp(lock->mode, "write") == 0 || (copies && *copies == 1);
+	const uint64_t words[] = { hash_bytes(&key, sizeof(key)), lock->waiting,
+				   is_unique ? 0 : (uint32_t)lock->pid };
+
+	lock->lock_id = hash_bytes(words, sizeof(words)) & LOCK_ID_MASK;
+	lock->held = !lock->waiting;
+}
+
 /* Duplicates of a descriptor show the same lock, which gets one row. */
 static int add_held(struct inspection *inspection, int32_t fd, const char *line)
 {
@@ -117,9 +144,11 @@ static int add_held(struct inspection *inspection, int32_t fd, const char *line)
 	if (!row || error_is_exhaustion(error))
 		return row ? error : -ENOMEM;
 	lock_line_parse(line, row);
+	identify(inspection->visit->data, row);
 	row->fd_state = ISOTOP_STATE_KNOWN;
-	return inspection_path(inspection, fd, !error && status.stx_nlink == 0, &row->path,
-			       &row->path_state);
+	error = inspection_path(inspection, fd, error ? NULL : &status, &row->path,
+				&row->path_state);
+	return LEAST(error, 0);
 }
 
 static int examine(struct inspection *inspection, const struct descriptor *descriptor)
@@ -205,6 +234,7 @@ static struct isotop_file_locks *add_from_table(struct lock_scan *locks, struct 
 
 	lock->reading =
 		(struct isotop_reading){ .state = ISOTOP_STATE_KNOWN, .time_ns = isotop_now_ns() };
+	identify(locks, lock);
 	lock->owner_state = owner ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_NONE;
 	if (!owner) {
 		if (!scan_is_scoped(scan))
@@ -318,6 +348,7 @@ static void lock_scan_free(struct lock_scan *locks)
 	buffer_free(&locks->text);
 	vector_free(&locks->table);
 	map_free(&locks->inodes);
+	map_free(&locks->copies);
 	map_free(&locks->holders);
 }
 
@@ -356,6 +387,7 @@ static int scan_file_locks(struct isotop_scan *scan, void *state)
 		.began_ns = isotop_now_ns(),
 		.table = VECTOR(struct isotop_lock),
 		.inodes = MAP(uint64_t, bool),
+		.copies = MAP(struct lock_key, size_t),
 		.holders = MAP(struct lock_key, const struct isotop_lock *),
 		.seen = MAP(struct lock_key, bool),
 		.hides = !pid_namespace_is_initial(scan_procfs(scan)),
@@ -399,12 +431,15 @@ static const struct isotop_column lock_columns[] = {
 	ISOTOP_COLUMN(isotop_lock, inode, "", 0, "The file's number in it"),
 	ISOTOP_COLUMN_IN(isotop_lock, taker, taker_pid, "", 0,
 			 "The process that asked for it, which may have exited since"),
+	ISOTOP_COLUMN(isotop_lock, lock_id, "", ISOTOP_OBJECT,
+		      "The same for each holder of one lock, within a snapshot"),
+	ISOTOP_COLUMN(isotop_lock, held, "", 0, "1 for a holder, and 0 for a waiter"),
 	{ 0 },
 };
 
 static const struct isotop_column part_columns[] = {
-	ISOTOP_COLUMN_IN(isotop_file_locks, locks_held, locks_held, "", ISOTOP_AMOUNT,
-			 "File locks and leases that it holds"),
+	ISOTOP_SUM_COLUMN_IN(isotop_file_locks, locks_held, locks_held, "", "locks held",
+			     "File locks and leases that it holds"),
 	ISOTOP_COLUMN_IN(isotop_file_locks, blocked_on, blocked_on, "", ISOTOP_PEER,
 			 "The holder of the lock that it waits for; -1 if that cannot be named"),
 	ISOTOP_COLUMN_IN(isotop_file_locks, blocked_on, blocked_on_start_ticks, "ticks", 0,

@@ -3,6 +3,8 @@
 #include <sys/sysmacros.h>
 
 #include "os/privilege.h"
+#include "sources/descriptors/overlay.h"
+#include "util/text.h"
 
 #define NOT_OPENED INT32_MIN
 
@@ -36,6 +38,8 @@ int inspection_stat(struct inspection *inspection, int32_t fd, struct statx *sta
 	const struct descriptor_status *seen = inspection->seen;
 
 	if (seen && seen->mode) {
+		status->stx_mask = seen->has_blocks ? STATX_BLOCKS : 0;
+		status->stx_blocks = seen->blocks;
 		status->stx_mode = seen->mode;
 		status->stx_nlink = seen->links;
 		status->stx_ino = seen->inode;
@@ -44,10 +48,16 @@ int inspection_stat(struct inspection *inspection, int32_t fd, struct statx *sta
 		status->stx_dev_minor = minor(seen->device);
 		return 0;
 	}
+	return inspection_stat_afresh(inspection, fd, status);
+}
+
+int inspection_stat_afresh(struct inspection *inspection, int32_t fd, struct statx *status)
+{
 	if (open_links(inspection) < 0)
 		return inspection->links;
 	return file_status(inspection->links, fd_name(fd).text,
-			   STATX_TYPE | STATX_NLINK | STATX_INO | STATX_SIZE, status);
+			   STATX_TYPE | STATX_NLINK | STATX_INO | STATX_SIZE | STATX_BLOCKS,
+			   status);
 }
 
 int inspection_access(struct inspection *inspection, int32_t fd, uint16_t *access)
@@ -78,26 +88,75 @@ static int read_link(struct inspection *inspection, int32_t fd, struct buffer *l
 	return file_read_link(inspection->links, fd_name(fd).text, link);
 }
 
-int inspection_path(struct inspection *inspection, int32_t fd, bool deleted, const char **path,
-		    uint8_t *state)
+/* Whether the descriptor's mount is an overlay; or an error. */
+static int is_on_overlay(struct inspection *inspection, int32_t fd, int folder)
+{
+	CLEANUP(buffer_free) struct buffer info = { 0 };
+	int error = inspection_info(inspection, fd, &info);
+	uint64_t mount_id;
+
+	if (error || !text_field(info.text, "mnt_id", &mount_id))
+		return error;
+	if (mount_id != inspection->mount_id) {
+		int found = overlay_has_mount(inspection->visit->procfs, folder, mount_id);
+
+		if (found < 0)
+			return found;
+		inspection->mount_id = mount_id;
+		inspection->is_overlay = found;
+	}
+	return inspection->is_overlay;
+}
+
+/* For a file with one link and a marked path: see overlay.h. Returns 1, 0 or an error. */
+static int is_deleted_lower_file(struct inspection *inspection, int32_t fd,
+				 const struct statx *status, const char *link)
+{
+	uint16_t access = 0;
+	int error = S_ISREG(status->stx_mode) ? inspection_access(inspection, fd, &access) : 0;
+
+	/* Opening a file for writing moves it to the upper layer, where link counts are right. */
+	if (error || (access & S_IWUSR))
+		return error;
+
+	CLEANUP(close_fd)
+	int folder =
+		descriptors_open_folder(inspection->visit->scan, inspection->visit->process, ".");
+	int on_overlay = folder < 0 ? folder : is_on_overlay(inspection, fd, folder);
+
+	if (on_overlay <= 0)
+		return on_overlay;
+
+	int named = overlay_has_name(folder, link, status);
+
+	return named < 0 ? named : !named;
+}
+
+int inspection_path(struct inspection *inspection, int32_t fd, const struct statx *status,
+		    const char **path, uint8_t *state)
 {
 	const struct descriptor_status *seen = inspection->seen;
 	struct buffer *link = &inspection->visit->text;
+	int deleted = status && status->stx_nlink == 0;
 
 	*state = ISOTOP_STATE_KNOWN;
-	if (seen && *seen->link && !deleted) {
+	/* Only a text that ends in a bracket can have the mark. */
+	if (seen && *seen->link && seen->link[strlen(seen->link) - 1] != ')') {
 		*path = seen->link;
-		return 0;
+		return deleted;
 	}
 
 	int error = read_link(inspection, fd, link);
 
-	if (error || link->length == 0)
+	if (error || link->length == 0) {
 		*state = ISOTOP_STATE_UNREADABLE;
-	else
-		*path = isotop_scan_string(inspection->visit->scan, link->text,
-					   deleted ? link_unmarked_length(link) : link->length);
-	return error_is_exhaustion(error) ? error : 0;
+		return error_is_exhaustion(error) ? error : deleted;
+	}
+	if (status && status->stx_nlink == 1 && link_unmarked_length(link) < link->length)
+		deleted = is_deleted_lower_file(inspection, fd, status, link->text);
+	*path = isotop_scan_string(inspection->visit->scan, link->text,
+				   deleted > 0 ? link_unmarked_length(link) : link->length);
+	return error_is_exhaustion(deleted) ? deleted : deleted > 0;
 }
 
 static int examine_all(struct inspection *inspection, struct inspection_state *state)
@@ -122,7 +181,10 @@ static int examine_all(struct inspection *inspection, struct inspection_state *s
 
 		if (error_is_exhaustion(error))
 			return error;
-		state->failures += error && !error_is_exit(error);
+		if (error && !error_is_exit(error)) {
+			state->failures++;
+			state->error = error;
+		}
 	}
 	return 0;
 }
@@ -136,7 +198,7 @@ int inspection_run(struct inspection *inspection)
 	if (!part)
 		return -ENOMEM;
 	if (!visit->start_key)
-		state->failures = 0;
+		*state = (struct inspection_state){ 0 };
 	inspection->list = descriptors_of(visit->scan, visit->process);
 	inspection->links = inspection->infos = NOT_OPENED;
 
@@ -150,7 +212,7 @@ int inspection_run(struct inspection *inspection)
 }
 
 /* BPF lists the descriptors of processes whose folders may still be closed to us. */
-static void explain_failures(struct isotop_scan *scan, size_t count)
+static void explain_refusals(struct isotop_scan *scan, size_t count)
 {
 	bool privileged =
 		capability_held("CAP_SYS_PTRACE") && capability_held("CAP_DAC_READ_SEARCH");
@@ -167,14 +229,26 @@ int inspection_scan(struct isotop_scan *scan, uint64_t source, const struct driv
 		    void *data)
 {
 	int error = driver_run(scan, driver, data);
+	size_t refusals = 0;
 	size_t failures = 0;
+	int cause = 0;
 
 	for (size_t i = 0; !error && i < isotop_scan_process_count(scan); i++) {
 		const struct inspection_state *state = driver_find(scan, source, i).state;
 
-		failures += state ? state->failures : 0;
+		if (!state || !state->failures)
+			continue;
+		if (error_is_refusal(state->error)) {
+			refusals += state->failures;
+		} else {
+			failures += state->failures;
+			cause = state->error;
+		}
 	}
+	if (refusals)
+		explain_refusals(scan, refusals);
 	if (failures)
-		explain_failures(scan, failures);
+		isotop_scan_explain(scan, "cannot examine %zu descriptor%s: %s", failures,
+				    failures == 1 ? "" : "s", error_text(cause));
 	return error;
 }

@@ -15,6 +15,7 @@
 /* What the private state of such a source starts with. */
 struct inspection_state {
 	uint32_t failures; /* Descriptors that could not be examined in the last pass. */
+	int32_t error;	   /* Why the last of them could not. */
 };
 
 /* One visit. The caller sets the first three, and leaves the rest at zero. */
@@ -29,6 +30,8 @@ struct inspection {
 	const struct descriptor_status *seen; /* Of the descriptor in hand, or NULL. */
 	int links; /* The process's folders `fd` and `fdinfo`, once they are needed. */
 	int infos;
+	uint64_t mount_id; /* The last mount that was looked up, or 0. */
+	bool is_overlay;
 };
 
 /* Examine the descriptors that this visit takes, and give the part the reading of the list. */
@@ -40,8 +43,14 @@ int inspection_scan(struct isotop_scan *scan, uint64_t source, const struct driv
 
 /* The rest is for `examine`. */
 
-/* What the kernel has cached of the file behind a descriptor: no server or daemon is asked. */
+/*
+ * What the kernel has cached of the file behind a descriptor: no server or daemon is asked. The
+ * blocks are there only if the mask says so.
+ */
 int inspection_stat(struct inspection *inspection, int32_t fd, struct statx *status);
+
+/* The same by a system call, whatever the walk has seen. */
+int inspection_stat_afresh(struct inspection *inspection, int32_t fd, struct statx *status);
 
 /* Whether the descriptor is open for reading (S_IRUSR) and for writing (S_IWUSR). */
 int inspection_access(struct inspection *inspection, int32_t fd, uint16_t *access);
@@ -50,11 +59,12 @@ int inspection_access(struct inspection *inspection, int32_t fd, uint16_t *acces
 int inspection_info(struct inspection *inspection, int32_t fd, struct buffer *text);
 
 /*
- * Its path as it is now, without the mark that the kernel puts after a deleted one. Fails only for
- * want of memory or descriptors: a row that lacked its path for that would be kept for many cycles.
+ * Its path as it is now, without the mark that the kernel puts after a deleted one. `status` is
+ * NULL if it is not known. Returns 1 if the file is deleted, and 0 if not. Fails only for want of
+ * memory or descriptors: a row that lacked its path for that would be kept for many cycles.
  */
-int inspection_path(struct inspection *inspection, int32_t fd, bool deleted, const char **path,
-		    uint8_t *state);
+int inspection_path(struct inspection *inspection, int32_t fd, const struct statx *status,
+		    const char **path, uint8_t *state);
 
 /* A device number in 32 bits, which is all that the kernel uses. */
 uint32_t device_number(uint64_t major, uint64_t minor);

@@ -6,5 +6,6 @@ library_sources += files(
   'inspection.c',
   'lock_line.c',
   'open_files.c',
+  'overlay.c',
   'pipes.c',
 )

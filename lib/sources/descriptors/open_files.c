@@ -5,9 +5,18 @@
 
 #include "model/snapshot.h"
 #include "sources/descriptors/inspection.h"
+#include "util/map.h"
 #include "util/text.h"
 
+/* The unit of st_blocks, on every file system. */
+#define BLOCK_BYTES 512
+
 enum { FILES, PARTS };
+
+struct file_identity {
+	uint64_t device;
+	uint64_t inode;
+};
 
 static enum isotop_state parse_limit(const char *limits, uint64_t *limit)
 {
@@ -22,6 +31,50 @@ static enum isotop_state parse_limit(const char *limits, uint64_t *limit)
 static bool has_path(const struct descriptor *descriptor, void *data)
 {
 	return descriptor->kind == DESCRIPTOR_PATH;
+}
+
+/* BPF cannot see the blocks of every file. The kernel is asked for those, once in a scan. */
+static int ask_for_blocks(struct inspection *inspection, const struct isotop_file *file,
+			  uint64_t *blocks)
+{
+	const struct file_identity identity = { file->device, file->inode };
+	struct map *asked = inspection->visit->data;
+	uint64_t *known = map_find(asked, &identity);
+
+	if (!known) {
+		struct statx status;
+		int error = inspection_stat_afresh(inspection, file->fd, &status);
+
+		if (error)
+			return error;
+		/* The descriptor has been closed and used again since the walk. */
+		if (status.stx_ino != file->inode ||
+		    device_number(status.stx_dev_major, status.stx_dev_minor) != file->device)
+			return -ENOENT;
+		if (!(known = map_insert(asked, &identity)))
+			return -ENOMEM;
+		*known = status.stx_blocks;
+	}
+	*blocks = *known;
+	return 0;
+}
+
+static int find_allocation(struct inspection *inspection, const struct statx *status,
+			   struct isotop_file *file)
+{
+	uint64_t blocks = status->stx_blocks;
+	int error = 0;
+
+	/* A deleted file that has a link stays in an overlay's lower layer, and frees nothing. */
+	if (file->deleted && status->stx_nlink)
+		blocks = 0;
+	else if (!(status->stx_mask & STATX_BLOCKS))
+		error = inspection->seen && inspection->seen->mode ?
+				ask_for_blocks(inspection, file, &blocks) :
+				-EOPNOTSUPP;
+	file->allocated_bytes = blocks * BLOCK_BYTES;
+	file->allocated_state = error_is_exit(error) ? ISOTOP_STATE_UNREADABLE : error_state(error);
+	return error_is_exhaustion(error) ? error : 0;
 }
 
 static int examine(struct inspection *inspection, const struct descriptor *descriptor)
@@ -39,9 +92,12 @@ static int examine(struct inspection *inspection, const struct descriptor *descr
 	file->size_bytes = status.stx_size;
 	file->inode = status.stx_ino;
 	file->device = device_number(status.stx_dev_major, status.stx_dev_minor);
-	file->deleted = status.stx_nlink == 0;
-	return inspection_path(inspection, descriptor->fd, file->deleted, &file->path,
-			       &file->path_state);
+
+	int deleted =
+		inspection_path(inspection, file->fd, &status, &file->path, &file->path_state);
+
+	file->deleted = deleted > 0;
+	return deleted < 0 ? deleted : find_allocation(inspection, &status, file);
 }
 
 static int compare_files(const void *left, const void *right)
@@ -57,12 +113,19 @@ static void count_distinct(struct vector *rows, struct isotop_open_files *part)
 {
 	const struct isotop_file **files = rows->items;
 
+	part->deleted_allocated_state = ISOTOP_STATE_KNOWN;
 	vector_sort(rows, compare_files);
 	for (size_t i = 0; i < rows->count; i++) {
 		if (i > 0 && compare_files(&files[i - 1], &files[i]) == 0)
 			continue;
 		part->open_files++;
-		part->deleted_bytes += files[i]->deleted ? files[i]->size_bytes : 0;
+		if (!files[i]->deleted)
+			continue;
+		part->deleted_bytes += files[i]->size_bytes;
+		if (files[i]->allocated_state == ISOTOP_STATE_KNOWN)
+			part->deleted_allocated_bytes += files[i]->allocated_bytes;
+		else
+			part->deleted_allocated_state = files[i]->allocated_state;
 	}
 }
 
@@ -125,8 +188,9 @@ static int scan_open_files(struct isotop_scan *scan, void *state)
 		.fingerprint = find_fingerprint,
 		.read = read_process,
 	};
+	CLEANUP(map_free) struct map asked = MAP(struct file_identity, uint64_t);
 
-	return inspection_scan(scan, ISOTOP_SOURCE_OPEN_FILES, &driver, NULL);
+	return inspection_scan(scan, ISOTOP_SOURCE_OPEN_FILES, &driver, &asked);
 }
 
 const struct isotop_file *open_files_of(const struct isotop_scan *scan, size_t process,
@@ -163,6 +227,8 @@ static const struct isotop_column file_columns[] = {
 	ISOTOP_COLUMN_IN(isotop_file, path, path, "", 0, "Its path, or the last that it had"),
 	ISOTOP_COLUMN(isotop_file, deleted, "", 0, "Whether no name is left for it"),
 	ISOTOP_COLUMN(isotop_file, size_bytes, "bytes", 0, "Its size"),
+	ISOTOP_COLUMN_IN(isotop_file, allocated, allocated_bytes, "bytes", 0,
+			 "The space that it takes, as du counts it"),
 	ISOTOP_COLUMN(isotop_file, device, "", ISOTOP_OBJECT,
 		      "The device that it is on, as stat gives it"),
 	ISOTOP_COLUMN(isotop_file, inode, "", ISOTOP_OBJECT, "Its number on that device"),
@@ -178,6 +244,9 @@ static const struct isotop_column part_columns[] = {
 			  "Distinct regular files that it has open"),
 	ISOTOP_SUM_COLUMN(isotop_open_files, deleted_bytes, "bytes", "files size_bytes deleted",
 			  "The size of the deleted files that it has open"),
+	ISOTOP_SUM_COLUMN_IN(isotop_open_files, deleted_allocated, deleted_allocated_bytes, "bytes",
+			     "files allocated_bytes deleted",
+			     "The space that comes back once those files are closed everywhere"),
 	{ 0 },
 };
 

@@ -83,8 +83,8 @@ static int examine(struct inspection *inspection, const struct descriptor *descr
 	end->path_state = ISOTOP_STATE_NONE;
 	if (is_pipe)
 		return 0;
-	return inspection_path(inspection, end->fd, status.stx_nlink == 0, &end->path,
-			       &end->path_state);
+	error = inspection_path(inspection, end->fd, &status, &end->path, &end->path_state);
+	return LEAST(error, 0);
 }
 
 static int read_process(struct visit *visit)
