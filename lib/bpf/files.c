@@ -5,6 +5,8 @@
 
 #include "bpf/iterator.h"
 
+#define LARGEST_EXT4_INODE_BYTES 4096
+
 void file_listing_open(struct file_listing *listing, const struct feature *files, int32_t pid,
 		       struct buffer *chunk)
 {
@@ -64,4 +66,13 @@ bool file_record_matches_stat(const struct file_record *record)
 			return true;
 	}
 	return false;
+}
+
+bool file_record_has_blocks(const struct file_record *record)
+{
+	if (record->file_system == TMPFS_MAGIC || record->file_system == RAMFS_MAGIC)
+		return true;
+	/* To its count, ext4 adds what unwritten pages have reserved, and data inside the inode. */
+	return record->file_system == EXT4_SUPER_MAGIC && !record->unwritten &&
+	       (record->size_bytes == 0 || record->size_bytes >= LARGEST_EXT4_INODE_BYTES);
 }

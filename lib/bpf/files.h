@@ -35,3 +35,6 @@ static inline const char *file_record_link(const struct file_record *record)
 
 /* Whether stat(2) gives the same device and inode. Overlays, btrfs and others make up their own. */
 bool file_record_matches_stat(const struct file_record *record);
+
+/* Whether stat(2) is sure to give the same blocks. */
+bool file_record_has_blocks(const struct file_record *record);

@@ -54,7 +54,7 @@ const struct demo_block demo_machine[] = {
 	  "syscall_read_bytes=in*t*2|syscall_write_bytes=out*t|read_calls=in*t*0.001|"
 	  "write_calls=out*t*0.001|syscall_read_rate=in*~*2|syscall_write_rate=out*~|"
 	  "read_call_rate=in*~*0.001|write_call_rate=out*~*0.001|"
-	  "argument_count=1|command_truncated=0|exe_deleted=0|"
+	  "argument_count=1|deleted_allocated_bytes=deleted_bytes|command_truncated=0|exe_deleted=0|"
 	  "netns=4026531840|socket_count=0|outside_connections=0|"
 	  "net_send_rate=sent*~|net_recv_rate=got*~|sent=0|got=0|gpu_bytes=0|"
 	  "fd_count=3+open_files+socket_count+pipe_ends|fd_limit=1024|open_files=0|deleted_bytes=0|"
@@ -70,42 +70,54 @@ const struct demo_block demo_machine[] = {
 	  "voluntary_switches=load*t*9+40|involuntary_switches=load*t|wait_channel=ep_poll|cwd=/|"
 	  "cwd_deleted=0|io_class=best-effort|io_priority=4|real_uid=uid|real_gid=uid|gid=uid|"
 	  "threads_listed=thread_count",
-	  ROWS("pid=1|ppid=0|name=systemd|command=/sbin/init|exe=/usr/lib/systemd/systemd|"
+	  ROWS("pid=1|ppid=0|name=systemd|program=systemd|"
+	       "command=/sbin/init|exe=/usr/lib/systemd/systemd|"
 	       "cgroup=/init.scope|unit=init.scope|load=0.1|rss_bytes=12M|oom_score=0|"
 	       "children_cpu_seconds=41|in=2K",
-	       "pid=2|ppid=0|name=kthreadd|kernel_thread=1|cgroup=/|rss_bytes=0|oom_score=0|"
+	       "pid=2|ppid=0|name=kthreadd|program=kthreadd|"
+	       "kernel_thread=1|cgroup=/|rss_bytes=0|oom_score=0|"
 	       "process_group=0|session=0|fd_count=0|memory_detail=?none|footprint=?none|"
 	       "wait_channel=kthreadd",
-	       "pid=610|name=sshd|command=sshd|exe=/usr/sbin/sshd|exe_deleted=1|" SERVICE("ssh")
+	       "pid=610|name=sshd|program=sshd|"
+	       "command=sshd|exe=/usr/sbin/sshd|exe_deleted=1|" SERVICE("ssh")
 	       "rss_bytes=9M|oom_score=0|oom_score_adj=-1000|socket_count=1|"
 	       "io=?unreadable|io_rate=?unreadable|syscall_io=?unreadable|"
 	       "syscall_io_rate=?unreadable",
-	       "pid=720|name=postgres|command=postgres|exe=/usr/lib/postgresql/bin/postgres|"
+	       "pid=720|name=postgres|program=postgres|"
+	       "command=postgres|exe=/usr/lib/postgresql/bin/postgres|"
 	       SERVICE("postgresql") "uid=105|user=postgres|load=14|rss_bytes=840M|in=2M|out=600K|"
 	       "swap_bytes=96M|oom_rank=2|socket_count=2|open_files=1|locks_held=1|sent=80K|"
 	       "got=10K",
-	       "pid=810|name=nginx|command=nginx|exe=/usr/sbin/nginx|" SERVICE("nginx")
+	       "pid=810|name=nginx|program=nginx|"
+	       "command=nginx|exe=/usr/sbin/nginx|" SERVICE("nginx")
 	       "rss_bytes=6M|oom_rank=7|socket_count=1|wait_channel=sigsuspend",
-	       "pid=811|ppid=810|name=nginx|command=nginx|exe=/usr/sbin/nginx|" SERVICE("nginx")
+	       "pid=811|ppid=810|name=nginx|program=nginx|"
+	       "command=nginx|exe=/usr/sbin/nginx|" SERVICE("nginx")
 	       "process_group=810|session=810|uid=33|user=www-data|load=6|rss_bytes=24M|out=40K|"
 	       "oom_rank=5|socket_count=4|outside_connections=2|open_files=1|deleted_bytes=2G|"
 	       "sent=1500K|got=60K|last_cpu=2",
-	       "pid=1400|name=python3|command=python3 serve.py|argument_count=2|"
+	       "pid=1400|name=python3|program=python3|"
+	       "command=python3 serve.py|argument_count=2|"
 	       "exe=/usr/local/bin/python3|cgroup=" CONTAINER "|container_id=" CONTAINER_ID "|"
 	       "unit=docker-" CONTAINER_ID ".scope|uid=33|user=www-data|load=38|rss_bytes=1900M|"
 	       "thread_count=2|gpu_bytes=5G|oom_rank=1|socket_count=2|sent=10K|got=80K|last_cpu=1",
-	       "pid=2200|name=backup|command=backup|exe=/usr/local/bin/backup|" SERVICE("backup")
+	       "pid=2200|name=backup|program=backup|"
+	       "command=backup|exe=/usr/local/bin/backup|" SERVICE("backup")
 	       "nice=10|policy=batch|rss_bytes=30M|oom_rank=4|open_files=1|blocked_on=720|"
 	       "wait_channel=locks_lock_inode_wait",
-	       "pid=3100|name=bash|command=-bash|exe=/usr/bin/bash|" AT_THE_TERMINAL
+	       "pid=3100|name=bash|program=bash|"
+	       "command=-bash|exe=/usr/bin/bash|" AT_THE_TERMINAL
 	       "rss_bytes=5M|oom_rank=8|wait_channel=do_wait",
-	       "pid=3900|ppid=3100|name=make|command=make -j2|argument_count=2|exe=/usr/bin/make|"
+	       "pid=3900|ppid=3100|name=make|program=make|"
+	       "command=make -j2|argument_count=2|exe=/usr/bin/make|"
 	       AT_THE_TERMINAL "state=R|wait_channel=?none|load=72|rss_bytes=160M|in=300K|out=3M|"
 	       "oom_rank=3|children_cpu_seconds=t*0.2",
-	       "pid=3901|ppid=3100|name=tee|command=tee|exe=/usr/bin/tee|" AT_THE_TERMINAL
+	       "pid=3901|ppid=3100|name=tee|program=tee|"
+	       "command=tee|exe=/usr/bin/tee|" AT_THE_TERMINAL
 	       "process_group=3900|state=D|load=0.4|rss_bytes=8M|out=8K|oom_rank=6|"
 	       "wait_channel=folio_wait_bit_common",
-	       "pid=4100|ppid=3900|name=ld|command=ld|exe=/usr/bin/ld|" AT_THE_TERMINAL
+	       "pid=4100|ppid=3900|name=ld|program=ld|"
+	       "command=ld|exe=/usr/bin/ld|" AT_THE_TERMINAL
 	       "process_group=3900|state=R|wait_channel=?none|rss_bytes=4M|oom=?pending|"
 	       "memory_detail=?pending|cpu_rate=?pending|fault_rate=?pending|io_rate=?pending|"
 	       "syscall_io_rate=?pending|net_rate=?pending") },
@@ -170,15 +182,16 @@ const struct demo_block demo_machine[] = {
 
 #define DATABASE "path=/var/lib/postgresql/data.db|inode=5001|device=2049|fd=3|"
 	{ "files",
-	  OWNED "deleted=0|size_bytes=7G",
+	  OWNED "deleted=0|size_bytes=7G|allocated_bytes=size_bytes",
 	  ROWS("pid=720|" DATABASE,
 	       "pid=811|fd=4|path=/var/log/nginx/access.log.1|inode=5002|device=2049|deleted=1|"
 	       "size_bytes=2G",
 	       "pid=2200|" DATABASE) },
 
 	{ "locks",
-	  OWNED DATABASE "kind=posix|range_start=0|taker_pid=pid",
-	  ROWS("pid=720|mode=write|waiting=0|range_end=8191", "pid=2200|mode=read|waiting=1") },
+	  OWNED DATABASE "kind=posix|range_start=0|taker_pid=pid|lock_id=pid",
+	  ROWS("pid=720|mode=write|waiting=0|held=1|range_end=8191",
+	       "pid=2200|mode=read|waiting=1|held=0") },
 
 	{ "cgroups",
 	  WORK PRESSURE "process_count=1|pids=process_count|pids_limit=4915|oom_kills=0|"

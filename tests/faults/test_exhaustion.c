@@ -161,6 +161,9 @@ static void each_allocation_of_options_and_outputs_can_fail(void **state)
 
 	written = settled(collector);
 	collector_close(collector);
+	/* These rows are made at their first reading, and then stay with the snapshot. */
+	for (size_t i = 0; i < isotop_snapshot_argument_count(written); i++)
+		assert_state(isotop_snapshot_argument(written, i)->reading.state, "known");
 	fail_each_allocation(set_up_and_write, 50);
 	fail_each_allocation(make_demo, 50);
 }

@@ -11,7 +11,8 @@ import pytest
 def dump(run, build_root):
     def dump(*flags):
         program = build_root / "cli" / "isotop-dump"
-        return json.loads(run(program, "--json", "--sample-ms", 60, "--timeout", 120, *flags).stdout)
+        result = run(program, "--json", "--sample-ms", 60, "--timeout", 120, *flags)
+        return json.loads(result.stdout)
     return dump
 
 
@@ -33,6 +34,7 @@ def test_users_with_no_name_are_numbers_as_in_ps(dump, spawn, run):
     theirs = [run("ps", "-o", "user=", "-p", pid).stdout.strip() for pid in pids]
 
     assert [row["user"] for row in dump("--name", "sleep")["processes"]] == theirs
-    assert [row["user"] for row in dump("--name", "sleep", "--group-by", "user")["groups"]] == theirs
+    groups = dump("--name", "sleep", "--group-by", "user")["groups"]
+    assert [row["user"] for row in groups] == theirs
     assert [row["pid"] for row in dump("--user", theirs[0])["processes"]] == pids[:1]
     assert [row["pid"] for row in dump("--where", f"user={theirs[1]}")["processes"]] == pids[1:]

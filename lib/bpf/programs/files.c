@@ -57,6 +57,7 @@ int isotop_files(struct bpf_iter__task_file *context)
 		.access = file->f_mode & (FMODE_READ | FMODE_WRITE),
 		.inode = inode->i_ino,
 		.size_bytes = inode->i_size,
+		.blocks = inode->i_blocks,
 		.file_system = inode->i_sb->s_magic,
 		.device = inode->i_sb->s_dev,
 		.links = inode->i_nlink,
@@ -67,6 +68,8 @@ int isotop_files(struct bpf_iter__task_file *context)
 
 	if (record.file_system != SOCKFS_MAGIC && inode->i_flctx)
 		record.ever_locked = 1;
+	if ((record.mode & S_IFMT) == S_IFREG && has_unwritten_pages(inode))
+		record.unwritten = 1;
 	if (record.file_system != SOCKFS_MAGIC && record.file_system != PIPEFS_MAGIC)
 		size = bpf_d_path(&file->f_path, link_text, PATH_MAX);
 	if (size <= 0 || size > PATH_MAX) {

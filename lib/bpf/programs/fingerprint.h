@@ -19,7 +19,16 @@ static __always_inline uint64_t mix(uint64_t hash, uint64_t word)
 	return hash ^ (hash >> 32);
 }
 
-/* Which file it is and whether it was ever locked; for a regular one its size, links and path. */
+/* The marks of the page cache's root lie above its GFP bits, and no other flag lies that high. */
+static __always_inline int has_unwritten_pages(struct inode *inode)
+{
+	return inode->i_data.i_pages.xa_flags >> 16 != 0;
+}
+
+/*
+ * Which file it is and whether it was ever locked; for a regular one its size, blocks, links and
+ * path. Unwritten pages stand for the blocks that a file system has promised and not yet counted.
+ */
 static __always_inline uint64_t file_fingerprint(uint64_t seed, struct file *file)
 {
 	struct inode *inode = file->f_inode;
@@ -32,6 +41,7 @@ static __always_inline uint64_t file_fingerprint(uint64_t seed, struct file *fil
 	if (type != S_IFREG)
 		return hash;
 	hash = mix(mix(hash, inode->i_size), inode->i_nlink);
+	hash = mix(hash, inode->i_blocks << 1 | has_unwritten_pages(inode));
 	for (int depth = 0; depth < DEEPEST_PATH && name != name->d_parent; depth++) {
 		hash = mix(hash, name->d_name.hash);
 		name = name->d_parent;

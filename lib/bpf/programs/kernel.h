@@ -173,12 +173,20 @@ struct super_block {
 	unsigned long s_magic;
 };
 
+struct address_space {
+	struct xarray {
+		unsigned xa_flags;
+	} i_pages;
+};
+
 struct inode {
 	uint16_t i_mode;
 	struct super_block *i_sb;
 	unsigned long i_ino;
 	unsigned i_nlink;
 	int64_t i_size;
+	uint64_t i_blocks;
+	struct address_space i_data;
 	struct file_lock_context *i_flctx;
 };
 

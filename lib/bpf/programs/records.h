@@ -95,10 +95,12 @@ struct file_record {
 	int32_t pid;
 	int32_t fd;
 	uint16_t access; /* FMODE_READ and FMODE_WRITE. */
-	uint16_t ever_locked;
-	uint32_t netns; /* Of its process. */
+	uint8_t ever_locked;
+	uint8_t unwritten; /* Some page of it is dirty, or is being written. */
+	uint32_t netns;	   /* Of its process. */
 	uint64_t inode;
 	uint64_t size_bytes;
+	uint64_t blocks;
 	uint64_t fingerprint; /* Its share of its process's file fingerprint. */
 	uint32_t file_system; /* As in <linux/magic.h>. */
 	uint32_t device;      /* The major number, and 20 bits of minor. */
