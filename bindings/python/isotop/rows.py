@@ -245,12 +245,14 @@ class Process(ProcessRow):
     """Its rows in the table arguments (source `commands`)."""
     command_truncated: bool | None
     """Whether commands.max_bytes cut the command (source `commands`)."""
+    program: str | None
+    """Its name, without the kernel's cut at 15 bytes (source `commands`)."""
     exe: str | None
     """The path of its program (source `commands`)."""
     exe_deleted: bool | None
     """Whether that file has been deleted or replaced (source `commands`)."""
     user: str | None
-    """The name of its effective user (source `commands`)."""
+    """The name of its effective user, or else the number (source `commands`)."""
     cgroup: str | None
     """The path of its cgroup; on v1, the deepest of them (source `commands`)."""
     unit: str | None
@@ -279,6 +281,8 @@ class Process(ProcessRow):
     """Distinct regular files that it has open (source `open_files`)."""
     deleted_bytes: int | None
     """The size of the deleted files that it has open (source `open_files`)."""
+    deleted_allocated_bytes: int | None
+    """The space that comes back once those files are closed everywhere (source `open_files`)."""
     locks_held: int | None
     """File locks and leases that it holds (source `file_locks`)."""
     blocked_on: int | None
@@ -583,6 +587,8 @@ class File(Row):
     """Whether no name is left for it."""
     size_bytes: int
     """Its size."""
+    allocated_bytes: int | None
+    """The space that it takes, as du counts it."""
     device: int
     """The device that it is on, as stat gives it."""
     inode: int
@@ -620,6 +626,10 @@ class Lock(Row):
     """The file's number in it."""
     taker_pid: int | None
     """The process that asked for it, which may have exited since."""
+    lock_id: int
+    """The same for each holder of one lock, within a snapshot."""
+    held: int
+    """1 for a holder, and 0 for a waiter."""
 
 
 class Interrupt(Row):
