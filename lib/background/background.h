@@ -39,6 +39,7 @@ struct slot {
 	/* Reads that stuck and returned, since the last whole scan. */
 	uint64_t slow_keys[MAX_WORKERS];
 	size_t slow_count;
+	bool returned_late; /* There has ever been such a read. */
 };
 
 struct isotop_background {

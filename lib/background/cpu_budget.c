@@ -104,6 +104,7 @@ void cpu_budget_settle(struct cpu_budget *budget, const struct isotop_schema *sc
 	budget->credit_ns =
 		budget->settled_ns ? LEAST(budget->credit_ns + earned_ns, most_ns) : most_ns;
 	budget->settled_ns = bill->ended_ns;
+	budget->refreshed = false;
 
 	uint64_t charged = charge(budget, schema, bill);
 	int64_t share_ns = fair_share(budget, bill->pause_ns / 100 * percent);
@@ -119,7 +120,12 @@ void cpu_budget_settle(struct cpu_budget *budget, const struct isotop_schema *sc
 	}
 }
 
+void cpu_budget_note_refresh(struct cpu_budget *budget)
+{
+	budget->refreshed = true;
+}
+
 int64_t cpu_budget_interval_ns(const struct cpu_budget *budget, const struct isotop_source *source)
 {
-	return budget->accounts[account_of(source)].interval_ns;
+	return budget->refreshed ? 0 : budget->accounts[account_of(source)].interval_ns;
 }

@@ -12,6 +12,7 @@
 
 struct cpu_budget {
 	int64_t credit_ns;
+	bool refreshed;
 	int64_t settled_ns; /* 0 before the first cycle. */
 	struct cpu_account {
 		int64_t cost_ns;     /* Of the last cycle in which its sources ran. */
@@ -37,6 +38,9 @@ uint64_t cpu_budget_allows(const struct cpu_budget *budget, const struct isotop_
 /* 100 percent stands for no limit. */
 void cpu_budget_settle(struct cpu_budget *budget, const struct isotop_schema *schema,
 		       const struct cpu_bill *bill, int64_t percent);
+
+/* A refresh has run every source, so none counts as slowed before a cycle leaves it out again. */
+void cpu_budget_note_refresh(struct cpu_budget *budget);
 
 /* How often a source runs if it is slowed, or else 0. */
 int64_t cpu_budget_interval_ns(const struct cpu_budget *budget, const struct isotop_source *source);

@@ -158,7 +158,9 @@ static void settle_bill(struct isotop_background *background, bool is_refresh)
 
 	bill->ended_ns = background->pace.cycle_ended_ns = isotop_now_ns();
 	bill->pause_ns = GREATEST(pace->period_ns, pace->by_sample ? pace->interval_ns : 0);
-	if (!is_refresh)
+	if (is_refresh)
+		cpu_budget_note_refresh(&background->cpu_budget);
+	else
 		cpu_budget_settle(&background->cpu_budget, background->context.schema, bill,
 				  options_number(background->options, "cpu_budget_percent"));
 	memset(bill->costs_ns, 0, sizeof(bill->costs_ns));
@@ -183,9 +185,10 @@ static void run_cycle(struct lane *lane)
 	uint64_t demand = background->demand;
 	uint64_t on = demand_resolve(context->schema, context->switches, demand);
 	uint64_t cycle = ++background->cycles_begun;
+	bool is_refresh = background->cycle_wanted >= cycle;
 
 	background->cycle_on = on;
-	open_bill(background, on, background->cycle_wanted >= cycle || background->cycle_soon);
+	open_bill(background, on, is_refresh || background->cycle_soon);
 	feature_loader_keep(context->features, demand_programs(context->schema, on));
 	background->cycle_clocks = run_clocks_new(background->scanned);
 	wake_eager_lane(background);
@@ -195,7 +198,7 @@ static void run_cycle(struct lane *lane)
 	/* Notes serve one cycle. A scan that is left behind keeps those of its inputs. */
 	for (unsigned i = 0; i < SOURCE_SLOTS; i++)
 		progress_drop_notes(background->slots[i].progress);
-	settle_bill(background, background->cycle_wanted >= cycle);
+	settle_bill(background, is_refresh);
 
 	struct isotop_extras *extras = gather(lane, on);
 

@@ -1,7 +1,7 @@
 /* Workers: the threads that run a source's callbacks, and are left behind if one sticks. */
 #include "background/background.h"
 
-/* After so long in one announced read, a scan counts as stuck there. See is_impatient(). */
+/* After so long in one announced read, a scan counts as stuck there. See is_given_up(). */
 #define PATIENCE_NS NS_PER_SECOND
 
 struct worker {
@@ -68,6 +68,7 @@ static void do_job(struct worker *worker)
 	}
 	if (worker->stuck_key && slot->stall && slot->slow_count < MAX_WORKERS)
 		slot->slow_keys[slot->slow_count++] = worker->stuck_key;
+	slot->returned_late |= worker->stuck_key != 0;
 	slot->users--;
 	worker->scan = NULL;
 	pthread_mutex_unlock(&background->lock);
@@ -176,15 +177,21 @@ static uint64_t key_held_for(const struct worker *worker, int64_t duration_ns)
 }
 
 /*
- * Whether a read is given up before the deadline. New processes wait behind an eager scan, and the
- * small files of a process never take long. But page tables, a library or a host's read may.
+ * Whether the worker's read is given up before the deadline. New processes wait behind an eager
+ * scan, so its reads get a second. The small files of a process get a fifth of the deadline, unless
+ * this source has seen such a read return late. Page tables, a library or a host's read get it all.
  */
-static bool is_impatient(const struct isotop_source *source, uint64_t key)
+static bool is_given_up(const struct worker *worker)
 {
+	const struct isotop_source *source = worker->source;
+
 	if (source->flags & SOURCE_EAGER)
-		return key != 0;
-	return key_is_process(key) && !(source->bit & HOST_SOURCES) &&
-	       !(source->flags & SOURCE_READS_MEMORY);
+		return key_held_for(worker, PATIENCE_NS) != 0;
+	if ((source->bit & HOST_SOURCES) || (source->flags & SOURCE_READS_MEMORY) ||
+	    slot_of(worker->background, source)->returned_late)
+		return false;
+	return key_is_process(
+		key_held_for(worker, GREATEST(worker->background->deadline_ns / 5, PATIENCE_NS)));
 }
 
 /* Hand a job to the lane's worker and wait. False if it overran, and is still the lane's. */
@@ -201,8 +208,7 @@ static bool run_job(struct lane *lane, const struct isotop_source *source, struc
 	while (!background->stopping && worker->source) {
 		int64_t now_ns = isotop_now_ns();
 
-		if (now_ns >= deadline_ns ||
-		    is_impatient(source, key_held_for(worker, PATIENCE_NS)))
+		if (now_ns >= deadline_ns || is_given_up(worker))
 			return false;
 		condition_wait(&background->changed, &background->lock,
 			       LEAST(deadline_ns, now_ns + PATIENCE_NS / 4));

@@ -47,7 +47,7 @@ static int new_collector(struct isotop_query *query, const struct isotop_options
 
 /* memory_detail reads the largest processes, which need not be those that the query picks. */
 static int read_picked(struct isotop_collector *collector, const struct isotop_query *query,
-		       int timeout_ms, struct isotop_snapshot **snapshot)
+		       int64_t deadline_ns, struct isotop_snapshot **snapshot)
 {
 	CLEANUP(buffer_free) struct buffer pids = { 0 };
 	struct isotop_snapshot *first = *snapshot;
@@ -57,7 +57,7 @@ static int read_picked(struct isotop_collector *collector, const struct isotop_q
 		return error;
 	error = isotop_collector_set_option(collector, "focus", pids.text);
 	if (!error)
-		error = collector_complete(collector, clock_deadline(timeout_ms));
+		error = collector_complete(collector, deadline_ns);
 	if (!error)
 		error = isotop_collector_rejoin(collector, first, snapshot);
 	if (!error)
@@ -75,9 +75,13 @@ int isotop_query_snapshot(struct isotop_query *query, const struct isotop_option
 
 	if (error)
 		return error;
+
+	int64_t deadline_ns =
+		timeout_ms < 0 ? NO_DEADLINE : clock_deadline(timeout_ms) + interval_ms * NS_PER_MS;
+
 	error = collector_settle(collector, query, interval_ms, timeout_ms, &snapshot);
 	if (!error)
-		error = read_picked(collector, query, timeout_ms, &snapshot);
+		error = read_picked(collector, query, deadline_ns, &snapshot);
 	isotop_collector_free(collector);
 	if (error)
 		isotop_snapshot_unref(snapshot);

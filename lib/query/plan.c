@@ -226,7 +226,8 @@ int query_list_picked(const struct isotop_query *query, const struct isotop_snap
 	struct isotop_query copy = *query;
 	struct isotop_selection *selection;
 
-	if (!(query->sources & source))
+	if (!(query->sources & source) || query->tables.count > 1 || !query_picks_tables(query) ||
+	    !query_is_about(query, table))
 		return 0;
 
 	int error = loosen(&copy, table, source, &conditions);

@@ -23,7 +23,7 @@ bool query_awaits_rates(const struct isotop_query *query, const struct isotop_sn
 
 /*
  * List the pids of the processes that it may pick, whatever the columns of `source` come to be.
- * The list stays empty unless it uses those columns, and picks only some processes.
+ * The list stays empty unless it uses those columns, shows no other table, and picks only some.
  */
 int query_list_picked(const struct isotop_query *query, const struct isotop_snapshot *snapshot,
 		      uint64_t source, struct buffer *pids);

@@ -178,6 +178,11 @@ static struct tracked read_announced(struct visit *visit, struct marks marks)
 			  &next);
 	else
 		keep_read(visit, &next);
+	/* What made the process due still has to be read. */
+	if (outcome == VISIT_POSTPONED) {
+		next.marks = last->marks;
+		next.vouched = false;
+	}
 	return next;
 }
 

@@ -34,7 +34,7 @@ void scan_describe_key(const struct isotop_scan *scan, uint64_t key, struct buff
 		buffer_add(out, atomic_load(&scan->announced.name));
 }
 
-static bool enter(struct isotop_scan *scan, uint64_t key)
+static bool is_stuck(struct isotop_scan *scan, uint64_t key)
 {
 	for (size_t i = 0; i < scan->announced.stuck_count; i++) {
 		if (scan->announced.stuck_keys[i] != key)
@@ -45,45 +45,57 @@ static bool enter(struct isotop_scan *scan, uint64_t key)
 		scan_describe_key(scan, key, &what);
 		isotop_scan_explain(scan, "%s is skipped: an earlier read of it is stuck",
 				    buffer_text(&what));
-		isotop_scan_leave(scan);
-		return false;
+		return true;
 	}
-	scan_show_progress(scan);
-	atomic_store(&scan->announced.key, key);
-	return true;
+	return false;
 }
 
-/* Our own stuck workers sleep uninterruptibly too, and hold no lock of ours. */
-static bool may_be_jammed(const struct isotop_scan *scan, int32_t pid)
+static void announce(struct isotop_scan *scan, uint64_t key)
 {
-	return task_any_uninterruptible(scan_procfs(scan), pid) &&
-	       !task_is_own(scan_procfs(scan), pid);
+	scan_show_progress(scan);
+	atomic_store(&scan->announced.key, key);
+}
+
+/* Our own stuck workers are in state D too, but hold no lock of our process. */
+static bool is_passed_over(struct isotop_scan *scan, int32_t pid)
+{
+	if (!scan->announced.wary || !task_any_uninterruptible(scan_procfs(scan), pid) ||
+	    task_is_own(scan_procfs(scan), pid))
+		return false;
+	if (scan->announced.passed_over++ < MOST_NAMED)
+		isotop_scan_explain(
+			scan,
+			"pid %d is skipped: a read is stuck, and a thread of it is in state D",
+			pid);
+	else
+		isotop_scan_explain(scan, "so are more processes");
+	return true;
 }
 
 bool isotop_scan_enter(struct isotop_scan *scan, size_t process)
 {
 	const struct isotop_identity *identity = isotop_scan_process(scan, process);
+	uint64_t key =
+		identity ? PROCESS_KEY | identity->start_ticks << 31 | (uint32_t)identity->pid : 0;
 
-	if (!identity ||
-	    !enter(scan, PROCESS_KEY | identity->start_ticks << 31 | (uint32_t)identity->pid))
-		return false;
-	if (!scan->announced.wary || !may_be_jammed(scan, identity->pid))
-		return true;
-	if (scan->announced.passed_over++ < MOST_NAMED)
-		isotop_scan_explain(
-			scan,
-			"pid %d is skipped: a read is stuck, and a thread of it is in state D",
-			identity->pid);
-	else
-		isotop_scan_explain(scan, "so are more processes");
+	/* The look at its threads can be long without being stuck, so it is not announced. */
 	isotop_scan_leave(scan);
-	return false;
+	if (!identity || is_stuck(scan, key) || is_passed_over(scan, identity->pid))
+		return false;
+	announce(scan, key);
+	return true;
 }
 
 bool scan_enter_shared(struct isotop_scan *scan, const char *what)
 {
+	uint64_t key = (hash_bytes(what, strlen(what)) | 1) & ~PROCESS_KEY;
+
+	isotop_scan_leave(scan);
 	atomic_store(&scan->announced.name, what);
-	return enter(scan, (hash_bytes(what, strlen(what)) | 1) & ~PROCESS_KEY);
+	if (is_stuck(scan, key))
+		return false;
+	announce(scan, key);
+	return true;
 }
 
 void isotop_scan_leave(struct isotop_scan *scan)

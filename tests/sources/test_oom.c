@@ -1,3 +1,4 @@
+#include "support/opens.h"
 #include "support/written_proc.h"
 
 static void adjust_score(struct child *self)
@@ -75,9 +76,29 @@ static void score_of_zero_is_not_an_exemption(void **state)
 		assert_int_equal(isotop_snapshot_oom(snapshot, i)->oom_rank, cases[i].rank);
 }
 
+static int take_longer_than_a_second(const char *path)
+{
+	if (strcmp(path, "1/oom_score") == 0)
+		usleep(1400000);
+	return 0;
+}
+
+static void read_that_is_slow_but_ends_is_delivered(void **state)
+{
+	written_process(1, 1);
+	scratch_write("1/oom_score", "7\n");
+	scratch_write("1/oom_score_adj", "0\n");
+	opens_hook(take_longer_than_a_second);
+
+	struct isotop_collector *collector = WRITTEN_COLLECTOR("demand=oom", "deadline_ms=5000");
+
+	wait_until(isotop_snapshot_oom(refreshed(collector), 0)->oom_score == 7);
+}
+
 int main(int count, char **arguments)
 {
 	const struct CMUnitTest tests[] = {
+		TEST(read_that_is_slow_but_ends_is_delivered),
 		TEST(ranks_follow_the_scores),
 		TEST(exempt_and_malformed_processes_have_no_rank),
 		TEST(score_of_zero_is_not_an_exemption),

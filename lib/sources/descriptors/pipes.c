@@ -52,7 +52,7 @@ static bool is_regular_file(const struct inspection *inspection, int32_t fd)
 	return files && bsearch(&fd, files, count, sizeof(*files), compare_fd);
 }
 
-/* What the walk saw of a pipe serves if it is whole. Or else both halves are read now, to match. */
+/* A pipe's inode and direction must be read together: both by the walk, or else both now. */
 static int examine(struct inspection *inspection, const struct descriptor *descriptor)
 {
 	const struct descriptor_status *seen = inspection->seen;

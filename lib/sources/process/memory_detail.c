@@ -18,7 +18,10 @@ struct rest {
 	int32_t pid;
 };
 
-/* Not the driver's to keep: the dearest reads overrun the deadline, and the driver drops those. */
+/*
+ * The processes that are not to be read for a while. The longest reads overrun the deadline, and
+ * the driver then drops their state, so this list is shared between scans.
+ */
 struct rests {
 	pthread_mutex_t lock;
 	struct vector list;
@@ -84,7 +87,7 @@ static bool has_figures(const struct isotop_reading *part)
 	return part && part->state == ISOTOP_STATE_KNOWN;
 }
 
-/* It takes the place of one that is over, so the list stays short. */
+/* A new entry replaces an expired one, so the list stays short. */
 static int begin_rest(struct rests *rests, const struct isotop_identity *identity, int64_t cost_ns)
 {
 	int64_t now_ns = isotop_now_ns();
