@@ -1,87 +1,94 @@
 /*
- * crowd KIND COUNT FOLDER: start the processes of a workload, print "ready", and keep them until
- * the input ends. Each holds 8 Unix sockets, 8 pipe ends and 16 files of its own in FOLDER.
+ * crowd KIND COUNT FOLDER: start so many processes of a workload, print "ready" once they all are,
+ * and keep them until the input ends. Their files go into FOLDER.
  */
-#include <err.h>
+#include "crowd.h"
+
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
-#include "timing.h"
-
-struct kind {
-	const char *name;
-	int one_in; /* So many processes have one among them that wakes. */
-	double wake_ms;
-	int forks; /* Whether those that wake fork a child each time, which lives to the next. */
+static const struct kind *const kinds[] = {
+	&quiet_crowd,	 &busy_crowd,	     &forking_crowd,	&host_crowd,
+	&database_crowd, &connections_crowd, &namespaces_crowd,
 };
 
-static const struct kind kinds[] = {
-	{ "quiet", 20, 50, 0 },
-	{ "busy", 1, 90, 0 },
-	{ "forking", 100, 250, 1 },
-};
-
-static void open_descriptors(int folder, int number)
+void member_is_ready(const struct member *member)
 {
-	char name[32];
-	int ends[2];
-
-	for (int i = 0; i < 4; i++) {
-		if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) < 0 || pipe(ends) < 0)
-			err(1, "cannot make sockets and pipes");
-	}
-	for (int i = 0; i < 16; i++) {
-		snprintf(name, sizeof(name), "%d-%d", number, i);
-		if (openat(folder, name, O_RDWR | O_CREAT, 0600) < 0)
-			err(1, "cannot make a file");
-	}
+	close(member->folder);
+	must(write(member->ready, "", 1), "write");
+	close(member->ready);
 }
 
-static pid_t fork_follower(void)
+pid_t fork_follower(void)
 {
-	pid_t pid = fork();
+	pid_t pid = must(fork(), "fork");
 
-	if (pid < 0)
-		err(1, "cannot fork");
 	if (pid == 0)
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
 	return pid;
 }
 
-static _Noreturn void sleep_for_ever(void)
+_Noreturn void sleep_for_ever(void)
 {
 	for (;;)
 		pause();
 }
 
-/* `phase`, from 0 to 1, spreads the wakers over the period. */
-static _Noreturn void wake_for_ever(const struct kind *kind, double phase)
+static struct sockaddr_in loopback(int port)
 {
-	pid_t child = 0;
+	return (struct sockaddr_in){ AF_INET, htons((uint16_t)port), { htonl(INADDR_LOOPBACK) } };
+}
 
-	for (;;) {
-		int64_t period =
-			(int64_t)(clock_ms(CLOCK_MONOTONIC) / kind->wake_ms - phase + 0.01);
+int open_bound(int type, int port)
+{
+	struct sockaddr_in address = loopback(port);
+	int fd = must(socket(AF_INET, type, 0), "socket");
 
-		sleep_until_ms(((double)period + 1 + phase) * kind->wake_ms);
-		if (child && kill(child, SIGKILL) == 0)
-			waitpid(child, NULL, 0);
-		if (kind->forks && (child = fork_follower()) == 0)
-			sleep_for_ever();
-	}
+	/* An earlier crowd may have left connections in TIME_WAIT. */
+	must(setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)), "setsockopt");
+	must(bind(fd, (struct sockaddr *)&address, sizeof(address)), "bind");
+	return fd;
+}
+
+int open_listener(int port)
+{
+	int fd = open_bound(SOCK_STREAM, port);
+
+	must(listen(fd, 128), "listen");
+	return fd;
+}
+
+int open_connected(int type, int port)
+{
+	struct sockaddr_in address = loopback(port);
+	int fd = must(socket(AF_INET, type, 0), "socket");
+
+	must(connect(fd, (struct sockaddr *)&address, sizeof(address)), "connect");
+	return fd;
 }
 
 static const struct kind *find_kind(const char *name)
 {
-	for (size_t i = 0; i < sizeof(kinds) / sizeof(*kinds); i++) {
-		if (strcmp(name, kinds[i].name) == 0)
-			return &kinds[i];
+	for (size_t i = 0; i < sizeof(kinds) / sizeof(kinds[0]); i++) {
+		if (strcmp(name, kinds[i]->name) == 0)
+			return kinds[i];
 	}
-	errx(2, "'%s' is not one of quiet, busy, forking", name);
+	errx(2, "there is no crowd '%s'", name);
+}
+
+static void allow_all_descriptors(void)
+{
+	struct rlimit limit;
+
+	must(getrlimit(RLIMIT_NOFILE, &limit), "getrlimit");
+	limit.rlim_cur = limit.rlim_max;
+	must(setrlimit(RLIMIT_NOFILE, &limit), "setrlimit");
 }
 
 int main(int count, char **arguments)
@@ -91,23 +98,19 @@ int main(int count, char **arguments)
 
 	const struct kind *kind = find_kind(arguments[1]);
 	int size = atoi(arguments[2]);
-	int folder = open(arguments[3], O_DIRECTORY);
+	int folder = must(open(arguments[3], O_DIRECTORY), arguments[3]);
 	int ready[2];
 	char byte;
 
-	if (folder < 0 || pipe(ready) < 0)
-		err(1, "%s", arguments[3]);
+	allow_all_descriptors();
+	if (kind->prepare)
+		kind->prepare(folder);
+	must(pipe(ready), "pipe");
 	for (int number = 0; number < size; number++) {
-		if (fork_follower() != 0)
-			continue;
-		open_descriptors(folder, number);
-		close(folder);
-		close(ready[0]);
-		if (write(ready[1], "", 1) != 1 || close(ready[1]) < 0)
-			return 1;
-		if (number % kind->one_in == 0)
-			wake_for_ever(kind, (double)number / size);
-		sleep_for_ever();
+		if (fork_follower() == 0) {
+			close(ready[0]);
+			kind->run(&(struct member){ number, size, folder, ready[1] });
+		}
 	}
 	close(ready[1]);
 	while (size > 0 && read(ready[0], &byte, 1) == 1)

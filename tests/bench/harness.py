@@ -7,12 +7,11 @@ import statistics
 import subprocess
 import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Callable, Iterator, Optional
 
 ROOT = Path(__file__).resolve().parents[2]
-DESCRIPTORS_EACH = 35
 
 Figures = dict[str, float]
 Contender = Callable[[], Figures]
@@ -31,21 +30,41 @@ class Bench:
     paths: list[str]
     psutil_python: str
     missed: int = 0
+    settings: list[str] = field(default_factory=list)  # For every collector that is timed.
+
+    @property
+    def main_paths(self) -> list[str]:
+        """The frame paths that `auto` takes, with BPF and without."""
+        return [path for path in self.paths if path != "procfs"]
 
     def program(self, name: str) -> str:
         return str(self.build / "tests" / "bench" / name)
 
+    @property
+    def isotop_dump(self) -> str:
+        return str(self.build / "cli" / "isotop-dump")
+
+    def steady(self, interval_ms: int, *settings: str, **least: int) -> Contender:
+        """A collector that has settled, over whole cycles. `least` is as for timed_program()."""
+        return timed_program([self.program("sample"), "steady", str(interval_ms), str(self.cycles),
+                              *self.settings, *settings], **least)
+
+    def libproc2(self, interval_ms: int, processes: int) -> Contender:
+        samples = self.cycles * max(500 // interval_ms, 2)
+        return timed_program([self.program("sample_libproc2"), str(interval_ms), str(samples)],
+                             processes=processes)
+
     @contextlib.contextmanager
-    def crowd(self, kind: str, size: int) -> Iterator[None]:
-        """Keep a workload running, and afterwards wait until it has gone."""
-        shared_memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
-        with tempfile.TemporaryDirectory(dir=shared_memory) as folder:
+    def crowd(self, kind: str, size: int, on_disk: bool = False) -> Iterator[int]:
+        """Keep a workload running, and afterwards wait until it has gone. Gives its first pid."""
+        in_memory = not on_disk and os.access("/dev/shm", os.W_OK)
+        with tempfile.TemporaryDirectory(dir="/dev/shm" if in_memory else self.build) as folder:
             before = count_processes()
             with subprocess.Popen([self.program("crowd"), kind, str(size), folder],
                                   stdin=subprocess.PIPE, stdout=subprocess.PIPE) as crowd:
                 if not crowd.stdout or crowd.stdout.readline() != b"ready\n":
                     raise Failure(f"the {kind} crowd of {size} did not start")
-                yield
+                yield crowd.pid
             while count_processes() > before:
                 time.sleep(0.1)
 
@@ -72,6 +91,18 @@ class Bench:
               f"{'  MISSED' if missed else ''}".rstrip(), flush=True)
 
 
+@dataclass
+class Measure:
+    """A file measure_*.py offers its measures by name, in a dict MEASURES."""
+
+    run: Callable[[Bench], None]  # Its docstring is its line in --help.
+    sandboxed: bool = True
+
+
+def path_name(path: str) -> str:
+    return "BPF" if path == "bpf" else "no BPF"
+
+
 def count_processes() -> int:
     return sum(name.isdigit() for name in os.listdir("/proc"))
 
@@ -96,10 +127,10 @@ def timed_program(command: list[str], **least: int) -> Contender:
     return run
 
 
-def timed_tool(command: list[str], lines: int) -> Contender:
-    """A tool that is timed from outside. It must print at least so many lines."""
+def timed_tool(command: list[str], lines: int, runs: int = 1) -> Contender:
+    """A tool that is timed from outside, by the median of its runs. It must print so many lines."""
 
-    def run() -> Figures:
+    def run_once() -> float:
         with tempfile.TemporaryFile() as output:
             began = time.monotonic()
             subprocess.run(command, stdout=output, stderr=subprocess.DEVNULL, check=False)
@@ -107,9 +138,9 @@ def timed_tool(command: list[str], lines: int) -> Contender:
             output.seek(0)
             if sum(1 for _ in output) < lines:
                 raise Failure(f"{' '.join(command)} printed fewer than {lines} lines")
-        return {"pass_ms": took * 1000}
+        return took * 1000
 
-    return run
+    return lambda: {"pass_ms": statistics.median(run_once() for _ in range(runs))}
 
 
 def column(results: list[Figures], name: str) -> list[float]:

@@ -1,4 +1,8 @@
-executable('crowd', 'crowd.c')
+executable(
+  'crowd',
+  files('crowd.c', 'crowd_database.c', 'crowd_host.c', 'crowd_sleepers.c'),
+  dependencies: dependency('threads'),
+)
 executable('events', 'events.c', dependencies: isotop_dep)
 executable('floor', 'floor.c')
 executable('floor_bpf', 'floor_bpf.c', dependencies: internal_dep)

@@ -1,11 +1,13 @@
 /*
  * sample steady INTERVAL_MS CYCLES [KEY=VALUE]...: time the samples of so many whole cycles.
  * sample first [KEY=VALUE]...: time a new collector up to the rows of its first cycle.
+ * sample refresh CYCLES [KEY=VALUE]...: the background's CPU time for a cycle, with no pauses.
  */
 #include <err.h>
 #include <errno.h>
 #include <malloc.h>
 #include <poll.h>
+#include <stdbool.h>
 
 #include <isotop/isotop.h>
 
@@ -70,6 +72,21 @@ static size_t count_rows(const struct isotop_snapshot *snapshot, const char *nam
 	return table ? isotop_snapshot_row_count(snapshot, table) : 0;
 }
 
+static void print_counts(const struct isotop_snapshot *snapshot)
+{
+	static const char *const tables[] = { "processes", "sockets", "files", "pipes" };
+
+	for (size_t i = 0; i < sizeof(tables) / sizeof(*tables); i++)
+		printf("\"%s\": %zu, ", tables[i], count_rows(snapshot, tables[i]));
+}
+
+static bool ends_before_next_sample(struct pollfd *cycle_ended, const struct pace *pace)
+{
+	double wait_ms = pace->sample_began_ms + pace->interval_ms - clock_ms(CLOCK_MONOTONIC);
+
+	return poll(cycle_ended, 1, wait_ms > 0 ? (int)wait_ms : 0) == 1 && pace->samples > 0;
+}
+
 static void time_steady_state(double interval_ms, int cycles, char **settings)
 {
 	double before_mib = memory_mib("VmRSS:");
@@ -84,19 +101,23 @@ static void time_steady_state(double interval_ms, int cycles, char **settings)
 
 	struct pace pace = pace_start(interval_ms);
 
-	while (cycles > 0) {
+	while (cycles > 1 || !ends_before_next_sample(&cycle_ended, &pace)) {
 		pace_begin_sample(&pace);
 		cycles -= poll(&cycle_ended, 1, 0);
 		isotop_snapshot_unref(snapshot);
 		check(isotop_collector_sample(collector, &snapshot), "sample");
 		pace_end_sample(&pace);
+		if (cycles == 0)
+			break;
 	}
-	printf("{\"processes\": %zu, \"peak_mib\": %.2f, ", isotop_snapshot_process_count(snapshot),
-	       memory_mib("VmHWM:") - before_mib);
-	printf("\"sockets\": %zu, \"files\": %zu, ", count_rows(snapshot, "sockets"),
-	       count_rows(snapshot, "files"));
+	printf("{");
 	pace_print(&pace);
-	printf(", \"held_mib\": %.2f}\n", allocated_mib());
+	/* This lets go of the results of the cycle before. */
+	isotop_snapshot_unref(snapshot);
+	check(isotop_collector_sample(collector, &snapshot), "sample");
+	printf(", \"peak_mib\": %.2f, ", memory_mib("VmHWM:") - before_mib);
+	print_counts(snapshot);
+	printf("\"held_mib\": %.2f}\n", allocated_mib());
 	isotop_snapshot_unref(snapshot);
 	isotop_collector_free(collector);
 }
@@ -113,10 +134,33 @@ static void time_first_pass(char **settings)
 	if (poll(&cycle_ended, 1, PATIENCE_MS) != 1)
 		errx(1, "the first cycle did not end");
 	check(isotop_collector_sample(collector, &snapshot), "sample");
-	printf("{\"sockets\": %zu, \"files\": %zu, ", count_rows(snapshot, "sockets"),
-	       count_rows(snapshot, "files"));
-	printf("\"pipes\": %zu, ", count_rows(snapshot, "pipes"));
+	printf("{");
+	print_counts(snapshot);
 	printf("\"pass_ms\": %.2f}\n", clock_ms(CLOCK_MONOTONIC) - began_ms);
+	isotop_snapshot_unref(snapshot);
+	isotop_collector_free(collector);
+}
+
+static void time_refreshes(int cycles, char **settings)
+{
+	struct isotop_collector *collector = open_collector(settings);
+	struct isotop_snapshot *snapshot;
+
+	check(isotop_collector_refresh(collector, PATIENCE_MS), "refresh");
+
+	double began_ms = clock_ms(CLOCK_PROCESS_CPUTIME_ID) - clock_ms(CLOCK_THREAD_CPUTIME_ID);
+
+	for (int i = 0; i < cycles; i++)
+		check(isotop_collector_refresh(collector, PATIENCE_MS), "refresh");
+
+	double ended_ms = clock_ms(CLOCK_PROCESS_CPUTIME_ID) - clock_ms(CLOCK_THREAD_CPUTIME_ID);
+
+	check(isotop_collector_sample(collector, &snapshot), "sample");
+	if (isotop_snapshot_sampler(snapshot)->stalled)
+		errx(1, "%s", isotop_snapshot_sampler(snapshot)->status);
+	printf("{");
+	print_counts(snapshot);
+	printf("\"cycle_ms\": %.2f}\n", (ended_ms - began_ms) / cycles);
 	isotop_snapshot_unref(snapshot);
 	isotop_collector_free(collector);
 }
@@ -127,7 +171,9 @@ int main(int count, char **arguments)
 		time_steady_state(atof(arguments[2]), atoi(arguments[3]), arguments + 4);
 	else if (count >= 2 && strcmp(arguments[1], "first") == 0)
 		time_first_pass(arguments + 2);
+	else if (count >= 3 && strcmp(arguments[1], "refresh") == 0)
+		time_refreshes(atoi(arguments[2]), arguments + 3);
 	else
-		errx(2, "usage: sample steady INTERVAL_MS CYCLES | first  [KEY=VALUE]...");
+		errx(2, "usage: sample steady INTERVAL_MS CYCLES | first | refresh CYCLES  [KEY=VALUE]...");
 	return 0;
 }

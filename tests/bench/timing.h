@@ -35,7 +35,9 @@ static inline void check(int error, const char *what)
 /* Samples at a steady pace. A late one is taken at once, and the time is not made up. */
 struct pace {
 	double interval_ms;
+	double began_ms;
 	double began_cpu_ms;
+	double began_own_cpu_ms;
 	double sample_began_ms;
 	double sampling_ms;
 	int samples;
@@ -44,7 +46,9 @@ struct pace {
 static inline struct pace pace_start(double interval_ms)
 {
 	return (struct pace){ .interval_ms = interval_ms,
+			      .began_ms = clock_ms(CLOCK_MONOTONIC),
 			      .began_cpu_ms = clock_ms(CLOCK_PROCESS_CPUTIME_ID),
+			      .began_own_cpu_ms = clock_ms(CLOCK_THREAD_CPUTIME_ID),
 			      .sample_began_ms = clock_ms(CLOCK_MONOTONIC) };
 }
 
@@ -60,9 +64,19 @@ static inline void pace_end_sample(struct pace *pace)
 	pace->samples++;
 }
 
-/* The mean time of a sample, and the CPU time of all threads for each sample. */
+/*
+ * The mean time of a sample, and the CPU time of all threads for each sample. Other threads work by
+ * the clock, so their time is divided by the intervals that have passed, whole or not.
+ */
 static inline void pace_print(const struct pace *pace)
 {
+	double own_ms = clock_ms(CLOCK_THREAD_CPUTIME_ID) - pace->began_own_cpu_ms;
+	double others_ms = clock_ms(CLOCK_PROCESS_CPUTIME_ID) - pace->began_cpu_ms - own_ms;
+	double intervals = (clock_ms(CLOCK_MONOTONIC) - pace->began_ms) / pace->interval_ms;
+
+	/* Late samples have stretched the intervals. */
+	if (intervals > pace->samples + 1)
+		intervals = pace->samples;
 	printf("\"sample_ms\": %.4f, \"cpu_ms\": %.4f", pace->sampling_ms / pace->samples,
-	       (clock_ms(CLOCK_PROCESS_CPUTIME_ID) - pace->began_cpu_ms) / pace->samples);
+	       own_ms / pace->samples + others_ms / intervals);
 }
