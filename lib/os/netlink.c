@@ -1,16 +1,21 @@
 #include "os/netlink.h"
 
 #include <sched.h>
+#include <semaphore.h>
 
 #include "os/thread.h"
 
 /* The most that the kernel puts into one datagram of a dump. */
 #define DATAGRAM_BYTES 32768
 
-struct errand {
+/* The caller and the thread take turns, so the request and its answer need no lock. */
+struct netlink_opener {
+	struct thread *thread;
+	sem_t asked;
+	sem_t answered;
 	int namespace_fd;
 	int family;
-	struct mnl_socket **out;
+	struct mnl_socket **out; /* NULL ends the thread. */
 	int error;
 };
 
@@ -20,27 +25,72 @@ int netlink_open(int family, struct mnl_socket **out)
 	return *out ? 0 : last_error();
 }
 
-static void open_inside(void *argument)
+static void run_opener(void *argument)
 {
-	struct errand *errand = argument;
+	struct netlink_opener *opener = argument;
 
-	if (setns(errand->namespace_fd, CLONE_NEWNET) < 0)
-		errand->error = last_error();
-	else
-		errand->error = netlink_open(errand->family, errand->out);
+	while (TEMP_FAILURE_RETRY(sem_wait(&opener->asked)) == 0 && opener->out) {
+		if (setns(opener->namespace_fd, CLONE_NEWNET) < 0)
+			opener->error = last_error();
+		else
+			opener->error = netlink_open(opener->family, opener->out);
+		sem_post(&opener->answered);
+	}
 }
 
-/* A thread that has entered a namespace may lack the right to come back, so it is thrown away. */
-int netlink_open_in(int namespace_fd, int family, struct mnl_socket **out)
+void netlink_opener_end(struct netlink_opener **opener)
 {
-	struct errand errand = { namespace_fd, family, out, 0 };
-	struct thread *thread;
-	int error = thread_start("isotop-netns", open_inside, &errand, &thread);
+	struct netlink_opener *ended = *opener;
+
+	if (!ended)
+		return;
+	ended->out = NULL;
+	sem_post(&ended->asked);
+	if (ended->thread)
+		thread_finish(ended->thread, NO_DEADLINE);
+	sem_destroy(&ended->asked);
+	sem_destroy(&ended->answered);
+	free(ended);
+	*opener = NULL;
+}
+
+static int start_opener(struct netlink_opener **out)
+{
+	struct netlink_opener *opener = *out = calloc(1, sizeof(*opener));
+
+	if (!opener)
+		return -ENOMEM;
+	sem_init(&opener->asked, 0, 0);
+	sem_init(&opener->answered, 0, 0);
+
+	int error = thread_start("isotop-netns", run_opener, opener, &opener->thread);
+
+	if (error)
+		netlink_opener_end(out);
+	return error;
+}
+
+int netlink_opener_open(struct netlink_opener **opener, int namespace_fd, int family,
+			struct mnl_socket **out)
+{
+	int error = *opener ? 0 : start_opener(opener);
 
 	if (error)
 		return error;
-	thread_finish(thread, NO_DEADLINE);
-	return errand.error;
+	(*opener)->namespace_fd = namespace_fd;
+	(*opener)->family = family;
+	(*opener)->out = out;
+	sem_post(&(*opener)->asked);
+	while (sem_wait(&(*opener)->answered) < 0)
+		continue;
+	return (*opener)->error;
+}
+
+int netlink_open_in(int namespace_fd, int family, struct mnl_socket **out)
+{
+	CLEANUP(netlink_opener_end) struct netlink_opener *opener = NULL;
+
+	return netlink_opener_open(&opener, namespace_fd, family, out);
 }
 
 void netlink_close(struct mnl_socket **socket)

@@ -18,6 +18,16 @@ int netlink_open(int family, struct mnl_socket **out);
 /* The same in the namespace behind a descriptor, which lives on until the socket is closed. */
 int netlink_open_in(int namespace_fd, int family, struct mnl_socket **out);
 
+/*
+ * The same for many namespaces in a row. A thread that has entered one may lack the right to come
+ * back, so a thread of its own does that. The first call starts it, with `*opener` at NULL. It
+ * keeps the last namespace alive until netlink_opener_end().
+ */
+struct netlink_opener;
+int netlink_opener_open(struct netlink_opener **opener, int namespace_fd, int family,
+			struct mnl_socket **out);
+void netlink_opener_end(struct netlink_opener **opener);
+
 /* For CLEANUP. */
 void netlink_close(struct mnl_socket **socket);
 

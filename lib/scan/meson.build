@@ -11,6 +11,7 @@ library_sources += files(
   'scan_feature.c',
   'scan_rows.c',
   'scan_seal.c',
+  'scan_state.c',
   'stuck.c',
   'visit.c',
 )

@@ -62,6 +62,8 @@ void progress_unref(struct progress *progress)
 		return;
 	for (size_t i = 0; i < identity_set_count(progress->scanned); i++)
 		tracked_replace(&progress->tracked[i], (struct tracked){ 0 });
+	if (progress->scan_state)
+		progress->release_scan_state(progress->scan_state);
 	arena_free(&progress->notes);
 	identity_set_unref(progress->scanned);
 	free(progress);

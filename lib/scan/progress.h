@@ -37,6 +37,8 @@ struct progress {
 	atomic_uint references;
 	struct identity_set *scanned;
 	struct arena notes;
+	void *scan_state; /* In place of the rest, for a source that is not on the driver. */
+	void (*release_scan_state)(void *state);
 	bool turn_owed[2];	  /* For each budget; see budget.h. */
 	struct tracked tracked[]; /* By index in the identity set. */
 };

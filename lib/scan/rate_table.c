@@ -81,6 +81,8 @@ int rate_round_update(struct rate_round *round, const void *key, size_t key_size
 		round->seen.value_size = size;
 	if (round->seen.value_size != size || (old->count && old->value_size != size))
 		return -EINVAL;
+	if (!round->seen.count && map_reserve(&round->seen, old->count) < 0)
+		return -ENOMEM;
 
 	const struct rate *before = round->before ? map_find(old, &hash) : NULL;
 	struct rate *baselines = map_insert(&round->seen, &hash);

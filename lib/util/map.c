@@ -74,11 +74,11 @@ static size_t probe(const struct map *map, const void *key, uint32_t hash)
 	}
 }
 
-static int grow(struct map *map)
+static int grow(struct map *map, size_t capacity)
 {
 	struct map grown = *map;
 
-	grown.capacity = map->capacity ? map->capacity * 2 : 16;
+	grown.capacity = capacity;
 	grown.slots = calloc(grown.capacity, slot_size(map));
 	if (!grown.slots)
 		return -ENOMEM;
@@ -94,6 +94,15 @@ static int grow(struct map *map)
 	return 0;
 }
 
+int map_reserve(struct map *map, size_t count)
+{
+	size_t capacity = GREATEST(map->capacity, 16);
+
+	while (count * 4 > capacity * 3)
+		capacity *= 2;
+	return capacity > map->capacity ? grow(map, capacity) : 0;
+}
+
 void *map_find(const struct map *map, const void *key)
 {
 	if (map->count == 0)
@@ -106,7 +115,7 @@ void *map_find(const struct map *map, const void *key)
 
 void *map_insert(struct map *map, const void *key)
 {
-	if (map->count * 4 >= map->capacity * 3 && grow(map) < 0)
+	if (map->count * 4 >= map->capacity * 3 && map_reserve(map, map->count + 1) < 0)
 		return NULL;
 
 	uint32_t hash = key_hash(map, key);

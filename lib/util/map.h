@@ -19,6 +19,9 @@ struct map {
 
 uint64_t hash_bytes(const void *bytes, size_t size);
 
+/* Make room for `count` keys in all. 0 or -ENOMEM. */
+int map_reserve(struct map *map, size_t count);
+
 /* The value of a key, or NULL. */
 void *map_find(const struct map *map, const void *key);
 

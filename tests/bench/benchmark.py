@@ -10,8 +10,6 @@ from pathlib import Path
 from harness import ROOT, Bench, Failure, Measure
 
 FRAME_PATHS = ["bpf", "cpuclock", "procfs"]
-# Scanning less often must be no gain.
-SETTINGS = ["period_ms=2000", "cpu_budget_percent=100"]
 
 
 def find_measures() -> dict[str, Measure]:
@@ -54,15 +52,14 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
-def is_available(bench: Bench, setting: str) -> bool:
-    """Where a setting is not, the program says why."""
-    return subprocess.run([bench.program("sample"), "first", setting, "without=all"],
+def is_available(bench: Bench, path: str) -> bool:
+    """Where a path is not, the program says why."""
+    return subprocess.run([bench.program("sample"), "first", f"frame_path={path}", "without=all"],
                           stdout=subprocess.DEVNULL, check=False).returncode == 0
 
 
 def run_measures(bench: Bench, names: list[str], paths: list[str]) -> int:
-    bench.paths = [path for path in paths if is_available(bench, f"frame_path={path}")]
-    bench.settings = [setting for setting in SETTINGS if is_available(bench, setting)]
+    bench.paths = [path for path in paths if is_available(bench, path)]
     os.environ["ISOTOP_LIBRARY"] = str(bench.build / "lib" / "libisotop.so.1")
     os.environ["PYTHONPATH"] = str(ROOT / "bindings" / "python")
     print(f"Linux {os.uname().release}, {os.cpu_count()} CPUs. Medians of {bench.rounds} rounds,"

@@ -7,11 +7,13 @@ import statistics
 import subprocess
 import tempfile
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable, Iterator, Optional
 
 ROOT = Path(__file__).resolve().parents[2]
+# Scanning less often must be no gain.
+FULL_PACE = ["period_ms=2000", "cpu_budget_percent=100"]
 
 Figures = dict[str, float]
 Contender = Callable[[], Figures]
@@ -30,7 +32,6 @@ class Bench:
     paths: list[str]
     psutil_python: str
     missed: int = 0
-    settings: list[str] = field(default_factory=list)  # For every collector that is timed.
 
     @property
     def main_paths(self) -> list[str]:
@@ -47,7 +48,7 @@ class Bench:
     def steady(self, interval_ms: int, *settings: str, **least: int) -> Contender:
         """A collector that has settled, over whole cycles. `least` is as for timed_program()."""
         return timed_program([self.program("sample"), "steady", str(interval_ms), str(self.cycles),
-                              *self.settings, *settings], **least)
+                              *FULL_PACE, *settings], **least)
 
     def libproc2(self, interval_ms: int, processes: int) -> Contender:
         samples = self.cycles * max(500 // interval_ms, 2)

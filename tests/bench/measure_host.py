@@ -70,7 +70,7 @@ def measure_database(bench: Bench) -> None:
 def measure_namespaces(bench: Bench) -> None:
     """what 200 empty network namespaces add to the scan of 25,000 connections"""
     heading("A cycle of `sockets` over 25,000 connections: CPU, by empty namespaces", "0", "200")
-    command = [bench.program("sample"), "refresh", str(3 * bench.cycles), "without=all",
+    command = [bench.program("sample"), "refresh", str(5 * bench.cycles), "without=all",
                "demand=sockets"]
     contenders = {
         "with the right to enter them": timed_program(command, sockets=50000),

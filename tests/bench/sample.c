@@ -174,6 +174,7 @@ int main(int count, char **arguments)
 	else if (count >= 3 && strcmp(arguments[1], "refresh") == 0)
 		time_refreshes(atoi(arguments[2]), arguments + 3);
 	else
-		errx(2, "usage: sample steady INTERVAL_MS CYCLES | first | refresh CYCLES  [KEY=VALUE]...");
+		errx(2,
+		     "usage: sample steady INTERVAL_MS CYCLES | first | refresh CYCLES  [KEY=VALUE]...");
 	return 0;
 }

@@ -118,7 +118,8 @@ static void source_that_is_not_needed_fails_the_scan(void **state)
 
 static void hidden_table_of_the_library_fails_the_scan(void **state)
 {
-	assert_scan_fails(ISOTOP_SOURCE_SOCKETS, "tcp_flows");
+	assert_contains(read_once(ISOTOP_SOURCE_PIPES, ISOTOP_SOURCE_PIPES, "pipe_ends")->reason,
+			"asked for 'pipe_ends'");
 }
 
 static int scan_marks(struct isotop_scan *scan, void *state)

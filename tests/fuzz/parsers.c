@@ -128,6 +128,8 @@ bool fuzz_proc_net(struct input input)
 	CLEANUP(inventory_free) struct inventory inventory = new_inventory();
 	struct census census = census_parse(input.text, input.text);
 
+	census_parse_protocols(input.text);
+	census_parse_segments(input.text);
 	for (size_t i = 0; i < COUNT_OF(listings); i++) {
 		check(!census_is_empty(&census) || census_rules_out(&census, &listings[i]));
 		proc_net_parse(&inventory, &listings[i], input.text);

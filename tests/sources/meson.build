@@ -13,6 +13,7 @@ plain_tests += [
   'sources/test_socket_kinds',
   'sources/test_socket_namespaces',
   'sources/test_socket_parsers',
+  'sources/test_socket_savings',
   'sources/test_socket_stuck',
   'sources/test_socket_traffic',
   'sources/test_sockets',

@@ -74,6 +74,24 @@ static void port_that_is_only_bound_has_its_owner(void **state)
 	assert_state(row->remote_port_state, "none");
 }
 
+/* An ordinary dump has nothing new to show, and only the counts of all protocols give it away. */
+static void port_that_is_bound_later_shows_in_the_next_cycle(void **state)
+{
+	struct isotop_collector *collector = COLLECTOR("without=all", "demand=sockets");
+
+	socket_serve(SOCK_STREAM, "::", 80);
+	socket_serve(SOCK_STREAM, "@name", 0);
+	socket_connect(SOCK_STREAM, "::1", 80, 0);
+	refreshed(collector);
+	refreshed(collector);
+
+	uint64_t inode = socket_inode(bind_to_port(socket(AF_INET6, SOCK_STREAM, 0), 8080));
+
+	for (int cycle = 0; cycle < 2; cycle++)
+		assert_int_equal(find_socket(refreshed(collector), getpid(), inode) != NULL,
+				 kernel_lists_bound_sockets());
+}
+
 static void listeners_on_one_port_are_told_apart(void **state)
 {
 	int ipv4 = socket_serve(SOCK_STREAM, "0.0.0.0", 80);
@@ -221,6 +239,7 @@ int main(int count, char **arguments)
 {
 	const struct CMUnitTest tests[] = {
 		NETWORK_TEST(port_that_is_only_bound_has_its_owner),
+		NETWORK_TEST(port_that_is_bound_later_shows_in_the_next_cycle),
 		NETWORK_TEST(listeners_on_one_port_are_told_apart),
 		NETWORK_TEST(interface_is_named_as_in_its_own_namespace),
 		NETWORK_TEST(raw_and_packet_sockets_have_rows),

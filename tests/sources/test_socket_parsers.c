@@ -211,6 +211,21 @@ static void absent_count_rules_nothing_out(void **state)
 	assert_false(census_is_empty(&census));
 }
 
+static void segments_and_protocols_are_summed_or_unknown(void **state)
+{
+	assert_int_equal(census_parse_segments("Ip: InSegs\nIp: 9\n"
+					       "Tcp: MaxConn InSegs OutSegs RetransSegs\n"
+					       "Tcp: -1 30 12 5\n"),
+			 42);
+	assert_int_equal(census_parse_segments("Tcp: InSegs OutSegs RetransSegs\nTcp: 30\n"),
+			 UINT64_MAX);
+	assert_int_equal(census_parse_protocols("protocol size sockets memory\n"
+						"UNIX 1088 2 -1\nTCP 2496 5 484\n"),
+			 7);
+	assert_int_equal(census_parse_protocols("protocol size sockets\nTCP 2496\n"), UINT64_MAX);
+	assert_int_equal(census_parse_protocols(""), UINT64_MAX);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -222,6 +237,7 @@ int main(void)
 		TEST(private_ranges_end_where_they_should),
 		TEST(interrupted_dump_is_not_taken_for_whole),
 		TEST(subflows_share_an_inode_and_are_each_kept_once),
+		TEST(segments_and_protocols_are_summed_or_unknown),
 		TEST(absent_count_rules_nothing_out),
 	};
 

@@ -23,5 +23,21 @@ struct census census_read(int folder);
 
 bool census_is_empty(const struct census *census);
 
-/* Whether that list is sure to be empty. */
+/* Whether so many listeners are all the TCP sockets, bound ports and half-open ones aside. */
+bool census_has_only_listeners(const struct census *census, size_t listeners);
+
+/* Whether the counts of TCP and UDP make up `used`. */
+bool census_has_only_ports(const struct census *census);
+
+/* Whether the counts of all protocols do. If need be, reads net/protocols in `folder`. */
+bool census_adds_up(const struct census *census, int folder);
+
+/* The sum of the sockets of all protocols, from the text of net/protocols. */
+uint64_t census_parse_protocols(const char *text);
+
+/* The TCP segments that the namespace has ever received and sent, from net/snmp. */
+uint64_t census_parse_segments(const char *text);
+uint64_t census_read_segments(int folder);
+
+/* Whether that list is sure to be empty, bound ports aside. */
 bool census_rules_out(const struct census *census, const struct listing *listing);

@@ -7,12 +7,7 @@
 #include <net/if.h>
 #include <sys/ioctl.h>
 
-/*
- * The last bit asks for TCP sockets that are only bound, which then come in the state "close".
- * Kernels before 6.8 ignore the bit, and /proc/net leaves such sockets out.
- */
-#define BOUND_INACTIVE (SOCKET_NEW_SYN_RECV + 1)
-#define ALL_STATES ((1U << (BOUND_INACTIVE + 1)) - 1)
+#define ALL_STATES (TCP_LISTENERS | TCP_CONNECTIONS)
 
 /* For a dump that the kernel marks as interrupted. */
 #define MOST_TRIES 3
@@ -68,7 +63,8 @@ static void parse_inet(const struct nlmsghdr *message, struct socket *socket, st
 	ip->tuple.remote.address = address_from(header->idiag_family, header->id.idiag_dst);
 	ip->tuple.remote.port = ntohs(header->id.idiag_dport);
 	ip->interface = header->id.idiag_if;
-	ip->has_ipv6_only = copy_attribute(message, sizeof(*header), INET_DIAG_SKV6ONLY, &ipv6_only,
+	ip->has_ipv6_only = header->idiag_family == AF_INET6 &&
+			    copy_attribute(message, sizeof(*header), INET_DIAG_SKV6ONLY, &ipv6_only,
 					   sizeof(ipv6_only));
 	ip->ipv6_only = ipv6_only;
 	socket->family = header->idiag_family;
@@ -129,14 +125,33 @@ static int visit(const struct nlmsghdr *message, void *data)
 	return diag_parse(dump->inventory, dump->protocol, message);
 }
 
-int diag_read(struct inventory *inventory, const struct listing *listing, struct mnl_socket *diag)
+static int dump(struct inventory *inventory, struct mnl_socket *diag,
+		const struct nlmsghdr *request, enum protocol protocol)
 {
-	_Alignas(8) char bytes[MNL_NLMSG_HDRLEN + sizeof(struct inet_diag_req_v2)];
+	int error = -EAGAIN;
+
+	/* The inventory drops the sockets that an earlier try has added. */
+	for (int tries = 0; error == -EAGAIN && tries < MOST_TRIES; tries++)
+		error = netlink_dump(diag, request, visit, &(struct dump){ inventory, protocol });
+	return error;
+}
+
+static struct nlmsghdr *begin_request(void *bytes, uint16_t type, uint32_t sequence)
+{
 	struct nlmsghdr *request = mnl_nlmsg_put_header(bytes);
 
-	request->nlmsg_type = SOCK_DIAG_BY_FAMILY;
+	request->nlmsg_type = type;
 	request->nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP;
-	request->nlmsg_seq = (uint32_t)listing->family << 8 | listing->protocol;
+	request->nlmsg_seq = sequence;
+	return request;
+}
+
+int diag_read(struct inventory *inventory, struct mnl_socket *diag, const struct listing *listing)
+{
+	_Alignas(8) char bytes[MNL_NLMSG_HDRLEN + sizeof(struct inet_diag_req_v2)];
+	struct nlmsghdr *request = begin_request(
+		bytes, SOCK_DIAG_BY_FAMILY, (uint32_t)listing->family << 24 | listing->protocol);
+
 	if (listing->protocol == PROTOCOL_UNIX) {
 		struct unix_diag_req *ask = mnl_nlmsg_put_extra_header(request, sizeof(*ask));
 
@@ -145,21 +160,28 @@ int diag_read(struct inventory *inventory, const struct listing *listing, struct
 		ask->udiag_show = UDIAG_SHOW_NAME | UDIAG_SHOW_PEER | UDIAG_SHOW_RQLEN;
 	} else {
 		struct inet_diag_req_v2 *ask = mnl_nlmsg_put_extra_header(request, sizeof(*ask));
-		bool is_tcp = listing->protocol == PROTOCOL_TCP;
 
 		ask->sdiag_family = listing->family;
-		ask->sdiag_protocol = is_tcp ? IPPROTO_TCP : IPPROTO_UDP;
+		ask->sdiag_protocol = IPPROTO_UDP;
 		ask->idiag_states = ALL_STATES;
-		ask->idiag_ext = is_tcp ? 1 << (INET_DIAG_INFO - 1) : 0;
 	}
+	return dump(inventory, diag, request, listing->protocol);
+}
 
-	int error = -EAGAIN;
+/* This older request lists both families in one walk of a table, where the newer takes two. */
+int diag_read_tcp(struct inventory *inventory, struct mnl_socket *diag, uint32_t states)
+{
+	_Alignas(8) char bytes[MNL_NLMSG_HDRLEN + sizeof(struct inet_diag_req)];
+	struct nlmsghdr *request = begin_request(bytes, TCPDIAG_GETSOCK, states);
+	struct inet_diag_req *ask = mnl_nlmsg_put_extra_header(request, sizeof(*ask));
 
-	/* The inventory drops the sockets that an earlier try has added. */
-	for (int tries = 0; error == -EAGAIN && tries < MOST_TRIES; tries++)
-		error = netlink_dump(diag, request, visit,
-				     &(struct dump){ inventory, listing->protocol });
-	return error;
+	ask->idiag_states = states;
+	if (states & TCP_CONNECTIONS) {
+		ask->idiag_ext = inventory->has_counters ? 1 << (INET_DIAG_INFO - 1) : 0;
+		ask->id.idiag_sport = htons(inventory->local_port);
+		ask->id.idiag_dport = htons(inventory->remote_port);
+	}
+	return dump(inventory, diag, request, PROTOCOL_TCP);
 }
 
 void diag_name_interfaces(struct inventory *inventory, size_t first, struct mnl_socket *diag)

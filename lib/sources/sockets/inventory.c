@@ -5,23 +5,104 @@ struct inventory inventory_new(struct isotop_scan *scan)
 	return (struct inventory){
 		.scan = scan,
 		.no_holder_state = ISOTOP_STATE_NONE,
+		.owners = VECTOR(struct owner),
 		.networks = VECTOR(struct network),
 		.sockets = VECTOR(struct socket *),
 		.holders = VECTOR(struct holder),
+		.links = VECTOR(struct link),
+		.link_flows = VECTOR(struct link_flow),
 		.by_inode = MAP(uint32_t, uint32_t),
 		.by_tuple = MAP(struct tuple, uint64_t),
 	};
 }
 
-void inventory_free(struct inventory *inventory)
+void inventory_trim(struct inventory *inventory)
 {
-	vector_free(&inventory->networks);
-	vector_free(&inventory->sockets);
+	inventory->scan = NULL;
+	vector_free(&inventory->owners);
 	vector_free(&inventory->holders);
-	free(inventory->listed_ns);
+	vector_free(&inventory->links);
+	vector_free(&inventory->link_flows);
 	map_free(&inventory->by_inode);
 	map_free(&inventory->by_tuple);
+	if (inventory->keeps_sockets)
+		return;
+	vector_free(&inventory->sockets);
 	arena_free(&inventory->arena);
+}
+
+void inventory_free(struct inventory *inventory)
+{
+	inventory->keeps_sockets = false;
+	inventory_trim(inventory);
+	vector_free(&inventory->networks);
+}
+
+static int note_held(struct inventory *inventory, uint32_t inode)
+{
+	uint32_t *index = map_insert(&inventory->by_inode, &inode);
+
+	if (!index)
+		return -ENOMEM;
+	*index = NO_INDEX;
+	return 0;
+}
+
+static struct isotop_process_sockets first_part(const struct descriptors *walked)
+{
+	struct isotop_process_sockets part = { walked->reading,
+					       .socket_count_state = ISOTOP_STATE_KNOWN };
+
+	if (walked->reading.state == ISOTOP_STATE_PENDING) {
+		part.reading.time_ns = isotop_now_ns();
+		return part;
+	}
+	part.netns = walked->netns;
+	part.netns_state = error_is_exit(walked->netns_error) ? ISOTOP_STATE_NONE :
+								error_state(walked->netns_error);
+	return part;
+}
+
+static int add_owner(struct inventory *inventory, size_t process)
+{
+	struct descriptors held = descriptors_of(inventory->scan, process);
+	const struct owner owner = {
+		.part = first_part(&held),
+		.descriptors = held.rows,
+		.descriptor_count = held.count,
+		.listed_ns = held.oldest_ns,
+		.first_link = NO_INDEX,
+		.last_link = NO_INDEX,
+		.first_link_flow = NO_INDEX,
+	};
+	int error = vector_append(&inventory->owners, &owner);
+
+	if ((held.reading.state == ISOTOP_STATE_PENDING && !held.gone) || held.reading.resuming)
+		inventory->no_holder_state = ISOTOP_STATE_PENDING;
+	else if (held.reading.state == ISOTOP_STATE_UNREADABLE &&
+		 inventory->no_holder_state == ISOTOP_STATE_NONE)
+		inventory->no_holder_state = ISOTOP_STATE_UNREADABLE;
+	for (size_t i = 0; !error && i < held.count; i++) {
+		if (held.rows[i].kind == DESCRIPTOR_SOCKET)
+			error = note_held(inventory, held.rows[i].inode);
+	}
+	return error;
+}
+
+int inventory_add_owners(struct inventory *inventory, size_t expected)
+{
+	size_t count = isotop_scan_process_count(inventory->scan);
+	int error = 0;
+
+	if (vector_reserve(&inventory->owners, count) < 0 ||
+	    vector_reserve(&inventory->sockets, expected) < 0 ||
+	    vector_reserve(&inventory->holders, expected) < 0 ||
+	    map_reserve(&inventory->by_inode, expected) < 0)
+		return -ENOMEM;
+	for (size_t process = 0; !error && process < count; process++)
+		error = add_owner(inventory, process);
+	inventory->unlisted_count = inventory->by_inode.count;
+	return error;
 }
 
 /* For a socket that its inode does not identify. Returns as note_seen() does. */
@@ -62,7 +143,9 @@ static int note_seen(struct inventory *inventory, struct socket *socket)
 
 	if (!index)
 		return -ENOMEM;
-	if (inventory->by_inode.count > count) {
+	socket->is_held = *index == NO_INDEX;
+	if (socket->is_held || inventory->by_inode.count > count) {
+		inventory->unlisted_count -= socket->is_held;
 		*index = (uint32_t)inventory->sockets.count;
 		return 0;
 	}
@@ -71,6 +154,7 @@ static int note_seen(struct inventory *inventory, struct socket *socket)
 	int seen = is_other_subflow(first, socket) ? note_tuple(inventory, socket->ip) : 1;
 
 	if (!seen) {
+		socket->is_held = first->is_held;
 		socket->next_subflow = first->next_subflow;
 		first->next_subflow = (uint32_t)inventory->sockets.count;
 	}
@@ -106,6 +190,7 @@ int inventory_add(struct inventory *inventory, const struct socket *socket)
 	added->network = (uint32_t)inventory->networks.count - 1;
 	added->ip =
 		socket->protocol == PROTOCOL_UNIX ? &no_details : keep_details(inventory, added);
+	added->is_remote = false;
 	added->peer = NO_INDEX;
 	added->holders = NO_INDEX;
 	added->next_subflow = NO_INDEX;
@@ -113,6 +198,20 @@ int inventory_add(struct inventory *inventory, const struct socket *socket)
 	int seen = !added->ip || inventory->arena.failed ? -ENOMEM : note_seen(inventory, added);
 
 	return seen ? LEAST(seen, 0) : vector_append(&inventory->sockets, &added);
+}
+
+int inventory_copy_sockets(struct inventory *inventory, const struct inventory *from,
+			   const struct network *network)
+{
+	int error = 0;
+
+	for (size_t i = 0; !error && i < network->socket_count; i++) {
+		struct socket socket = *socket_at(from, network->first_socket + i);
+
+		socket.name = arena_copy(&inventory->arena, socket.name);
+		error = inventory_add(inventory, &socket);
+	}
+	return error;
 }
 
 const char *inventory_name(struct inventory *inventory, const char *bytes, size_t length)
@@ -150,7 +249,7 @@ static int add_holder(struct inventory *inventory, uint32_t index, size_t proces
 {
 	struct socket *socket = socket_at(inventory, index);
 
-	if (is_held_by(inventory, socket, process))
+	if (!socket_is_wanted(inventory, socket) || is_held_by(inventory, socket, process))
 		return 0;
 
 	struct holder *holder = vector_push(&inventory->holders);
@@ -182,26 +281,16 @@ static int add_descriptor(struct inventory *inventory, size_t process,
 
 int inventory_find_holders(struct inventory *inventory)
 {
-	size_t count = isotop_scan_process_count(inventory->scan);
+	for (size_t process = 0; process < inventory->owners.count; process++) {
+		struct owner *owner = owner_at(inventory, process);
 
-	inventory->listed_ns = calloc(count + 1, sizeof(*inventory->listed_ns));
-	if (!inventory->listed_ns)
-		return -ENOMEM;
-	for (size_t process = 0; process < count; process++) {
-		struct descriptors held = descriptors_of(inventory->scan, process);
-
-		inventory->listed_ns[process] = held.oldest_ns;
-		if ((held.reading.state == ISOTOP_STATE_PENDING && !held.gone) ||
-		    held.reading.resuming)
-			inventory->no_holder_state = ISOTOP_STATE_PENDING;
-		else if (held.reading.state == ISOTOP_STATE_UNREADABLE &&
-			 inventory->no_holder_state == ISOTOP_STATE_NONE)
-			inventory->no_holder_state = ISOTOP_STATE_UNREADABLE;
-		for (size_t i = 0; i < held.count; i++) {
-			if (held.rows[i].kind == DESCRIPTOR_SOCKET &&
-			    add_descriptor(inventory, process, &held.rows[i]) < 0)
+		owner->first_holder = (uint32_t)inventory->holders.count;
+		for (size_t i = 0; i < owner->descriptor_count; i++) {
+			if (owner->descriptors[i].kind == DESCRIPTOR_SOCKET &&
+			    add_descriptor(inventory, process, &owner->descriptors[i]) < 0)
 				return -ENOMEM;
 		}
+		owner->holder_count = (uint32_t)inventory->holders.count - owner->first_holder;
 	}
 	return 0;
 }

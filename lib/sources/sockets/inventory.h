@@ -1,6 +1,7 @@
 /*
- * The sockets of every namespace, for the length of one scan. They are read (namespaces.c, through
- * diag.c or proc_net.c), given their holders (inventory.c), paired (pairing.c) and made into rows.
+ * The sockets of every namespace, as one scan finds them. The processes come first (inventory.c).
+ * Then the sockets are read (namespaces.c, listings.c), given their holders, paired (pairing.c),
+ * summed into links (links.c) and made into rows (rows.c).
  */
 #pragma once
 
@@ -52,6 +53,16 @@ struct tuple {
 	uint32_t network; /* The index of its namespace. */
 };
 
+/* From tcp_info, which has grown over the years. */
+struct tcp_counters {
+	uint64_t cookie; /* Unlike a tuple or an inode, never reused. */
+	uint64_t sent_bytes;
+	uint64_t received_bytes;
+	uint32_t rtt_us;
+	uint8_t rtt_state;
+	uint8_t bytes_state;
+};
+
 /* What Unix sockets lack. */
 struct ip_details {
 	struct tuple tuple;
@@ -80,6 +91,7 @@ struct socket {
 	bool has_queues : 1;
 	bool from_diag : 1;
 	bool is_remote : 1;
+	bool is_held : 1; /* Known from the moment that it is added, before `holders` is. */
 };
 
 /* A process that has a descriptor of a socket. */
@@ -90,28 +102,89 @@ struct holder {
 	uint32_t next;
 };
 
+/* Two processes that are connected. It belongs to the one with the lower pid. */
+struct link {
+	uint32_t peer; /* The index of the other process. */
+	uint32_t next; /* Of the same process. */
+	uint32_t row;  /* Its place in that list. */
+	uint32_t connections[PROTOCOL_UNIX + 1];
+	const struct socket *last_socket; /* Two processes can each hold both ends of it. */
+};
+
+/* A TCP connection whose bytes count for a link. */
+struct link_flow {
+	uint32_t socket;
+	uint32_t row;
+	uint32_t next; /* Of the same process. */
+};
+
+/* One of the scan's processes. */
+struct owner {
+	struct isotop_process_sockets part; /* With its counts at zero. */
+	const struct descriptor *descriptors;
+	size_t descriptor_count;
+	int64_t listed_ns; /* How old our knowledge of its descriptors is. */
+	uint32_t first_holder;
+	uint32_t holder_count;
+	uint32_t first_link;
+	uint32_t last_link;
+	uint32_t first_link_flow;
+};
+
 /* A network namespace. */
 struct network {
 	uint64_t netns; /* 0 if we may not know its number. */
+	uint64_t file;	/* The inode of its net/unix, which anyone may know; 0 unless needed. */
 	int64_t time_ns;
+	/* Its count of TCP segments when it was last found to have no connection, or UINT64_MAX. */
+	uint64_t quiet_segments;
+	uint32_t first_socket;
+	uint32_t socket_count;
 	uint8_t diag_state; /* Why there is no tcp_info, if sock_diag cannot be asked. */
 	bool incomplete;
+	bool may_have_bound; /* Its counts left room for a TCP socket that is only bound. */
+	bool pending; /* The budget has postponed it, and no earlier scan has kept its sockets. */
 };
 
 struct inventory {
 	struct isotop_scan *scan; /* The parsers do without one. */
+	bool is_scoped;
+	bool has_counters;   /* Whether tcp_info is asked for. */
+	uint16_t local_port; /* If either is set, only sockets with those ports are wanted. */
+	uint16_t remote_port;
+
+	struct vector owners; /* By process. */
 	struct vector networks;
 	struct vector sockets; /* Pointers: one large block would not fit the holes in the heap. */
-	int64_t *listed_ns;    /* By process: how old our knowledge of its descriptors is. */
 	struct vector holders; /* In the order of the processes. */
-	struct map by_inode;   /* The index of the first socket that has the inode. */
-	struct map by_tuple;   /* The cookie of each other socket. */
-	struct arena arena;    /* For the sockets, their names and their details. */
+	struct vector links;
+	struct vector link_flows;
+	/* The index of the first socket that has the inode; NO_INDEX if it is held but not listed.
+	 */
+	struct map by_inode;
+	size_t unlisted_count;	 /* Of such inodes. */
+	struct map by_tuple;	 /* The cookie of each other socket. */
+	struct arena arena;	 /* For the sockets, their names and their details. */
 	uint8_t no_holder_state; /* None, unless some descriptors are not known. */
+
+	/* When the round began that the budget has cut, or 0: the next scan goes on with it. */
+	int64_t round_ns;
+	bool keeps_sockets; /* For the next scan, which may have to postpone some namespaces. */
 };
 
 struct inventory inventory_new(struct isotop_scan *scan);
 void inventory_free(struct inventory *inventory);
+
+/* Free all that a later scan has no use for. */
+void inventory_trim(struct inventory *inventory);
+
+/* Add the scan's processes, and note which sockets they hold. About `expected` sockets will come.
+ */
+int inventory_add_owners(struct inventory *inventory, size_t expected);
+
+/* Add the sockets of another inventory's network to the newest network. */
+int inventory_copy_sockets(struct inventory *inventory, const struct inventory *from,
+			   const struct network *network);
 
 /* Add a socket to the newest network, unless it is there: a list that changes repeats some rows. */
 int inventory_add(struct inventory *inventory, const struct socket *socket);
@@ -126,6 +199,38 @@ int inventory_find_holders(struct inventory *inventory);
 
 /* Set `peer` and `is_remote` of every socket. */
 int inventory_pair(struct inventory *inventory);
+
+/* Find the links of a paired inventory. About `expected` will come. */
+int inventory_link(struct inventory *inventory, size_t expected);
+
+static inline bool inventory_is_filtered(const struct inventory *inventory)
+{
+	return inventory->local_port || inventory->remote_port;
+}
+
+static inline struct owner *owner_at(const struct inventory *inventory, size_t process)
+{
+	return vector_at(&inventory->owners, process);
+}
+
+static inline struct link *link_at(const struct inventory *inventory, size_t index)
+{
+	return index == NO_INDEX ? NULL : vector_at(&inventory->links, index);
+}
+
+static inline bool socket_has_port(const struct socket *socket)
+{
+	return socket->protocol == PROTOCOL_TCP || socket->protocol == PROTOCOL_UDP;
+}
+
+/* Whether it passes the inventory's filter. */
+static inline bool socket_is_wanted(const struct inventory *inventory, const struct socket *socket)
+{
+	const struct tuple *tuple = &socket->ip->tuple;
+
+	return (!inventory->local_port || tuple->local.port == inventory->local_port) &&
+	       (!inventory->remote_port || tuple->remote.port == inventory->remote_port);
+}
 
 static inline struct socket *socket_at(const struct inventory *inventory, size_t index)
 {

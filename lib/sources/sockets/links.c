@@ -1,5 +1,5 @@
 /* From connections between sockets to links between processes. */
-#include "sources/sockets/rows.h"
+#include "sources/sockets/inventory.h"
 
 /* Where many processes inherit both ends, their pairs would grow with the square. */
 #define MOST_PAIRS ((size_t)4096)
@@ -9,34 +9,39 @@ struct pair {
 	uint32_t high;
 };
 
-struct link {
-	struct isotop_link *row;
-	uint32_t index;			  /* Among the links of its process. */
-	const struct socket *last_socket; /* Two processes can each hold both ends of it. */
-};
-
 struct linker {
-	const struct inventory *inventory;
-	struct map links;
-	uint32_t *link_counts; /* By process. */
+	struct inventory *inventory;
+	struct map indexes; /* Of the links, by pair. */
 };
 
-static struct link *find_link(struct linker *linker, struct pair pair, int64_t time_ns)
+static struct link *find_link(struct linker *linker, struct pair pair)
 {
-	struct isotop_scan *scan = linker->inventory->scan;
-	struct link *link = map_insert(&linker->links, &pair);
+	struct inventory *inventory = linker->inventory;
+	uint32_t *index = map_insert(&linker->indexes, &pair);
 
-	if (link && !link->row) {
-		link->row = isotop_scan_add(scan, SOCKETS_LINKS, pair.low);
-		if (!link->row)
-			return NULL;
-		link->index = linker->link_counts[pair.low]++;
-		link->row->peer_pid = isotop_scan_process(scan, pair.high)->pid;
-		link->row->peer_start_ticks = isotop_scan_process(scan, pair.high)->start_ticks;
-	}
-	if (link)
-		link->row->reading.time_ns = LEAST(link->row->reading.time_ns, time_ns);
+	if (!index || linker->indexes.count == inventory->links.count)
+		return index ? link_at(inventory, *index) : NULL;
+
+	struct owner *owner = owner_at(inventory, pair.low);
+	struct link *link = vector_push(&inventory->links);
+	struct link *last = link_at(inventory, owner->last_link);
+
+	if (!link)
+		return NULL;
+	*link = (struct link){ pair.high, NO_INDEX, last ? last->row + 1 : 0 };
+	*index = (uint32_t)inventory->links.count - 1;
+	*(last ? &last->next : &owner->first_link) = *index;
+	owner->last_link = *index;
 	return link;
+}
+
+static int add_link_flow(struct inventory *inventory, struct owner *owner, uint32_t socket,
+			 uint32_t row)
+{
+	const struct link_flow flow = { socket, row, owner->first_link_flow };
+
+	owner->first_link_flow = (uint32_t)inventory->link_flows.count;
+	return vector_append(&inventory->link_flows, &flow);
 }
 
 /* Count a connection for two of its holders. Its bytes go to the first such pair alone. */
@@ -49,39 +54,29 @@ static int join(struct linker *linker, const struct socket *socket, const struct
 	if (pair.low == pair.high)
 		return 0;
 
-	const int64_t *listed_ns = linker->inventory->listed_ns;
-	struct link *link =
-		find_link(linker, pair, LEAST(listed_ns[pair.low], listed_ns[pair.high]));
+	struct link *link = find_link(linker, pair);
 
 	if (!link)
 		return -ENOMEM;
 	if (link->last_socket == socket)
 		return 0;
 	link->last_socket = socket;
-	link->row->tcp_connections += socket->protocol == PROTOCOL_TCP;
-	link->row->udp_connections += socket->protocol == PROTOCOL_UDP;
-	link->row->unix_connections += socket->protocol == PROTOCOL_UNIX;
-	if (*charged)
+	link->connections[socket->protocol]++;
+	if (*charged || socket->protocol != PROTOCOL_TCP)
 		return 0;
 	*charged = true;
-	return rows_add_flow(linker->inventory, socket, pair.low, FLOW_LINK, link->index);
+	return add_link_flow(linker->inventory, owner_at(linker->inventory, pair.low), near->socket,
+			     link->row);
 }
 
-static int mark_partial(const struct inventory *inventory, const struct holder *holder)
+static void mark_partial(const struct inventory *inventory, const struct holder *holder)
 {
 	isotop_scan_explain(
 		inventory->scan,
 		"links are left out where a connection joins over %zu pairs of processes",
 		MOST_PAIRS);
-	for (; holder; holder = holder_at(inventory, holder->next)) {
-		struct isotop_reading *part =
-			isotop_scan_add(inventory->scan, SOCKETS_PROCESSES, holder->process);
-
-		if (!part)
-			return -ENOMEM;
-		part->partial = true;
-	}
-	return 0;
+	for (; holder; holder = holder_at(inventory, holder->next))
+		owner_at(inventory, holder->process)->part.reading.partial = true;
 }
 
 /* Every holder of the far end is linked to the oldest of the near end, whatever the limit. */
@@ -98,24 +93,23 @@ static int link_connection(struct linker *linker, const struct socket *socket,
 	for (; near && oldest_far && !error; near = holder_at(inventory, near->next)) {
 		const struct holder *far = oldest_far;
 
-		if (pairs >= MOST_PAIRS && oldest_far->next != NO_INDEX)
-			return mark_partial(inventory, near);
+		if (pairs >= MOST_PAIRS && oldest_far->next != NO_INDEX) {
+			mark_partial(inventory, near);
+			break;
+		}
 		for (; far && !error; far = holder_at(inventory, far->next), pairs++)
 			error = join(linker, socket, near, far, &charged);
 	}
 	return error;
 }
 
-int rows_add_links(const struct inventory *inventory)
+int inventory_link(struct inventory *inventory, size_t expected)
 {
-	struct linker linker = {
-		.inventory = inventory,
-		.links = MAP(struct pair, struct link),
-		.link_counts =
-			calloc(isotop_scan_process_count(inventory->scan) + 1, sizeof(uint32_t)),
-	};
-	int error = linker.link_counts ? 0 : -ENOMEM;
+	struct linker linker = { inventory, MAP(struct pair, uint32_t) };
+	int error = vector_reserve(&inventory->links, expected);
 
+	if (!error)
+		error = map_reserve(&linker.indexes, expected);
 	for (size_t i = 0; !error && i < inventory->sockets.count; i++) {
 		const struct socket *socket = socket_at(inventory, i);
 		const struct socket *peer = socket_at(inventory, socket->peer);
@@ -126,7 +120,6 @@ int rows_add_links(const struct inventory *inventory)
 		else if (peer && (peer->peer != i || socket->inode < peer->inode))
 			error = link_connection(&linker, socket, peer);
 	}
-	map_free(&linker.links);
-	free(linker.link_counts);
+	map_free(&linker.indexes);
 	return error;
 }

@@ -1,31 +1,73 @@
+/*
+ * Our own namespace is read in every scan, and the others under a budget of time. A scan that runs
+ * out of it postpones the rest, and the next scans go on with that round until all have had their
+ * turn. A postponed namespace keeps the sockets that it had, with their date. Keeping costs memory,
+ * so a scan does it only if it has used half of its budget; without them the namespace is pending.
+ */
 #include "sources/sockets/namespaces.h"
 
 #include <sys/stat.h>
 
-#include "sources/sockets/census.h"
-#include "sources/sockets/diag.h"
-#include "sources/sockets/proc_net.h"
+#include "os/clock.h"
+#include "sources/sockets/listings.h"
 #include "util/text.h"
 
-static const struct listing listings[] = {
-	{ "tcp", AF_INET, PROTOCOL_TCP },   { "tcp6", AF_INET6, PROTOCOL_TCP },
-	{ "udp", AF_INET, PROTOCOL_UDP },   { "udp6", AF_INET6, PROTOCOL_UDP },
-	{ "unix", AF_UNIX, PROTOCOL_UNIX }, { "raw", AF_INET, PROTOCOL_RAW },
-	{ "raw6", AF_INET6, PROTOCOL_RAW }, { "packet", AF_PACKET, PROTOCOL_PACKET },
+/* From the two numbers that a namespace goes by to the index of its network. */
+struct network_index {
+	struct map by_netns;
+	struct map by_file;
 };
 
 struct namespace_reader {
 	struct inventory *inventory;
+	const struct inventory *before; /* NULL in the first scan. */
 	struct isotop_scan *scan;
 	struct buffer text;
-	struct map by_netns; /* The index of a network. */
-	struct map by_file;  /* The same by the inode of net/unix, which anyone may know. */
+	struct network_index index;
+	struct network_index index_before;
+	struct netlink_opener *opener;
 	uint64_t own_netns;
+	int64_t began_ns; /* With the other namespaces. */
+	int64_t budget_ns;
+	size_t others_read;
+	size_t postponed;
 	size_t not_entered;
-	size_t lists_read;
+	bool is_cut;	  /* Some namespace has yet to have its turn in this round. */
+	bool needs_files; /* Some process does not say which namespace it is in. */
+	bool any_read;
 	bool has_counts; /* Some sockstat has counted a socket, so the file is no stub of zeros. */
 	int error;	 /* Of the last list that could not be read. */
 };
+
+static int index_add(struct network_index *index, const struct network *network, size_t position)
+{
+	uint32_t unused;
+	uint32_t *by_netns =
+		network->netns ? map_insert(&index->by_netns, &network->netns) : &unused;
+	uint32_t *by_file = network->file ? map_insert(&index->by_file, &network->file) : &unused;
+
+	if (!by_netns || !by_file)
+		return -ENOMEM;
+	*by_netns = *by_file = (uint32_t)position;
+	return 0;
+}
+
+/* By the number of the namespace, or if that is 0, by its file. `inventory` may be NULL. */
+static const struct network *index_find(const struct network_index *index,
+					const struct inventory *inventory, uint64_t netns,
+					uint64_t file)
+{
+	const uint32_t *position =
+		netns ? map_find(&index->by_netns, &netns) : map_find(&index->by_file, &file);
+
+	return position && inventory ? vector_at(&inventory->networks, *position) : NULL;
+}
+
+static void index_free(struct network_index *index)
+{
+	map_free(&index->by_netns);
+	map_free(&index->by_file);
+}
 
 static int read_netns(struct namespace_reader *reader, int at, const char *path, uint64_t *netns)
 {
@@ -35,26 +77,6 @@ static int read_netns(struct namespace_reader *reader, int at, const char *path,
 	if (error)
 		return error;
 	return text_skip(&cursor, "net:[") && text_unsigned(&cursor, netns) ? 0 : -EBADMSG;
-}
-
-static int add_part(struct namespace_reader *reader, size_t process)
-{
-	struct descriptors walked = descriptors_of(reader->scan, process);
-	struct isotop_process_sockets *part =
-		isotop_scan_add(reader->scan, SOCKETS_PROCESSES, process);
-
-	if (!part)
-		return -ENOMEM;
-	part->reading = walked.reading;
-	part->socket_count_state = ISOTOP_STATE_KNOWN;
-	if (walked.reading.state == ISOTOP_STATE_PENDING) {
-		part->reading.time_ns = isotop_now_ns();
-		return 0;
-	}
-	part->netns = walked.netns;
-	part->netns_state = error_is_exit(walked.netns_error) ? ISOTOP_STATE_NONE :
-								error_state(walked.netns_error);
-	return 0;
 }
 
 static struct census take_census(struct namespace_reader *reader, int folder)
@@ -86,81 +108,19 @@ static int open_diag(struct namespace_reader *reader, size_t process, uint64_t n
 		return -ESRCH;
 	if (is_empty)
 		return 0;
-	return fd < 0 ? fd : netlink_open_in(fd, NETLINK_SOCK_DIAG, out);
+	return fd < 0 ? fd : netlink_opener_open(&reader->opener, fd, NETLINK_SOCK_DIAG, out);
 }
 
-/* Few kernels have the sock_diag modules for these, and asking would make them try to load one. */
-static bool is_only_in_proc(const struct listing *listing)
+/* The sockets that are added next go into it. NULL without memory. */
+static struct network *add_network(struct namespace_reader *reader, struct network network)
 {
-	return listing->protocol == PROTOCOL_RAW || listing->protocol == PROTOCOL_PACKET;
-}
+	struct vector *networks = &reader->inventory->networks;
 
-/* Whether a kernel can be built without such sockets. */
-static bool is_optional(const struct listing *listing)
-{
-	return listing->family == AF_INET6 || is_only_in_proc(listing);
-}
-
-static int read_listing(struct namespace_reader *reader, const struct listing *listing,
-			struct mnl_socket *diag, int folder)
-{
-	bool asks_diag = diag && !is_only_in_proc(listing);
-	int error = asks_diag ? diag_read(reader->inventory, listing, diag) : -ENOSYS;
-
-	if (!error || error == -ECANCELED || error_is_exhaustion(error))
-		return error;
-
-	int read_error = folder < 0 ? folder : file_read(folder, listing->name, &reader->text);
-
-	if (read_error == -ENOENT && is_optional(listing))
-		return 0;
-	if (error == -EAGAIN)
-		isotop_scan_explain(reader->scan,
-				    "the %s sockets changed during every dump of sock_diag",
-				    listing->name);
-	else if (asks_diag)
-		isotop_scan_explain(
-			reader->scan,
-			"sock_diag cannot list %s sockets (%s): needs the module %.*s_diag",
-			listing->name, error_text(error), (int)strcspn(listing->name, "6"),
-			listing->name);
-	return read_error ? read_error :
-			    proc_net_parse(reader->inventory, listing, reader->text.text);
-}
-
-static int read_listings(struct namespace_reader *reader, struct network *network,
-			 const struct census *census, struct mnl_socket *diag, int folder)
-{
-	size_t first = reader->inventory->sockets.count;
-
-	for (const struct listing *next = listings; next < listings + COUNT_OF(listings); next++) {
-		int error = census_rules_out(census, next) ?
-				    0 :
-				    read_listing(reader, next, diag, folder);
-
-		if (error == -ECANCELED || error_is_exhaustion(error))
-			return error;
-		if (!error) {
-			reader->lists_read += !is_optional(next);
-			continue;
-		}
-		network->incomplete = true;
-		reader->error = error;
-		isotop_scan_explain(reader->scan, "cannot read /proc/PID/net/%s: %s", next->name,
-				    error_text(error));
-	}
-	if (diag)
-		diag_name_interfaces(reader->inventory, first, diag);
-	return reader->inventory->arena.failed ? -ENOMEM : 0;
-}
-
-static int remember(struct map *indexes, uint64_t key, const struct vector *networks)
-{
-	uint32_t *index = key ? map_insert(indexes, &key) : NULL;
-
-	if (index)
-		*index = (uint32_t)networks->count - 1;
-	return key && !index ? -ENOMEM : 0;
+	network.first_socket = (uint32_t)reader->inventory->sockets.count;
+	if (index_add(&reader->index, &network, networks->count) < 0 ||
+	    vector_append(networks, &network) < 0)
+		return NULL;
+	return vector_at(networks, networks->count - 1);
 }
 
 static uint64_t inode_of(int at, const char *path)
@@ -170,11 +130,25 @@ static uint64_t inode_of(int at, const char *path)
 	return fstatat(at, path, &status, 0) == 0 ? status.st_ino : 0;
 }
 
+static void explain_no_diag(struct namespace_reader *reader, struct network *network, int error)
+{
+	if (error_is_refusal(error) && (!network->netns || network->netns != reader->own_netns)) {
+		network->diag_state = ISOTOP_STATE_UNREADABLE;
+		reader->not_entered++;
+		return;
+	}
+	isotop_scan_explain(
+		reader->scan,
+		"cannot ask sock_diag (%s), and /proc/PID/net has no Unix peers or queues",
+		scan_procfs(reader->scan)->real ? error_text(error) : "the proc root is a copy");
+}
+
 /*
  * Read a namespace through one of its processes, which the caller has announced. If that process
  * has left, the namespace waits for the next.
  */
-static int read_network(struct namespace_reader *reader, size_t process, uint64_t netns)
+static int read_network(struct namespace_reader *reader, size_t process, uint64_t netns,
+			const struct network *before)
 {
 	CLEANUP(netlink_close) struct mnl_socket *diag = NULL;
 	CLEANUP(close_fd)
@@ -184,78 +158,136 @@ static int read_network(struct namespace_reader *reader, size_t process, uint64_
 			descriptors_open_folder(reader->scan, process, "net");
 	struct census census = take_census(reader, folder);
 	int error = open_diag(reader, process, netns, census_is_empty(&census), &diag);
-	uint64_t file = inode_of(folder, "unix");
-	struct vector *networks = &reader->inventory->networks;
+	uint64_t file = reader->needs_files ? inode_of(folder, "unix") : 0;
 
 	/* The lists belong to the namespace, and their time is not the process's fault. */
 	isotop_scan_leave(reader->scan);
 	/* Real counts now include `diag` itself, which proves them for the other namespaces. */
-	if (diag && !reader->has_counts)
+	if (diag && !reader->has_counts) {
 		census = take_census(reader, folder);
+		census.used -= reader->has_counts;
+	}
 	if (error_is_exhaustion(error) || error == -ESRCH)
 		return error == -ESRCH ? 0 : error;
 
-	struct network *network = vector_push(networks);
+	struct listings listings = {
+		reader->inventory, before, census, diag, folder, &reader->text
+	};
+	struct network *network =
+		add_network(reader, (struct network){ netns, file, isotop_now_ns(), UINT64_MAX,
+						      .diag_state = ISOTOP_STATE_UNSUPPORTED });
 
-	if (!network || remember(&reader->by_netns, netns, networks) < 0 ||
-	    remember(&reader->by_file, file, networks) < 0)
+	if (!network)
 		return -ENOMEM;
-	*network = (struct network){ netns, isotop_now_ns(), ISOTOP_STATE_UNSUPPORTED };
-	if (error_is_refusal(error) && (!netns || netns != reader->own_netns)) {
-		network->diag_state = ISOTOP_STATE_UNREADABLE;
-		reader->not_entered++;
-	} else if (error) {
-		isotop_scan_explain(
-			reader->scan,
-			"cannot ask sock_diag (%s), and /proc/PID/net has no Unix peers "
-			"or queues",
-			scan_procfs(reader->scan)->real ? error_text(error) :
-							  "the proc root is a copy");
+	if (error)
+		explain_no_diag(reader, network, error);
+	error = listings_read(&listings);
+	network->socket_count = (uint32_t)reader->inventory->sockets.count - network->first_socket;
+	reader->any_read |= listings.any_read;
+	reader->error = listings.error ? listings.error : reader->error;
+	return error;
+}
+
+static bool has_kept_sockets(const struct namespace_reader *reader, const struct network *before)
+{
+	return before && !before->pending && reader->before->keeps_sockets;
+}
+
+static int postpone_network(struct namespace_reader *reader, size_t process, uint64_t netns,
+			    const struct network *before)
+{
+	int32_t pid = isotop_scan_process(reader->scan, process)->pid;
+	struct network kept = { netns, .pending = true };
+
+	if (has_kept_sockets(reader, before))
+		kept = *before;
+	if (!kept.file && reader->needs_files)
+		kept.file = inode_of(isotop_scan_proc_fd(reader->scan),
+				     proc_path(pid, "net/unix").text);
+	isotop_scan_leave(reader->scan);
+	reader->postponed++;
+	reader->not_entered += kept.diag_state == ISOTOP_STATE_UNREADABLE;
+
+	struct network *network = add_network(reader, kept);
+
+	if (!network)
+		return -ENOMEM;
+
+	int error = kept.pending ?
+			    0 :
+			    inventory_copy_sockets(reader->inventory, reader->before, before);
+
+	network->socket_count = (uint32_t)reader->inventory->sockets.count - network->first_socket;
+	return error;
+}
+
+/* Read or postpone a namespace that is not ours. The caller has announced the process. */
+static int take_turn(struct namespace_reader *reader, size_t process, uint64_t netns, uint64_t file)
+{
+	const struct network *before =
+		index_find(&reader->index_before, reader->before, netns, file);
+	int64_t round_ns = reader->inventory->round_ns;
+
+	if (has_kept_sockets(reader, before) && before->time_ns >= round_ns)
+		return postpone_network(reader, process, netns, before);
+	if (reader->others_read && isotop_now_ns() - reader->began_ns >= reader->budget_ns) {
+		reader->is_cut = true;
+		return postpone_network(reader, process, netns, before);
 	}
-	return read_listings(reader, network, &census, diag, folder);
+
+	size_t count = reader->inventory->networks.count;
+	int error = read_network(reader, process, netns, before);
+
+	reader->others_read += reader->inventory->networks.count - count;
+	return error;
 }
 
 static int read_known_network(struct namespace_reader *reader, size_t process)
 {
-	struct isotop_process_sockets *part =
-		isotop_scan_add(reader->scan, SOCKETS_PROCESSES, process);
+	struct isotop_process_sockets *part = &owner_at(reader->inventory, process)->part;
 
 	if (part->netns_state != ISOTOP_STATE_KNOWN)
 		return 0;
 
 	int error = 0;
 
-	if (!map_find(&reader->by_netns, &part->netns)) {
+	if (!index_find(&reader->index, reader->inventory, part->netns, 0)) {
 		if (isotop_scan_enter(reader->scan, process))
-			error = read_network(reader, process, part->netns);
+			error = take_turn(reader, process, part->netns, 0);
 		else
 			part->socket_count_state = ISOTOP_STATE_UNREADABLE;
 	}
 
-	const uint32_t *index = map_find(&reader->by_netns, &part->netns);
+	const struct network *network =
+		index_find(&reader->index, reader->inventory, part->netns, 0);
 
-	if (index &&
-	    ((struct network *)vector_at(&reader->inventory->networks, *index))->incomplete)
+	if (network && network->incomplete)
 		part->socket_count_state = ISOTOP_STATE_UNREADABLE;
+	if (network && network->pending)
+		part->socket_count_state = ISOTOP_STATE_PENDING;
 	return error;
 }
 
 /* Another user's process does not say which namespace it is in, but does show its sockets. */
+static bool hides_its_network(const struct owner *owner)
+{
+	return owner->part.netns_state != ISOTOP_STATE_KNOWN &&
+	       owner->part.netns_state != ISOTOP_STATE_OFF;
+}
+
 static int read_unknown_network(struct namespace_reader *reader, size_t process)
 {
-	const struct isotop_process_sockets *part =
-		isotop_scan_add(reader->scan, SOCKETS_PROCESSES, process);
 	int32_t pid = isotop_scan_process(reader->scan, process)->pid;
 
-	if (part->netns_state == ISOTOP_STATE_KNOWN || part->netns_state == ISOTOP_STATE_OFF ||
+	if (!hides_its_network(owner_at(reader->inventory, process)) ||
 	    !isotop_scan_enter(reader->scan, process))
 		return 0;
 
 	uint64_t file =
 		inode_of(isotop_scan_proc_fd(reader->scan), proc_path(pid, "net/unix").text);
 
-	if (file && !map_find(&reader->by_file, &file))
-		return read_network(reader, process, 0);
+	if (file && !index_find(&reader->index, reader->inventory, 0, file))
+		return take_turn(reader, process, 0, file);
 	isotop_scan_leave(reader->scan);
 	return 0;
 }
@@ -270,17 +302,32 @@ static int for_each_process(struct namespace_reader *reader,
 	return error;
 }
 
-static bool any_socket_is_held(const struct isotop_scan *scan)
+static int read_other_networks(struct namespace_reader *reader)
 {
-	for (size_t process = 0; process < isotop_scan_process_count(scan); process++) {
-		struct descriptors held = descriptors_of(scan, process);
+	struct inventory *inventory = reader->inventory;
 
-		for (size_t i = 0; i < held.count; i++) {
-			if (held.rows[i].kind == DESCRIPTOR_SOCKET)
-				return true;
-		}
-	}
-	return false;
+	reader->began_ns = isotop_now_ns();
+	reader->budget_ns =
+		isotop_scan_option_number(reader->scan, "sockets.namespace_budget_ms") * NS_PER_MS;
+	inventory->round_ns = reader->before && reader->before->round_ns ?
+				      reader->before->round_ns :
+				      reader->began_ns;
+
+	int error = for_each_process(reader, read_known_network);
+
+	if (!error)
+		error = for_each_process(reader, read_unknown_network);
+	if (!reader->is_cut)
+		inventory->round_ns = 0;
+	inventory->keeps_sockets =
+		reader->postponed || (reader->others_read &&
+				      isotop_now_ns() - reader->began_ns >= reader->budget_ns / 2);
+	if (reader->postponed)
+		isotop_scan_explain(reader->scan,
+				    "%zu network namespace%s not read in this cycle: raise "
+				    "sockets.namespace_budget_ms",
+				    reader->postponed, reader->postponed == 1 ? " was" : "s were");
+	return error;
 }
 
 static int read_networks(struct namespace_reader *reader)
@@ -294,11 +341,11 @@ static int read_networks(struct namespace_reader *reader)
 	    read_netns(reader, procfs->fd, own + strlen("/proc/"), &reader->own_netns))
 		read_netns(reader, AT_FDCWD, own, &reader->own_netns);
 	if (procfs->own_namespace && reader->own_netns)
-		error = read_network(reader, ISOTOP_NO_PROCESS, reader->own_netns);
+		error = read_network(
+			reader, ISOTOP_NO_PROCESS, reader->own_netns,
+			index_find(&reader->index_before, reader->before, reader->own_netns, 0));
 	if (!error)
-		error = for_each_process(reader, read_known_network);
-	if (!error)
-		error = for_each_process(reader, read_unknown_network);
+		error = read_other_networks(reader);
 	if (error)
 		return error;
 	if (reader->not_entered)
@@ -312,23 +359,31 @@ static int read_networks(struct namespace_reader *reader)
 				    "no process shows /proc/PID/ns/net or /proc/PID/net");
 		return -ENOENT;
 	}
-	return reader->lists_read ? 0 : reader->error;
+	return reader->any_read ? 0 : reader->error;
 }
 
-int namespaces_read(struct inventory *inventory)
+int namespaces_read(struct inventory *inventory, const struct inventory *before)
 {
+	const struct network_index empty = { MAP(uint64_t, uint32_t), MAP(uint64_t, uint32_t) };
 	struct namespace_reader reader = {
 		.inventory = inventory,
+		/* Sockets that were read without tcp_info cannot stand in for those with. */
+		.before = before && before->has_counters == inventory->has_counters ? before : NULL,
 		.scan = inventory->scan,
-		.by_netns = MAP(uint64_t, uint32_t),
-		.by_file = MAP(uint64_t, uint32_t),
+		.index = empty,
+		.index_before = empty,
 	};
-	int error = for_each_process(&reader, add_part);
+	int error = 0;
 
-	if (!error && (!scan_is_scoped(reader.scan) || any_socket_is_held(reader.scan)))
+	for (size_t i = 0; !error && reader.before && i < before->networks.count; i++)
+		error = index_add(&reader.index_before, vector_at(&before->networks, i), i);
+	for (size_t i = 0; i < inventory->owners.count; i++)
+		reader.needs_files |= hides_its_network(owner_at(inventory, i));
+	if (!error && (!inventory->is_scoped || inventory->unlisted_count))
 		error = read_networks(&reader);
+	netlink_opener_end(&reader.opener);
 	buffer_free(&reader.text);
-	map_free(&reader.by_netns);
-	map_free(&reader.by_file);
+	index_free(&reader.index);
+	index_free(&reader.index_before);
 	return error;
 }

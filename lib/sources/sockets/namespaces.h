@@ -3,5 +3,5 @@
 
 #include "sources/sockets/inventory.h"
 
-/* Fill the inventory, and give each process its part, with the counts at zero. */
-int namespaces_read(struct inventory *inventory);
+/* Fill an inventory that has its owners. `before` is the last scan's, or NULL. */
+int namespaces_read(struct inventory *inventory, const struct inventory *before);

@@ -9,9 +9,15 @@ struct match {
 	uint32_t count;
 };
 
+/* A tuple is filed under its hash, which keeps the map to a third of the size. */
+static uint64_t key_of(const struct tuple *tuple)
+{
+	return hash_bytes(tuple, sizeof(*tuple));
+}
+
 static int add_match(struct map *matches, struct tuple tuple, size_t socket)
 {
-	struct match *match = map_insert(matches, &tuple);
+	struct match *match = map_insert(matches, &(uint64_t){ key_of(&tuple) });
 
 	if (!match)
 		return -ENOMEM;
@@ -21,7 +27,7 @@ static int add_match(struct map *matches, struct tuple tuple, size_t socket)
 
 static struct match find_match(const struct map *matches, struct tuple tuple)
 {
-	const struct match *match = map_find(matches, &tuple);
+	const struct match *match = map_find(matches, &(uint64_t){ key_of(&tuple) });
 
 	return match ? *match : (struct match){ NO_INDEX, 0 };
 }
@@ -68,7 +74,12 @@ static struct match find_udp_server(const struct map *matches, const struct tupl
 
 static int file_tuples(const struct inventory *inventory, struct map *matches)
 {
-	int error = 0;
+	size_t count = 0;
+
+	for (size_t i = 0; i < inventory->sockets.count; i++)
+		count += socket_has_port(socket_at(inventory, i));
+
+	int error = map_reserve(matches, count);
 
 	for (size_t i = 0; !error && i < inventory->sockets.count; i++) {
 		const struct tuple *tuple = &socket_at(inventory, i)->ip->tuple;
@@ -113,7 +124,7 @@ static void pair_across(const struct map *matches, struct socket *socket)
 
 int inventory_pair(struct inventory *inventory)
 {
-	CLEANUP(map_free) struct map matches = MAP(struct tuple, struct match);
+	CLEANUP(map_free) struct map matches = MAP(uint64_t, struct match);
 	int error = file_tuples(inventory, &matches);
 
 	for (size_t i = 0; !error && i < inventory->sockets.count; i++)

@@ -1,37 +1,20 @@
+/*
+ * The rows of most processes are the same from one scan to the next, and building them costs far
+ * more than hashing what they are made from. So a process whose fingerprint stands keeps its rows,
+ * with their date, until they are as old as a list of descriptors may be. Its flows, which hold the
+ * byte counts, are always new.
+ */
 #include "sources/sockets/rows.h"
 
-static const char *const protocol_names[] = { "tcp", "udp", "unix", "raw", "packet" };
+#include "sources/sockets/socket_row.h"
 
-static const char *family_name(const struct socket *socket)
-{
-	if (socket->family == AF_INET || socket->family == AF_INET6)
-		return socket->family == AF_INET ? "ipv4" : "ipv6";
-	return socket->family == AF_UNIX ? "unix" : "packet";
-}
-
-static const char *type_name(const struct socket *socket)
-{
-	if (socket->type == SOCK_SEQPACKET)
-		return "seqpacket";
-	if (socket->type == SOCK_RAW)
-		return "raw";
-	return socket->type == SOCK_STREAM ? "stream" : "datagram";
-}
-
-static const char *state_name(const struct socket *socket)
-{
-	static const char *const names[] = {
-		"unknown",   "established", "syn_sent", "syn_recv",   "fin_wait1",
-		"fin_wait2", "time_wait",   "close",	"close_wait", "last_ack",
-		"listen",    "closing",	    "syn_recv",
-	};
-
-	if (socket->state == SOCKET_CLOSE && socket->protocol != PROTOCOL_TCP)
-		return "unconnected";
-	if (socket->state == SOCKET_CLOSE && !socket->ip->tuple.remote.port)
-		return "bound";
-	return names[socket->state < COUNT_OF(names) ? socket->state : 0];
-}
+struct builder {
+	struct sockets_state *state;
+	const struct sockets_state *before;
+	const struct inventory *inventory;
+	int64_t now_ns;
+	int64_t max_age_ns;
+};
 
 /* Whether it has a descriptor, and data can pass through it or has. */
 static bool socket_is_connected(const struct socket *socket)
@@ -39,121 +22,42 @@ static bool socket_is_connected(const struct socket *socket)
 	return socket->inode && socket_has_remote_end(socket) && socket->state != SOCKET_SYN_SENT;
 }
 
-static enum isotop_state known_if(bool exists)
+static bool has_remote_row(const struct socket *socket)
 {
-	return exists ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_NONE;
+	return socket->is_remote && socket_is_connected(socket);
 }
 
-static const char *address_string(struct isotop_scan *scan, const struct endpoint *endpoint)
+static uint64_t hash_on(uint64_t hash, uint64_t one, uint64_t other)
 {
-	struct address_text address = address_format(&endpoint->address);
+	const uint64_t words[] = { hash, one, other };
 
-	return isotop_scan_string(scan, address.text, strlen(address.text));
+	return hash_bytes(words, sizeof(words));
 }
 
-static const char *name_string(struct isotop_scan *scan, const struct socket *socket)
+static uint64_t fingerprint_of(const struct inventory *inventory, const struct owner *owner)
 {
-	return socket && socket->name ?
-		       isotop_scan_string(scan, socket->name, strlen(socket->name)) :
-		       NULL;
-}
+	struct isotop_process_sockets undated = owner->part;
 
-static void fill_addresses(const struct inventory *inventory, const struct socket *socket,
-			   struct isotop_socket *row)
-{
-	const struct tuple *tuple = &socket->ip->tuple;
-	bool is_unix = socket->protocol == PROTOCOL_UNIX;
-	bool is_raw = socket->protocol == PROTOCOL_RAW;
+	undated.reading.time_ns = 0;
 
-	if (is_unix) {
-		row->local_address = name_string(inventory->scan, socket);
-		row->remote_address =
-			name_string(inventory->scan, socket_at(inventory, socket->peer));
-	} else if (socket->protocol != PROTOCOL_PACKET) {
-		row->local_address = address_string(inventory->scan, &tuple->local);
-		if (tuple->remote.port || (is_raw && socket->state == SOCKET_ESTABLISHED))
-			row->remote_address = address_string(inventory->scan, &tuple->remote);
+	uint64_t hash = hash_bytes(&undated, sizeof(undated));
+
+	for (size_t i = 0; i < owner->holder_count; i++) {
+		const struct holder *holder = holder_at(inventory, owner->first_holder + i);
+		const struct socket *socket = socket_at(inventory, holder->socket);
+
+		hash = hash_on(hash, socket_row_fingerprint(inventory, socket),
+			       (uint64_t)holder->fd << 1 | socket->is_remote);
 	}
-	row->local_address_state = known_if(row->local_address);
-	row->remote_address_state = known_if(row->remote_address);
-	if (is_unix && !socket->from_diag && socket->state == SOCKET_ESTABLISHED)
-		row->remote_address_state = network_of(inventory, socket)->diag_state;
-	row->local_port = tuple->local.port;
-	row->local_port_state =
-		known_if(socket->protocol == PROTOCOL_TCP || socket->protocol == PROTOCOL_UDP);
-	row->remote_port = tuple->remote.port;
-	row->remote_port_state = known_if(tuple->remote.port);
-}
+	for (const struct link *link = link_at(inventory, owner->first_link); link;
+	     link = link_at(inventory, link->next)) {
+		const struct isotop_identity *peer =
+			isotop_scan_process(inventory->scan, link->peer);
 
-/* What the socket takes packets from. `lacking` says why sock_diag has not told. */
-static void fill_binding(struct isotop_scan *scan, const struct socket *socket,
-			 enum isotop_state lacking, struct isotop_socket *row)
-{
-	const struct ip_details *ip = socket->ip;
-	bool is_packet = socket->protocol == PROTOCOL_PACKET;
-	bool takes_anyone = socket->state == SOCKET_LISTEN || socket->state == SOCKET_CLOSE;
-
-	row->protocol_number = ip->protocol_number;
-	row->protocol_number_state = known_if(is_packet || socket->protocol == PROTOCOL_RAW);
-
-	row->ipv6_only = ip->ipv6_only;
-	if (socket->family == AF_INET6 && takes_anyone)
-		row->ipv6_only_state = ip->has_ipv6_only ? ISOTOP_STATE_KNOWN : lacking;
-	else
-		row->ipv6_only_state = ISOTOP_STATE_NONE;
-
-	if (ip->interface) {
-		row->interface = name_string(scan, socket);
-		row->interface_state =
-			row->interface ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_UNREADABLE;
-	} else if (socket->from_diag || is_packet || socket->protocol == PROTOCOL_UNIX) {
-		row->interface_state = ISOTOP_STATE_NONE;
-	} else {
-		row->interface_state = lacking;
+		hash = hash_on(hash, (uint64_t)peer->pid, peer->start_ticks);
+		hash = hash_on(hash, hash_bytes(link->connections, sizeof(link->connections)), 0);
 	}
-}
-
-static void fill_queues(const struct socket *socket, enum isotop_state lacking,
-			struct isotop_socket *row)
-{
-	enum isotop_state state = socket->has_queues ? ISOTOP_STATE_KNOWN : lacking;
-
-	if (socket->state == SOCKET_LISTEN) {
-		row->backlog = socket->incoming;
-		row->backlog_state = state;
-		row->backlog_limit = socket->outgoing;
-		row->backlog_limit_state = socket->from_diag ? state : lacking;
-		row->queue_state = ISOTOP_STATE_NONE;
-	} else {
-		row->unread_bytes = socket->incoming;
-		row->send_queue_bytes = socket->outgoing;
-		row->queue_state = state;
-		row->backlog_state = ISOTOP_STATE_NONE;
-		row->backlog_limit_state = ISOTOP_STATE_NONE;
-	}
-}
-
-static struct isotop_socket *add_socket(const struct inventory *inventory,
-					const struct socket *socket, size_t process)
-{
-	const struct network *network = network_of(inventory, socket);
-	struct isotop_socket *row = isotop_scan_add(inventory->scan, SOCKETS_SOCKETS, process);
-
-	if (!row)
-		return NULL;
-	row->reading.time_ns = network->time_ns;
-	row->inode = socket->inode;
-	row->inode_state = known_if(socket->inode);
-	row->netns = network->netns;
-	row->netns_state = network->netns ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_UNREADABLE;
-	row->family = family_name(socket);
-	row->protocol = protocol_names[socket->protocol];
-	row->type = type_name(socket);
-	row->state = state_name(socket);
-	fill_addresses(inventory, socket, row);
-	fill_binding(inventory->scan, socket, network->diag_state, row);
-	fill_queues(socket, network->diag_state, row);
-	return row;
+	return hash;
 }
 
 static int add_remote(struct isotop_scan *scan, const struct isotop_socket *socket, size_t process)
@@ -173,87 +77,175 @@ static int add_remote(struct isotop_scan *scan, const struct isotop_socket *sock
 	return 0;
 }
 
-int rows_add_flow(const struct inventory *inventory, const struct socket *socket, size_t process,
-		  enum flow_kind kind, uint32_t row)
+static int add_links(const struct inventory *inventory, size_t process)
 {
-	if (socket->protocol != PROTOCOL_TCP)
-		return 0;
+	const struct owner *owner = owner_at(inventory, process);
 
-	const struct network *network = network_of(inventory, socket);
-	struct flow *flow = isotop_scan_add(inventory->scan, SOCKETS_FLOWS, process);
+	for (const struct link *link = link_at(inventory, owner->first_link); link;
+	     link = link_at(inventory, link->next)) {
+		const struct isotop_identity *peer =
+			isotop_scan_process(inventory->scan, link->peer);
+		struct isotop_link *row = isotop_scan_add(inventory->scan, SOCKETS_LINKS, process);
 
-	if (!flow)
-		return -ENOMEM;
-	*flow = (struct flow){ flow->reading, socket->ip->tcp, network->netns, kind, row };
-	flow->reading.time_ns = network->time_ns;
-	if (!socket->from_diag) {
-		flow->tcp.rtt_state = network->diag_state;
-		flow->tcp.bytes_state = network->diag_state;
+		if (!row)
+			return -ENOMEM;
+		row->reading.time_ns =
+			LEAST(owner->listed_ns, owner_at(inventory, link->peer)->listed_ns);
+		row->peer_pid = peer->pid;
+		row->peer_start_ticks = peer->start_ticks;
+		row->tcp_connections = link->connections[PROTOCOL_TCP];
+		row->udp_connections = link->connections[PROTOCOL_UDP];
+		row->unix_connections = link->connections[PROTOCOL_UNIX];
 	}
 	return 0;
 }
 
-/* `holder` is NULL for a socket with no known owner. `counts` are those of its process. */
-static int add_rows(const struct inventory *inventory, const struct socket *socket,
-		    const struct holder *holder, struct isotop_process_sockets *counts)
+/* Lowers `*dated_ns` to the date of its oldest socket. */
+static int add_owned_rows(const struct inventory *inventory, size_t process, int64_t *dated_ns)
 {
-	size_t process = holder ? holder->process : ISOTOP_NO_PROCESS;
-	bool is_oldest = holder == holder_at(inventory, socket->holders);
-	struct isotop_socket *row = add_socket(inventory, socket, process);
+	const struct owner *owner = owner_at(inventory, process);
+	struct row_writer writer = { inventory };
+	struct isotop_process_sockets *part =
+		scan_add_copy(inventory->scan, SOCKETS_PROCESSES, process, &owner->part);
 
-	if (!row || !counts)
+	if (!part)
 		return -ENOMEM;
-	counts->socket_count++;
-	if (holder) {
+	part->socket_count = owner->holder_count;
+	for (size_t i = 0; i < owner->holder_count; i++) {
+		const struct holder *holder = holder_at(inventory, owner->first_holder + i);
+		const struct socket *socket = socket_at(inventory, holder->socket);
+		struct isotop_socket *row = socket_row_add(&writer, socket, process);
+
+		if (!row)
+			return -ENOMEM;
 		/* A row is as old as what we know of its owner. */
-		row->reading.time_ns = inventory->listed_ns[process];
+		row->reading.time_ns = LEAST(row->reading.time_ns, owner->listed_ns);
+		*dated_ns = LEAST(*dated_ns, row->reading.time_ns);
 		row->fd = holder->fd;
-	} else if (socket->inode) {
-		row->owner_state = inventory->no_holder_state;
+		part->outside_connections += has_remote_row(socket);
+		if (has_remote_row(socket) && add_remote(inventory->scan, row, process) < 0)
+			return -ENOMEM;
 	}
-	if (!socket_is_connected(socket))
-		return 0;
-	if (!socket->is_remote)
-		return holder && is_oldest ?
-			       rows_add_flow(inventory, socket, process, FLOW_LOCAL, 0) :
-			       0;
-	if (add_remote(inventory->scan, row, process) < 0)
-		return -ENOMEM;
-	return rows_add_flow(inventory, socket, process, is_oldest ? FLOW_REMOTE : FLOW_SHARED,
-			     counts->outside_connections++);
+	return add_links(inventory, process);
 }
 
-int rows_add_sockets(const struct inventory *inventory)
+/* Does nothing but for TCP. */
+static int add_flow(struct builder *builder, const struct socket *socket, enum flow_kind kind,
+		    uint32_t row)
 {
-	struct isotop_scan *scan = inventory->scan;
-	struct isotop_process_sockets unowned = { 0 };
+	if (socket->protocol != PROTOCOL_TCP || !builder->inventory->has_counters)
+		return 0;
+
+	struct flow flow = { socket->ip->tcp, socket->network, kind, row };
+
+	if (!socket->from_diag) {
+		flow.tcp.rtt_state = network_of(builder->inventory, socket)->diag_state;
+		flow.tcp.bytes_state = flow.tcp.rtt_state;
+	}
+	return vector_append(&builder->state->flows, &flow);
+}
+
+static int add_owned_flows(struct builder *builder, const struct owner *owner)
+{
+	const struct inventory *inventory = builder->inventory;
+	uint32_t remotes = 0;
 	int error = 0;
 
-	for (size_t process = 0, next = 0; !error && process < isotop_scan_process_count(scan);
-	     process++) {
-		struct isotop_process_sockets *part =
-			isotop_scan_add(scan, SOCKETS_PROCESSES, process);
+	for (uint32_t next = owner->first_link_flow; !error && next != NO_INDEX;) {
+		const struct link_flow *flow = vector_at(&inventory->link_flows, next);
 
-		if (isotop_scan_cancelled(scan))
-			return -ECANCELED;
-		scan_open_process(scan);
-		for (; !error && next < inventory->holders.count &&
-		       holder_at(inventory, next)->process == process;
-		     next++) {
-			const struct holder *holder = holder_at(inventory, next);
-
-			error = add_rows(inventory, socket_at(inventory, holder->socket), holder,
-					 part);
-		}
-		scan_close_process(scan, process);
+		error = add_flow(builder, socket_at(inventory, flow->socket), FLOW_LINK, flow->row);
+		next = flow->next;
 	}
-	if (scan_is_scoped(scan))
-		return error;
-	for (size_t i = 0; !error && i < inventory->sockets.count; i++) {
-		if (isotop_scan_cancelled(scan))
-			return -ECANCELED;
-		if (socket_at(inventory, i)->holders == NO_INDEX)
-			error = add_rows(inventory, socket_at(inventory, i), NULL, &unowned);
+	for (uint32_t i = 0; !error && i < owner->holder_count; i++) {
+		const struct socket *socket =
+			socket_at(inventory, holder_at(inventory, owner->first_holder + i)->socket);
+		bool is_oldest = socket->holders == owner->first_holder + i;
+
+		if (has_remote_row(socket))
+			error = add_flow(builder, socket, is_oldest ? FLOW_REMOTE : FLOW_SHARED,
+					 remotes++);
+		else if (is_oldest && socket_is_connected(socket))
+			error = add_flow(builder, socket, FLOW_LOCAL, 0);
 	}
 	return error;
+}
+
+static int add_process(struct builder *builder, size_t process)
+{
+	struct isotop_scan *scan = builder->inventory->scan;
+	const struct owner *owner = owner_at(builder->inventory, process);
+	const struct owner_state *before = sockets_state_find(builder->before, scan, process);
+	struct owner_state now = {
+		.pid = isotop_scan_process(scan, process)->pid,
+		.start_ticks = isotop_scan_process(scan, process)->start_ticks,
+		.first_flow = (uint32_t)builder->state->flows.count,
+		.fingerprint = fingerprint_of(builder->inventory, owner),
+		.dated_ns = owner->part.reading.time_ns,
+	};
+	int error = add_owned_flows(builder, owner);
+
+	now.flow_count = (uint32_t)builder->state->flows.count - now.first_flow;
+	if (before && before->fingerprint == now.fingerprint &&
+	    builder->now_ns - before->dated_ns < builder->max_age_ns &&
+	    isotop_scan_keep(scan, process)) {
+		now.dated_ns = before->dated_ns;
+	} else if (!error) {
+		scan_open_process(scan);
+		error = add_owned_rows(builder->inventory, process, &now.dated_ns);
+		scan_close_process(scan, process);
+	}
+	return error ? error : vector_append(&builder->state->owners, &now);
+}
+
+static int add_unowned(struct builder *builder)
+{
+	const struct inventory *inventory = builder->inventory;
+	struct owner_state *unowned = &builder->state->unowned;
+	struct row_writer writer = { inventory };
+	uint32_t remotes = 0;
+
+	unowned->first_flow = (uint32_t)builder->state->flows.count;
+	for (size_t i = 0; i < inventory->sockets.count; i++) {
+		const struct socket *socket = socket_at(inventory, i);
+
+		if (socket->holders != NO_INDEX || !socket_is_wanted(inventory, socket))
+			continue;
+		if (isotop_scan_cancelled(inventory->scan))
+			return -ECANCELED;
+
+		struct isotop_socket *row = socket_row_add(&writer, socket, ISOTOP_NO_PROCESS);
+
+		if (!row)
+			return -ENOMEM;
+		if (socket->inode)
+			row->owner_state = inventory->no_holder_state;
+		if (has_remote_row(socket) &&
+		    (add_remote(inventory->scan, row, ISOTOP_NO_PROCESS) < 0 ||
+		     add_flow(builder, socket, FLOW_REMOTE, remotes++) < 0))
+			return -ENOMEM;
+	}
+	unowned->flow_count = (uint32_t)builder->state->flows.count - unowned->first_flow;
+	return 0;
+}
+
+int rows_add(struct sockets_state *state, const struct sockets_state *before)
+{
+	const struct inventory *inventory = &state->inventory;
+	struct builder builder = {
+		state,
+		before,
+		inventory,
+		isotop_now_ns(),
+		isotop_scan_option_number(inventory->scan, "descriptors.max_idle_age_ms") *
+			NS_PER_MS,
+	};
+	int error = vector_reserve(&state->owners, inventory->owners.count);
+
+	if (!error && before)
+		error = vector_reserve(&state->flows, before->flows.count);
+	for (size_t process = 0; !error && process < inventory->owners.count; process++)
+		error = isotop_scan_cancelled(inventory->scan) ? -ECANCELED :
+								 add_process(&builder, process);
+	return error || inventory->is_scoped ? error : add_unowned(&builder);
 }

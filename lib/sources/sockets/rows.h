@@ -1,14 +1,7 @@
 /* Turning a paired inventory into rows. */
 #pragma once
 
-#include "sources/sockets/inventory.h"
+#include "sources/sockets/state.h"
 
-/* The rows of `sockets` and `remotes`, their flows, and the counts on the processes. */
-int rows_add_sockets(const struct inventory *inventory);
-
-/* The rows of `links`, and their flows. */
-int rows_add_links(const struct inventory *inventory);
-
-/* Does nothing but for TCP. */
-int rows_add_flow(const struct inventory *inventory, const struct socket *socket, size_t process,
-		  enum flow_kind kind, uint32_t row);
+/* The rows and flows of every process. `before` is the state of the last scan, or NULL. */
+int rows_add(struct sockets_state *state, const struct sockets_state *before);

@@ -1,20 +1,75 @@
 /* The source `sockets`. */
+#include <isotop/socket_traffic.h>
+
 #include "model/snapshot.h"
+#include "scan/scan_state.h"
 #include "sources/sockets/namespaces.h"
 #include "sources/sockets/rows.h"
 
-static int scan_sockets(struct isotop_scan *scan, void *state)
+static void read_options(struct inventory *inventory)
 {
-	CLEANUP(inventory_free) struct inventory inventory = inventory_new(scan);
-	int error = namespaces_read(&inventory);
+	struct isotop_scan *scan = inventory->scan;
+
+	inventory->is_scoped = scan_is_scoped(scan);
+	inventory->local_port = (uint16_t)isotop_scan_option_number(scan, "sockets.local_port");
+	inventory->remote_port = (uint16_t)isotop_scan_option_number(scan, "sockets.remote_port");
+	inventory->has_counters = scan_serves(scan, ISOTOP_SOURCE_SOCKET_TRAFFIC) &&
+				  !inventory_is_filtered(inventory);
+}
+
+/* With some sockets left out, no count and no other end can be known. */
+static void disclaim_totals(struct inventory *inventory)
+{
+	isotop_scan_explain(inventory->scan,
+			    "only sockets with the chosen port are read, so there are no links, "
+			    "remotes or counts");
+	for (size_t process = 0; process < inventory->owners.count; process++) {
+		uint8_t *state = &owner_at(inventory, process)->part.socket_count_state;
+
+		if (*state == ISOTOP_STATE_KNOWN)
+			*state = ISOTOP_STATE_UNSUPPORTED;
+	}
+}
+
+static int fill_inventory(struct inventory *inventory, const struct sockets_state *before)
+{
+	int error = inventory_add_owners(inventory, before ? before->socket_count : 0);
 
 	if (!error)
-		error = inventory_find_holders(&inventory);
+		error = namespaces_read(inventory, before ? &before->inventory : NULL);
 	if (!error)
-		error = inventory_pair(&inventory);
+		error = inventory_find_holders(inventory);
+	if (error)
+		return error;
+	if (inventory_is_filtered(inventory)) {
+		disclaim_totals(inventory);
+		return 0;
+	}
+	error = inventory_pair(inventory);
+	return error ? error : inventory_link(inventory, before ? before->link_count : 0);
+}
+
+static int scan_sockets(struct isotop_scan *scan, void *unused)
+{
+	const struct sockets_state *before = scan_state_of(scan, ISOTOP_SOURCE_SOCKETS);
+	struct sockets_state *state = sockets_state_new(scan);
+
+	if (!state)
+		return -ENOMEM;
+	read_options(&state->inventory);
+
+	int error = fill_inventory(&state->inventory, before);
+
 	if (!error)
-		error = rows_add_links(&inventory);
-	return error ? error : rows_add_sockets(&inventory);
+		error = rows_add(state, before);
+	if (error) {
+		sockets_state_free(state);
+		return error;
+	}
+	state->socket_count = state->inventory.sockets.count;
+	state->link_count = state->inventory.links.count;
+	inventory_trim(&state->inventory);
+	return scan_keep_state(scan, state, sockets_state_free);
 }
 
 size_t isotop_snapshot_socket_count(const struct isotop_snapshot *snapshot)
@@ -122,11 +177,6 @@ static const struct isotop_column remote_columns[] = {
 	{ 0 },
 };
 
-static const struct isotop_column flow_columns[] = {
-	ISOTOP_COLUMN(flow, kind, "", 0, ""),
-	{ 0 },
-};
-
 static const struct isotop_table tables[] = {
 	[SOCKETS_PROCESSES] = { .extends = "processes",
 				.columns = process_columns,
@@ -151,10 +201,22 @@ static const struct isotop_table tables[] = {
 						 "rtt_seconds send_rate recv_rate *",
 			      .columns = remote_columns,
 			      .row_size = sizeof(struct isotop_remote) },
-	[SOCKETS_FLOWS] = { .name = "tcp_flows",
-			    .columns = flow_columns,
-			    .row_size = sizeof(struct flow),
-			    .flags = ISOTOP_TABLE_HIDDEN },
+	{ 0 },
+};
+
+static const struct isotop_option options[] = {
+	{ .name = "sockets.local_port",
+	  .default_value = "0",
+	  .description = "Read only the TCP and UDP sockets with this port of their own; 0 for all",
+	  .maximum = UINT16_MAX },
+	{ .name = "sockets.remote_port",
+	  .default_value = "0",
+	  .description = "Read only the TCP and UDP sockets that connect to this port; 0 for all",
+	  .maximum = UINT16_MAX },
+	{ .name = "sockets.namespace_budget_ms",
+	  .default_value = "1000",
+	  .description = "The most time to spend on other network namespaces in one cycle",
+	  .maximum = 86400000 },
 	{ 0 },
 };
 
@@ -165,5 +227,6 @@ const struct isotop_source sockets_source = {
 	.needs = SOURCE_DESCRIPTORS,
 	.flags = ISOTOP_ON_BY_DEFAULT,
 	.tables = tables,
+	.options = options,
 	.scan = scan_sockets,
 };

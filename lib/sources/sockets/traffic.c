@@ -3,8 +3,8 @@
 
 #include "model/snapshot.h"
 #include "scan/rate_table.h"
-#include "scan/scan.h"
-#include "sources/sockets/tables.h"
+#include "scan/scan_state.h"
+#include "sources/sockets/state.h"
 #include "util/rate.h"
 
 enum { PROCESSES, LINKS, REMOTES };
@@ -27,10 +27,12 @@ struct total {
 	uint32_t waiting;	   /* For a second reading. */
 	enum isotop_state lacking; /* Why some have no counters, or off. */
 	const struct flow *flow;   /* The last of them. */
+	int64_t time_ns;	   /* When its counters were read. */
 };
 
 struct meter {
 	struct isotop_scan *scan;
+	const struct sockets_state *sockets;
 	struct rate_round rates;
 	struct vector totals; /* Of one process: its remotes, then its links. */
 	size_t flows_read;
@@ -46,7 +48,11 @@ static const void *rows_of(const struct meter *meter, size_t table, size_t proce
 static int measure(struct meter *meter, const struct flow *flow, struct baseline_key key,
 		   struct total *out)
 {
-	*out = (struct total){ .flow = flow };
+	const struct network *network =
+		vector_at(&meter->sockets->inventory.networks, flow->network);
+
+	key.netns = network->netns;
+	*out = (struct total){ .flow = flow, .time_ns = network->time_ns };
 	if (flow->kind == FLOW_SHARED)
 		return 0;
 	if (flow->tcp.bytes_state != ISOTOP_STATE_KNOWN) {
@@ -61,8 +67,8 @@ static int measure(struct meter *meter, const struct flow *flow, struct baseline
 		{ &tcp.sent_bytes, &out->send_rate, &state },
 		{ &tcp.received_bytes, &out->recv_rate, &state },
 	};
-	int error = rate_round_update(&meter->rates, &key, sizeof(key), flow->reading.time_ns,
-				      counters, COUNT_OF(counters));
+	int error = rate_round_update(&meter->rates, &key, sizeof(key), network->time_ns, counters,
+				      COUNT_OF(counters));
 
 	if (error)
 		return error;
@@ -82,13 +88,14 @@ static void total_add(struct total *total, const struct total *more)
 	total->waiting += more->waiting;
 	total->lacking = more->lacking ? more->lacking : total->lacking;
 	total->flow = more->flow;
+	total->time_ns = more->time_ns;
 }
 
 /* Date a part, and return the state of its rates. */
 static enum isotop_state conclude(const struct total *total, struct isotop_reading *reading)
 {
 	if (total->flow)
-		reading->time_ns = total->flow->reading.time_ns;
+		reading->time_ns = total->time_ns;
 	if (total->rated) {
 		reading->partial |= total->waiting || total->lacking;
 		return ISOTOP_STATE_KNOWN;
@@ -158,10 +165,9 @@ static int meter_process(struct meter *meter, size_t process)
 {
 	const struct isotop_identity *identity = isotop_scan_process(meter->scan, process);
 	struct total own = { 0 };
-	size_t flow_count;
 	size_t link_count;
 	size_t remote_count;
-	const struct flow *flows = rows_of(meter, SOCKETS_FLOWS, process, &flow_count);
+	const struct owner_state *owner = sockets_state_find(meter->sockets, meter->scan, process);
 	const struct isotop_link *links = rows_of(meter, SOCKETS_LINKS, process, &link_count);
 
 	rows_of(meter, SOCKETS_REMOTES, process, &remote_count);
@@ -169,12 +175,11 @@ static int meter_process(struct meter *meter, size_t process)
 		if (!vector_push(&meter->totals))
 			return -ENOMEM;
 	}
-	for (size_t i = 0; i < flow_count; i++) {
-		const struct flow *flow = &flows[i];
+	for (size_t i = 0; owner && i < owner->flow_count; i++) {
+		const struct flow *flow = vector_at(&meter->sockets->flows, owner->first_flow + i);
 		bool is_link = flow->kind == FLOW_LINK;
 		struct baseline_key key = {
 			.cookie = flow->tcp.cookie,
-			.netns = flow->netns,
 			.pid = identity ? identity->pid : 0,
 			.start_ticks = identity ? identity->start_ticks : 0,
 			.peer_pid = is_link ? links[flow->row].peer_pid : 0,
@@ -214,8 +219,20 @@ static int explain_lacking(const struct meter *meter)
 
 static int scan_traffic(struct isotop_scan *scan, void *state)
 {
+	const struct sockets_state *sockets = scan_state_of(scan, ISOTOP_SOURCE_SOCKETS);
+
+	if (sockets && inventory_is_filtered(&sockets->inventory)) {
+		isotop_scan_explain(scan,
+				    "needs all sockets, and only those with one port are read");
+		return -ENODEV;
+	}
+	/* The sockets were read before this source was on. */
+	if (!sockets || !sockets->inventory.has_counters)
+		return -EAGAIN;
+
 	struct meter meter = {
 		.scan = scan,
+		.sockets = sockets,
 		.rates = rate_round_begin(scan, state),
 		.totals = VECTOR(struct total),
 	};
