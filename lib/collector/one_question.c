@@ -5,8 +5,8 @@
 #include "os/privilege.h"
 #include "query/plan.h"
 
-/* With about so many descriptors to list, BPF saves the tenth of a second that its load takes. */
-#define DESCRIPTORS_WORTH_BPF 60000
+/* With about so many descriptors to list, BPF saves the time that its load takes. */
+#define DESCRIPTORS_WORTH_BPF 15000
 
 static bool bpf_pays(const struct isotop_options *options)
 {

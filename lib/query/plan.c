@@ -4,6 +4,7 @@
 #include <isotop/selection.h>
 
 #include "background/demand.h"
+#include "util/names.h"
 #include "util/text.h"
 
 bool query_shows_health(const struct isotop_query *query)
@@ -161,9 +162,30 @@ bool query_needs_interval(const struct isotop_query *query)
 	return find_used(query, is_in_frame_state, "rate") || find_used(query, is_of_stream, NULL);
 }
 
+/* Rows of `sockets` that a condition on a port rules out need not be dumped. */
+static int narrow_sockets(const struct isotop_query *query, struct isotop_options *options)
+{
+	const struct isotop_table *table = isotop_query_table(query, 0);
+
+	if (query->tables.count != 1 || strcmp(table->name, "sockets") != 0)
+		return 0;
+	for (size_t i = 0; i < query->conditions.count; i++) {
+		const struct condition *condition = vector_at(&query->conditions, i);
+		CLEANUP(buffer_free) struct buffer key = { 0 };
+
+		buffer_format(&key, "sockets.%s", condition->column);
+		/* The option refuses what is no port, and the filter then does all the work. */
+		if (condition->outcomes == EQUAL &&
+		    name_matches_exactly("*_port", condition->column) &&
+		    isotop_options_set(options, buffer_text(&key), condition->text) == -ENOMEM)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
 int query_narrow_options(const struct isotop_query *query, struct isotop_options *options)
 {
-	return 0;
+	return narrow_sockets(query, options);
 }
 
 static bool is_pending_rate(const struct isotop_column *column, const void *snapshot)
