@@ -75,6 +75,9 @@ int timed_read(struct timed_reads *reads, uint64_t key, int at, const char *path
 	if (error) {
 		close_fd(&read->at);
 		free(read);
+		/* With no thread to be had and nothing stuck so far, the caller reads. */
+		if (error == -EAGAIN && !reads->stuck_count)
+			return file_read(at, path, text);
 		return error == -EAGAIN ? -ETIMEDOUT : error;
 	}
 	if (!thread_finish(thread, isotop_now_ns() + WAIT_NS)) {

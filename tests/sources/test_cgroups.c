@@ -420,6 +420,20 @@ static void stacked_devices_count_once(void **state)
 	assert_int_equal(row->write_bytes, 4098);
 }
 
+static void writes_that_reach_the_disks_without_their_cgroup_still_count(void **state)
+{
+	scratch_write("self/mountinfo", V2_MOUNT);
+	put_process(1, "0::/job\n");
+	scratch_write("dev/block/8:16/dev", "8:16\n");
+	put_below("9:0", "sdb", "8:16");
+	PUT("job", "io.stat", "9:0 rbytes=512 wbytes=1000000\n8:16 rbytes=512 wbytes=0");
+
+	const struct isotop_cgroup *row = job(WRITTEN_COLLECTOR("demand=cgroups"));
+
+	assert_int_equal(row->read_bytes, 512);
+	assert_int_equal(row->write_bytes, 1000000);
+}
+
 static void no_limit_of_a_32_bit_kernel_is_none(void **state)
 {
 	scratch_write("self/mountinfo", "3 1 0:3 / /sys/fs/cgroup/m rw - cgroup none rw,memory\n");
@@ -507,6 +521,7 @@ int main(int count, char **arguments)
 		TEST(cycles_on_time_follow_a_move_too),
 		TEST(lack_of_mounts_or_counter_is_explained),
 		TEST(stacked_devices_count_once),
+		TEST(writes_that_reach_the_disks_without_their_cgroup_still_count),
 		TEST(no_limit_of_a_32_bit_kernel_is_none),
 		TEST(containers_and_units_are_found_in_paths),
 		TEST(stuck_membership_costs_only_its_process),

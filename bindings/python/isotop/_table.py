@@ -192,14 +192,14 @@ class Table(Sequence[_Row]):
         """The rows that meet all conditions: `processes.where("rss>1G", command="*worker*")`.
 
         A condition is one of the library's, as in to_dict(where=...), and `column="text"` is short
-        for "column=text". A row's own value always finds that row, and None those with no value.
+        for "column=text". A row's own value finds only its equals, and None the rows with none.
         """
         indexes = self._indexes
         for name, value in wanted.items():
             self._require(name)
             holds_text = self._cells.column(name).type is str
             if isinstance(value, str) and ("*" in value or not holds_text):
-                found = self._meeting(f"{name}=={value}").union(self._cells.find(name, value))
+                found = set(self._cells.find(name, value)) or self._meeting(f"{name}=={value}")
                 indexes = [index for index in indexes if index in found]
             # Equality needs no query, and an index keeps a loop over `where(pid=...)` linear.
             elif indexes == range(self._cells.count):

@@ -2,6 +2,7 @@
 
 #include <sys/syscall.h>
 
+#include "os/privilege.h"
 #include "util/text.h"
 
 /* From <linux/openat2.h> and the call table of Linux 5.12, which older headers lack. */
@@ -63,6 +64,10 @@ static int leads_to(int at, const char *path, const struct statx *file)
 
 int overlay_has_name(int folder, const char *path, const struct statx *file)
 {
+	/* Filters that are older than openat2(2) can kill for it. The mark is then believed. */
+	if (seccomp_filters_thread())
+		return 0;
+
 	CLEANUP(close_fd) int root = openat(folder, "root", O_PATH | O_CLOEXEC);
 	int found = root < 0 ? last_error() : leads_to(root, path + 1, file);
 

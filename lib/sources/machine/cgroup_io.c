@@ -56,20 +56,29 @@ static int parse_devices(const char *text, struct map *devices)
 	return 0;
 }
 
-/* For the folder of a device in sysfs: 1, 0 or an error. A partition is listed as its disk. */
-static int is_listed(int folder, const struct map *devices)
+/*
+ * For the folder of a device in sysfs: 1 if the device is listed and its bytes have been added, 0
+ * if not, or an error. A partition is listed as its disk.
+ */
+static int add_if_listed(int folder, const struct map *devices, struct io_bytes *sum)
 {
 	CLEANUP(buffer_free) struct buffer text = { 0 };
 	bool is_partition = faccessat(folder, "partition", F_OK, 0) == 0;
 	int error = file_read_record(folder, is_partition ? "../dev" : "dev", &text);
+	const struct io_bytes *bytes;
 	struct device device;
 
-	return error ? error : parse_device(text.text, &device) && map_find(devices, &device);
+	if (error || !parse_device(text.text, &device) || !(bytes = map_find(devices, &device)))
+		return error;
+	sum->read += bytes->read;
+	sum->written += bytes->written;
+	return 1;
 }
 
-/* Whether any device below this one is listed: 1, 0, or an error of exhaustion. */
+/* Add the bytes of the nearest listed devices below a device. Fails only for exhaustion. */
 /* NOLINTNEXTLINE(misc-no-recursion) */
-static int lies_on_listed(int at, const char *slaves, const struct map *devices, int layers)
+static int add_below(int at, const char *slaves, const struct map *devices, int layers,
+		     struct io_bytes *sum)
 {
 	CLEANUP(directory_close) struct directory below;
 	struct directory_entry entry;
@@ -77,11 +86,11 @@ static int lies_on_listed(int at, const char *slaves, const struct map *devices,
 	directory_open(&below, at, slaves);
 	while (layers > 0 && directory_next(&below, &entry)) {
 		CLEANUP(close_fd) int folder = file_open_directory(below.fd, entry.name);
-		int result = folder < 0 ? folder : is_listed(folder, devices);
+		int result = folder < 0 ? folder : add_if_listed(folder, devices, sum);
 
 		if (result == 0)
-			result = lies_on_listed(folder, "slaves", devices, layers - 1);
-		if (result > 0 || error_is_exhaustion(result))
+			result = add_below(folder, "slaves", devices, layers - 1, sum);
+		if (error_is_exhaustion(result))
 			return result;
 	}
 	return error_is_exhaustion(below.error) ? below.error : 0;
@@ -97,17 +106,17 @@ int cgroup_io_sum(const char *text, int sys_fd, struct io_bytes *sum)
 	*sum = (struct io_bytes){ 0 };
 	for (size_t position = 0; !error && (bytes = map_next(&devices, &position, &key));) {
 		const struct device *device = key;
+		struct io_bytes below = { 0 };
 		char path[64];
 
 		snprintf(path, sizeof(path), "dev/block/%" PRIu64 ":%" PRIu64 "/slaves",
 			 device->major, device->minor);
 
-		int stacked =
-			devices.count > 1 ? lies_on_listed(sys_fd, path, &devices, MOST_LAYERS) : 0;
-
-		error = LEAST(stacked, 0);
-		sum->read += stacked ? 0 : bytes->read;
-		sum->written += stacked ? 0 : bytes->written;
+		if (devices.count > 1)
+			error = add_below(sys_fd, path, &devices, MOST_LAYERS, &below);
+		/* Some layers, such as RAID 5, pass writes down without their cgroup. */
+		sum->read += bytes->read - LEAST(bytes->read, below.read);
+		sum->written += bytes->written - LEAST(bytes->written, below.written);
 	}
 	return error;
 }
