@@ -74,7 +74,13 @@ struct isotop_cgroup {
 	uint8_t memory_pressure_full_state;
 	uint8_t io_pressure_some_state;
 	uint8_t io_pressure_full_state;
-	uint8_t reserved[5];
+	uint8_t unit_state;
+	uint8_t container_state;
+	uint8_t reserved[3];
+
+	/* What its path says, as for a process in it. */
+	const char *unit;	  /**< By unit_state. */
+	const char *container_id; /**< By container_state. */
 };
 
 /** The number of cgroups. */

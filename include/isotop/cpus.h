@@ -31,6 +31,27 @@ struct isotop_cpu {
 	uint8_t run_queue_state;
 	uint8_t cpu_clock_state;
 	uint8_t core_kind_state;
+
+	/* By time_state: since boot. */
+	double user_seconds;
+	double nice_seconds;
+	double system_seconds;
+	double irq_seconds;
+	double softirq_seconds;
+	double steal_seconds;
+	double iowait_seconds;
+	double idle_seconds;
+
+	/* By guest_time_state: the parts of user_seconds and nice_seconds that ran a guest. */
+	double guest_seconds;
+	double guest_nice_seconds;
+
+	double guest_percent; /**< Of both kinds. By guest_usage_state. */
+
+	uint8_t time_state;
+	uint8_t guest_time_state;
+	uint8_t guest_usage_state;
+	uint8_t reserved[5];
 };
 
 /** The number of CPUs. */

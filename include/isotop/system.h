@@ -72,6 +72,75 @@ struct isotop_system {
 	uint8_t memory_shared_state;
 	uint8_t swap_total_state;
 	uint8_t reserved[4];
+
+	/* Each has a state of its own. */
+	uint64_t swap_cached_bytes;
+	uint64_t zswap_bytes;
+	uint64_t zswapped_bytes;
+	uint64_t memory_active_bytes;
+	uint64_t memory_inactive_bytes;
+	uint64_t memory_dirty_bytes;
+	uint64_t memory_writeback_bytes;
+	uint64_t memory_slab_bytes;
+	uint64_t memory_committed_bytes;
+	uint64_t memory_commit_limit_bytes;
+
+	/* By huge_pages_state: the pool of pages of the default size. */
+	uint64_t huge_pages_total_bytes;
+	uint64_t huge_pages_free_bytes;
+	uint64_t huge_page_bytes;
+
+	/* Since boot, and per second since the sample before. Each has a state of its own. */
+	uint64_t context_switches;
+	double context_switch_rate;
+	uint64_t forks;
+	double fork_rate;
+	uint64_t interrupts;
+	double interrupt_rate;
+	uint64_t softirqs;
+	double softirq_rate;
+
+	/* Pressure over 60 and 300 s, and since boot. Each three are by one *_history_state. */
+	double cpu_pressure_some_60s_percent;
+	double cpu_pressure_some_300s_percent;
+	double cpu_pressure_some_seconds;
+	double memory_pressure_some_60s_percent;
+	double memory_pressure_some_300s_percent;
+	double memory_pressure_some_seconds;
+	double memory_pressure_full_60s_percent;
+	double memory_pressure_full_300s_percent;
+	double memory_pressure_full_seconds;
+	double io_pressure_some_60s_percent;
+	double io_pressure_some_300s_percent;
+	double io_pressure_some_seconds;
+	double io_pressure_full_60s_percent;
+	double io_pressure_full_300s_percent;
+	double io_pressure_full_seconds;
+
+	uint8_t swap_cached_state;
+	uint8_t zswap_state;
+	uint8_t zswapped_state;
+	uint8_t memory_active_state;
+	uint8_t memory_inactive_state;
+	uint8_t memory_dirty_state;
+	uint8_t memory_writeback_state;
+	uint8_t memory_slab_state;
+	uint8_t memory_committed_state;
+	uint8_t memory_commit_limit_state;
+	uint8_t huge_pages_state;
+	uint8_t context_switches_state;
+	uint8_t context_switch_rate_state;
+	uint8_t forks_state;
+	uint8_t fork_rate_state;
+	uint8_t interrupts_state;
+	uint8_t interrupt_rate_state;
+	uint8_t softirqs_state;
+	uint8_t softirq_rate_state;
+	uint8_t cpu_some_history_state;
+	uint8_t memory_some_history_state;
+	uint8_t memory_full_history_state;
+	uint8_t io_some_history_state;
+	uint8_t io_full_history_state;
 };
 
 /** The machine. Never NULL; off in a snapshot from isotop_merge(). */

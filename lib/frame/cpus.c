@@ -15,9 +15,9 @@
 
 /* One CPU, from when it comes online until it goes offline. */
 struct cpu {
-	uint64_t ticks[CPU_TIME_COUNT];
+	uint64_t ticks[CPU_FIELD_COUNT];
 	int64_t ticks_ns;
-	double percent[CPU_TIME_COUNT];
+	double percent[CPU_FIELD_COUNT];
 	bool measured;
 	bool lacks_clock;
 	struct rate waited_ns;
@@ -36,18 +36,18 @@ struct cpus {
 
 static void measure_usage(struct cpu *cpu, const uint64_t *ticks, int64_t now_ns)
 {
-	uint64_t gained[CPU_TIME_COUNT];
+	uint64_t gained[CPU_FIELD_COUNT];
 	double total = 0;
 
 	/* iowait can step back, and idle with it. That is no time spent. */
-	for (size_t i = 0; i < CPU_TIME_COUNT; i++) {
+	for (size_t i = 0; i < CPU_FIELD_COUNT; i++) {
 		gained[i] = ticks[i] > cpu->ticks[i] ? ticks[i] - cpu->ticks[i] : 0;
-		total += (double)gained[i];
+		total += i < CPU_TIME_COUNT ? (double)gained[i] : 0;
 	}
 	if (cpu->ticks_ns && (total == 0 || now_ns - cpu->ticks_ns < RATE_SHORTEST_NS))
 		return;
 	cpu->measured = cpu->ticks_ns != 0;
-	for (size_t i = 0; cpu->measured && i < CPU_TIME_COUNT; i++)
+	for (size_t i = 0; cpu->measured && i < CPU_FIELD_COUNT; i++)
 		cpu->percent[i] = 100 * (double)gained[i] / total;
 	memcpy(cpu->ticks, ticks, sizeof(cpu->ticks));
 	cpu->ticks_ns = now_ns;
@@ -75,6 +75,29 @@ static void describe_usage(const struct cpu *cpu, struct isotop_cpu *row)
 	row->idle_percent = cpu->percent[CPU_IDLE];
 	row->busy_percent = row->user_percent + row->nice_percent + row->system_percent +
 			    row->irq_percent + row->softirq_percent + row->steal_percent;
+	row->guest_percent = LEAST(cpu->percent[CPU_GUEST] + cpu->percent[CPU_GUEST_NICE],
+				   row->user_percent + row->nice_percent);
+}
+
+/* Call it once `usage_state` is set. */
+static void describe_times(const struct procfs *procfs, const struct cpu_ticks *cpu,
+			   struct isotop_cpu *row)
+{
+	double *const seconds[CPU_FIELD_COUNT] = {
+		&row->user_seconds,	  &row->nice_seconds,	&row->system_seconds,
+		&row->idle_seconds,	  &row->iowait_seconds, &row->irq_seconds,
+		&row->softirq_seconds,	  &row->steal_seconds,	&row->guest_seconds,
+		&row->guest_nice_seconds,
+	};
+
+	for (size_t i = 0; i < CPU_FIELD_COUNT; i++)
+		*seconds[i] = procfs_seconds(procfs, cpu->ticks[i]);
+	row->time_state =
+		row->usage_state == ISOTOP_STATE_PENDING ? ISOTOP_STATE_KNOWN : row->usage_state;
+	row->guest_time_state = row->time_state;
+	row->guest_usage_state = row->usage_state;
+	if (cpu->valid && !cpu->has_guest)
+		row->guest_time_state = row->guest_usage_state = ISOTOP_STATE_UNSUPPORTED;
 }
 
 /* The eighth number of a CPU's line. CPUs come in order, so the search goes on from `*line`. */
@@ -220,6 +243,7 @@ static void describe(struct isotop_scan *scan, struct cpus *cpus, const struct c
 		if (stands_still(&cpu, row->reading.time_ns))
 			row->usage_state = ISOTOP_STATE_UNSUPPORTED;
 	}
+	describe_times(scan_procfs(scan), ticks, row);
 	if (*schedstat && parse_run_queue(schedstat, ticks->cpu, &waited_ns)) {
 		row->run_queue_state = rate_update(&cpu.waited_ns, waited_ns, row->reading.time_ns,
 						   &row->run_queue_wait_rate);
@@ -307,6 +331,7 @@ const struct isotop_cpu *isotop_snapshot_cpu(const struct isotop_snapshot *snaps
 }
 
 #define COLUMN(...) ISOTOP_COLUMN_IN(isotop_cpu, __VA_ARGS__)
+#define TIME(state, name, description) COLUMN(state, name, "seconds", ISOTOP_COUNTER, description)
 
 static const struct isotop_column columns[] = {
 	ISOTOP_COLUMN(isotop_cpu, cpu, "", 0, "The kernel's number for the CPU"),
@@ -324,6 +349,18 @@ static const struct isotop_column columns[] = {
 	COLUMN(run_queue, run_queue_wait_rate, "seconds/s", ISOTOP_AMOUNT,
 	       "Time that tasks waited for it"),
 	COLUMN(core_kind, core_kind, "", 0, "performance or efficiency, where cores differ"),
+	COLUMN(guest_usage, guest_percent, "percent", ISOTOP_AMOUNT,
+	       "The part of user_percent and nice_percent that ran virtual machines"),
+	TIME(time, user_seconds, "Time in user mode since boot, guests included"),
+	TIME(time, nice_seconds, "Time in user mode with a positive nice"),
+	TIME(time, system_seconds, "Time in the kernel"),
+	TIME(time, irq_seconds, "Time in interrupts"),
+	TIME(time, softirq_seconds, "Time in soft interrupts"),
+	TIME(time, steal_seconds, "Time taken by the hypervisor"),
+	TIME(time, iowait_seconds, "Time idle while a task waited for I/O"),
+	TIME(time, idle_seconds, "Time otherwise idle"),
+	TIME(guest_time, guest_seconds, "The part of user_seconds that ran virtual machines"),
+	TIME(guest_time, guest_nice_seconds, "The same part of nice_seconds"),
 	{ 0 },
 };
 

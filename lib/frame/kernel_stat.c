@@ -1,20 +1,30 @@
 #include "frame/kernel_stat.h"
 
+#include "util/fields.h"
 #include "util/text.h"
 
-static enum isotop_state parse_key(const char *text, const char *key, uint64_t *value)
+static void parse_totals(const char *text, enum isotop_state read, struct kernel_stat *kernel)
 {
-	if (text_field(text, key, value))
-		return ISOTOP_STATE_KNOWN;
-	return text_find_key(text, key) ? ISOTOP_STATE_UNREADABLE : ISOTOP_STATE_UNSUPPORTED;
-}
+	const struct field fields[] = {
+		{ "intr", &kernel->interrupts, &kernel->interrupts_state },
+		{ "ctxt", &kernel->context_switches, &kernel->context_switches_state },
+		{ "btime", &kernel->boot_time_unix, &kernel->boot_time_state },
+		{ "processes", &kernel->forks, &kernel->forks_state },
+		{ "softirq", &kernel->softirqs, &kernel->softirqs_state },
+		{ "procs_running", &kernel->tasks_running, &kernel->tasks_state },
+		{ "procs_blocked", &kernel->tasks_blocked, &kernel->tasks_state },
+	};
 
-/* For a value that is 0 only where an emulated kernel does not keep it. */
-static enum isotop_state parse_nonzero_key(const char *text, const char *key, uint64_t *value)
-{
-	enum isotop_state state = parse_key(text, key, value);
-
-	return state == ISOTOP_STATE_KNOWN && !*value ? ISOTOP_STATE_UNSUPPORTED : state;
+	for (size_t i = 0; i < COUNT_OF(fields); i++) {
+		*fields[i].value = 0;
+		*fields[i].state = ISOTOP_STATE_OFF;
+	}
+	fields_parse(text, read, fields, COUNT_OF(fields));
+	/* All but the last are 0 only where an emulated kernel does not keep them. */
+	for (size_t i = 0; i + 1 < COUNT_OF(fields); i++) {
+		if (*fields[i].state == ISOTOP_STATE_KNOWN && !*fields[i].value)
+			*fields[i].state = ISOTOP_STATE_UNSUPPORTED;
+	}
 }
 
 int kernel_stat_parse(const char *text, struct kernel_stat *kernel)
@@ -34,18 +44,13 @@ int kernel_stat_parse(const char *text, struct kernel_stat *kernel)
 
 		if (!cpu)
 			return -ENOMEM;
-		while (count < CPU_TIME_COUNT && text_unsigned(&cursor, &cpu->ticks[count]))
+		while (count < CPU_FIELD_COUNT && text_unsigned(&cursor, &cpu->ticks[count]))
 			count++;
 		cpu->cpu = (uint32_t)number;
 		cpu->valid = count > CPU_IDLE;
+		cpu->has_guest = count > CPU_GUEST_NICE;
 	}
-	if (!text_field(text, "processes", &kernel->forks))
-		kernel->forks = 0;
-	kernel->boot_time_state = parse_nonzero_key(text, "btime", &kernel->boot_time_unix);
-	/* The reader itself is running. */
-	kernel->tasks_state = parse_nonzero_key(text, "procs_running", &kernel->tasks_running);
-	if (kernel->tasks_state == ISOTOP_STATE_KNOWN)
-		kernel->tasks_state = parse_key(text, "procs_blocked", &kernel->tasks_blocked);
+	parse_totals(text, ISOTOP_STATE_KNOWN, kernel);
 	return 0;
 }
 
@@ -62,10 +67,8 @@ int kernel_stat_read(struct kernel_stat *kernel, const struct procfs *procfs)
 		return error;
 	if (kernel_stat_parse(error ? "" : kernel->text.text, kernel) < 0)
 		return -ENOMEM;
-	if (error) {
-		kernel->boot_time_state = error_state(error);
-		kernel->tasks_state = error_state(error);
-	}
+	if (error)
+		parse_totals("", error_state(error), kernel);
 	return 0;
 }
 

@@ -14,13 +14,17 @@ enum cpu_time {
 	CPU_IRQ,
 	CPU_SOFTIRQ,
 	CPU_STEAL,
-	CPU_TIME_COUNT
+	CPU_TIME_COUNT,
+	CPU_GUEST = CPU_TIME_COUNT,
+	CPU_GUEST_NICE,
+	CPU_FIELD_COUNT
 };
 
 struct cpu_ticks {
 	uint32_t cpu;
 	bool valid;
-	uint64_t ticks[CPU_TIME_COUNT];
+	bool has_guest;
+	uint64_t ticks[CPU_FIELD_COUNT];
 };
 
 /* All zero is empty. */
@@ -28,10 +32,17 @@ struct kernel_stat {
 	struct vector cpus;
 	uint64_t forks; /* On the whole machine, threads included; 0 if not known. */
 	uint64_t boot_time_unix;
+	uint64_t context_switches;
+	uint64_t interrupts;
+	uint64_t softirqs;
 	uint64_t tasks_running;
 	uint64_t tasks_blocked;
-	enum isotop_state boot_time_state;
-	enum isotop_state tasks_state;
+	uint8_t forks_state;
+	uint8_t context_switches_state;
+	uint8_t interrupts_state;
+	uint8_t softirqs_state;
+	uint8_t boot_time_state;
+	uint8_t tasks_state;
 	struct buffer text;
 	struct machine_files *files; /* For the other files of the same sample too. */
 };

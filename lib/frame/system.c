@@ -1,10 +1,12 @@
-/* The table `system`: memory, load, uptime and pressure. */
+/* The table `system`: memory, load, uptime, activity and pressure. */
 #include <isotop/system.h>
 
 #include "frame/kernel_stat.h"
 #include "model/snapshot.h"
 #include "os/pressure.h"
 #include "scan/scan.h"
+#include "util/fields.h"
+#include "util/rate.h"
 #include "util/text.h"
 
 /* The mount table can be long, and `hidepid` seldom changes. */
@@ -13,6 +15,10 @@
 struct system {
 	bool restricted;
 	int64_t restricted_ns;
+	struct rate context_switches;
+	struct rate forks;
+	struct rate interrupts;
+	struct rate softirqs;
 	struct buffer scratch;
 };
 
@@ -22,52 +28,75 @@ static uint8_t parsed_state(int error, bool parsed)
 	return error_state(error || parsed ? error : -EBADMSG);
 }
 
-/* The state of one key of meminfo, whose value cannot be above `most`. */
-static uint8_t parse_size(const char *text, int error, const char *key, uint64_t most,
-			  uint64_t *bytes)
-{
-	if (!error && !text_find_key(text, key))
-		return ISOTOP_STATE_UNSUPPORTED;
-	return parsed_state(error, text_field(text, key, bytes) && *bytes <= most);
-}
-
 /* The state of two values together: that of the first which is not known. */
 static uint8_t both(uint8_t first, uint8_t second)
 {
 	return first == ISOTOP_STATE_KNOWN ? second : first;
 }
 
+static void check_at_most(uint8_t *state, uint64_t value, uint64_t most)
+{
+	if (*state == ISOTOP_STATE_KNOWN && value > most)
+		*state = ISOTOP_STATE_UNREADABLE;
+}
+
+/* meminfo counts these in pages. */
+static void scale_huge_pages(struct isotop_system *row)
+{
+	check_at_most(&row->huge_pages_state, row->huge_pages_free_bytes,
+		      row->huge_pages_total_bytes);
+	if (__builtin_mul_overflow(row->huge_pages_total_bytes, row->huge_page_bytes,
+				   &row->huge_pages_total_bytes))
+		row->huge_pages_state = ISOTOP_STATE_UNREADABLE;
+	row->huge_pages_free_bytes *= row->huge_page_bytes;
+}
+
+#define SIZE(key, name)                                     \
+	{                                                   \
+		key, &row->name##_bytes, &row->name##_state \
+	}
+
 static void parse_memory(const char *text, int error, struct isotop_system *row)
 {
-	uint64_t memory = UINT64_MAX;
-	uint64_t swap = UINT64_MAX;
+	/* The first PARTS_OF_MEMORY cannot be above the total. */
+	enum { PARTS_OF_MEMORY = 13 };
+	const struct field fields[] = {
+		{ "MemFree", &row->memory_free_bytes, &row->memory_state },
+		{ "SReclaimable", &row->memory_reclaimable_bytes, &row->memory_caches_state },
+		SIZE("MemAvailable", memory_available),
+		SIZE("Buffers", memory_buffers),
+		SIZE("Cached", memory_cached),
+		SIZE("Shmem", memory_shared),
+		SIZE("SwapCached", swap_cached),
+		SIZE("Zswap", zswap),
+		SIZE("Active", memory_active),
+		SIZE("Inactive", memory_inactive),
+		SIZE("Dirty", memory_dirty),
+		SIZE("Writeback", memory_writeback),
+		SIZE("Slab", memory_slab),
+		SIZE("Zswapped", zswapped),
+		SIZE("Committed_AS", memory_committed),
+		SIZE("CommitLimit", memory_commit_limit),
+		SIZE("MemTotal", memory_total),
+		SIZE("SwapTotal", swap_total),
+		{ "SwapFree", &row->swap_free_bytes, &row->swap_state },
+		{ "HugePages_Total", &row->huge_pages_total_bytes, &row->huge_pages_state },
+		{ "HugePages_Free", &row->huge_pages_free_bytes, &row->huge_pages_state },
+		{ "Hugepagesize", &row->huge_page_bytes, &row->huge_pages_state },
+	};
 
-	row->memory_total_state =
-		parse_size(text, error, "MemTotal", UINT64_MAX, &row->memory_total_bytes);
-	if (row->memory_total_state == ISOTOP_STATE_KNOWN && row->memory_total_bytes)
-		memory = row->memory_total_bytes;
-	else if (row->memory_total_state == ISOTOP_STATE_KNOWN)
+	fields_parse(text, error_state(error), fields, COUNT_OF(fields));
+	if (row->memory_total_state == ISOTOP_STATE_KNOWN && !row->memory_total_bytes)
 		row->memory_total_state = ISOTOP_STATE_UNREADABLE;
-	row->memory_state = both(row->memory_total_state, parse_size(text, error, "MemFree", memory,
-								     &row->memory_free_bytes));
-	row->memory_available_state =
-		parse_size(text, error, "MemAvailable", memory, &row->memory_available_bytes);
-	row->memory_buffers_state =
-		parse_size(text, error, "Buffers", memory, &row->memory_buffers_bytes);
-	row->memory_cached_state =
-		parse_size(text, error, "Cached", memory, &row->memory_cached_bytes);
-	row->memory_shared_state =
-		parse_size(text, error, "Shmem", memory, &row->memory_shared_bytes);
-	row->memory_caches_state =
-		both(both(row->memory_buffers_state, row->memory_cached_state),
-		     both(row->memory_shared_state, parse_size(text, error, "SReclaimable", memory,
-							       &row->memory_reclaimable_bytes)));
-	row->swap_total_state =
-		parse_size(text, error, "SwapTotal", UINT64_MAX, &row->swap_total_bytes);
-	if (row->swap_total_state == ISOTOP_STATE_KNOWN)
-		swap = row->swap_total_bytes;
-	row->swap_state = both(row->swap_total_state,
-			       parse_size(text, error, "SwapFree", swap, &row->swap_free_bytes));
+	for (size_t i = 0; i < PARTS_OF_MEMORY && row->memory_total_state == ISOTOP_STATE_KNOWN;
+	     i++)
+		check_at_most(fields[i].state, *fields[i].value, row->memory_total_bytes);
+	check_at_most(&row->swap_state, row->swap_free_bytes, row->swap_total_bytes);
+	scale_huge_pages(row);
+	row->memory_state = both(row->memory_total_state, row->memory_state);
+	row->memory_caches_state = both(both(row->memory_buffers_state, row->memory_cached_state),
+					both(row->memory_shared_state, row->memory_caches_state));
+	row->swap_state = both(row->swap_total_state, row->swap_state);
 }
 
 static void parse_load(const char *text, int error, struct isotop_system *row)
@@ -89,32 +118,83 @@ static void parse_uptime(const char *text, int error, struct isotop_system *row)
 	row->uptime_state = parsed_state(error, text_decimal(&text, &row->uptime_seconds));
 }
 
-static struct pressure read_pressure(struct isotop_scan *scan, struct system *system,
+/* One file of /proc/pressure. */
+struct resource {
+	struct pressure recent;
+	struct pressure_history some;
+	struct pressure_history full;
+};
+
+static struct resource read_pressure(struct isotop_scan *scan, struct system *system,
 				     const char *path, const char *gap)
 {
 	int error =
 		machine_files_read_proc(scan_sample(scan)->kernel->files, path, &system->scratch);
-	struct pressure pressure =
-		error ? (struct pressure){ 0, 0, error_state(error), error_state(error) } :
-			pressure_parse(system->scratch.text);
+	const char *text = buffer_text(&system->scratch);
+	enum isotop_state state = error_state(error);
+	struct resource resource = { { 0, 0, state, state }, { state }, { state } };
 
-	if (pressure.some_state != ISOTOP_STATE_KNOWN)
+	if (!error)
+		resource = (struct resource){ pressure_parse(text),
+					      pressure_parse_history(text, "some"),
+					      pressure_parse_history(text, "full") };
+	if (resource.recent.some_state != ISOTOP_STATE_KNOWN)
 		scan_note_missing(scan, gap);
-	return pressure;
+	return resource;
 }
+
+#define SET_HISTORY(row, resource, line)                                                  \
+	((row)->resource##_pressure_##line##_60s_percent = (resource).line.percent_60s,   \
+	 (row)->resource##_pressure_##line##_300s_percent = (resource).line.percent_300s, \
+	 (row)->resource##_pressure_##line##_seconds = (resource).line.seconds,           \
+	 (row)->resource##_##line##_history_state = (resource).line.state)
 
 static void describe_pressure(struct isotop_scan *scan, struct system *system,
 			      struct isotop_system *row)
 {
-	struct pressure cpu = read_pressure(scan, system, "pressure/cpu", "cpu_pressure");
-	struct pressure memory = read_pressure(scan, system, "pressure/memory", "memory_pressure");
-	struct pressure io = read_pressure(scan, system, "pressure/io", "io_pressure");
+	struct resource cpu = read_pressure(scan, system, "pressure/cpu", "cpu_pressure");
+	struct resource memory = read_pressure(scan, system, "pressure/memory", "memory_pressure");
+	struct resource io = read_pressure(scan, system, "pressure/io", "io_pressure");
 
 	/* The kernel defines this only for a cgroup, and writes zeros for the machine. */
-	cpu.full_state = ISOTOP_STATE_UNSUPPORTED;
-	SET_PRESSURE(row, cpu, cpu);
-	SET_PRESSURE(row, memory, memory);
-	SET_PRESSURE(row, io, io);
+	cpu.recent.full_state = ISOTOP_STATE_UNSUPPORTED;
+	SET_PRESSURE(row, cpu, cpu.recent);
+	SET_PRESSURE(row, memory, memory.recent);
+	SET_PRESSURE(row, io, io.recent);
+	SET_HISTORY(row, cpu, some);
+	SET_HISTORY(row, memory, some);
+	SET_HISTORY(row, memory, full);
+	SET_HISTORY(row, io, some);
+	SET_HISTORY(row, io, full);
+}
+
+/* Returns the state of the rate. */
+static uint8_t find_rate(const struct sample *sample, struct rate *kept, uint8_t state,
+			 uint64_t counter, int64_t time_ns, double *per_second)
+{
+	struct rate baseline = *kept;
+
+	if (state != ISOTOP_STATE_KNOWN)
+		return state;
+	state = rate_update(&baseline, counter, time_ns, per_second);
+	if (sample->advances || !kept->time_ns)
+		*kept = baseline;
+	return state;
+}
+
+#define SET_COUNTER(counter, rate)                                                     \
+	(row->counter = sample->kernel->counter,                                       \
+	 row->counter##_state = sample->kernel->counter##_state,                       \
+	 row->rate##_state = find_rate(sample, &system->counter, row->counter##_state, \
+				       row->counter, row->reading.time_ns, &row->rate))
+
+static void describe_activity(const struct sample *sample, struct system *system,
+			      struct isotop_system *row)
+{
+	SET_COUNTER(context_switches, context_switch_rate);
+	SET_COUNTER(forks, fork_rate);
+	SET_COUNTER(interrupts, interrupt_rate);
+	SET_COUNTER(softirqs, softirq_rate);
 }
 
 static bool lacks_syscall_io(const struct isotop_snapshot *snapshot)
@@ -151,6 +231,7 @@ static int scan_system(struct isotop_scan *scan, void *state)
 		files[i].parse(buffer_text(&system->scratch), error, row);
 	}
 	describe_pressure(scan, system, row);
+	describe_activity(sample, system, row);
 	row->tasks_running = sample->kernel->tasks_running;
 	row->tasks_blocked = sample->kernel->tasks_blocked;
 	row->tasks_state = sample->kernel->tasks_state;
@@ -196,6 +277,15 @@ const struct isotop_system *isotop_snapshot_system(const struct isotop_snapshot 
 			offsetof(struct isotop_system, name##_state)                 \
 	}
 #define PRESSURE(kind, description) COLUMN(kind, kind##_percent, "percent", 0, description)
+#define BYTES(name, description) COLUMN(name, name##_bytes, "bytes", 0, description)
+#define COUNTER(name, rate, description)                     \
+	COLUMN(name, name, "", ISOTOP_COUNTER, description), \
+		COLUMN(rate, rate, "1/s", 0, "The rate of " #name)
+#define HISTORY(state, kind, when)                                                                 \
+	COLUMN(state, kind##_60s_percent, "percent", 0, "Of the last 60 s, when " when),           \
+		COLUMN(state, kind##_300s_percent, "percent", 0, "Of the last 300 s, when " when), \
+		COLUMN(state, kind##_seconds, "seconds", ISOTOP_COUNTER,                           \
+		       "All the time when " when)
 
 static const struct isotop_column columns[] = {
 	SIZE_IN(memory, memory_total, "Memory that the kernel can use"),
@@ -226,6 +316,28 @@ static const struct isotop_column columns[] = {
 	PRESSURE(io_pressure_full, "Of the last 10 s, when all tasks waited for I/O"),
 	ISOTOP_COLUMN(isotop_system, restricted, "", 0,
 		      "Whether hidepid keeps processes from this user"),
+	BYTES(swap_cached, "Swapped out, and still in memory too"),
+	BYTES(zswap, "Memory that zswap takes"),
+	BYTES(zswapped, "The data in zswap, before compression"),
+	BYTES(memory_active, "Recently used, and so freed last"),
+	BYTES(memory_inactive, "Not recently used, and so freed first"),
+	BYTES(memory_dirty, "Waiting to be written to files"),
+	BYTES(memory_writeback, "Being written to files"),
+	BYTES(memory_slab, "The kernel's own objects and caches"),
+	BYTES(memory_committed, "Promised to programs, used or not"),
+	BYTES(memory_commit_limit, "The most that strict overcommit would promise"),
+	COLUMN(huge_pages, huge_pages_total_bytes, "bytes", 0, "The pool of huge pages"),
+	COLUMN(huge_pages, huge_pages_free_bytes, "bytes", 0, "What is not in use of that pool"),
+	COLUMN(huge_pages, huge_page_bytes, "bytes", 0, "The size of its pages"),
+	COUNTER(context_switches, context_switch_rate, "Context switches since boot"),
+	COUNTER(forks, fork_rate, "Processes and threads made since boot"),
+	COUNTER(interrupts, interrupt_rate, "Hardware interrupts since boot"),
+	COUNTER(softirqs, softirq_rate, "Soft interrupts since boot"),
+	HISTORY(cpu_some_history, cpu_pressure_some, "some task waited for a CPU"),
+	HISTORY(memory_some_history, memory_pressure_some, "some task waited for memory"),
+	HISTORY(memory_full_history, memory_pressure_full, "all tasks waited for memory"),
+	HISTORY(io_some_history, io_pressure_some, "some task waited for I/O"),
+	HISTORY(io_full_history, io_pressure_full, "all tasks waited for I/O"),
 	{ 0 },
 };
 

@@ -63,13 +63,14 @@ static struct cgroup_name unmarked(struct cgroup_name path)
 
 unsigned cgroup_parse_controllers(const char *list, size_t length)
 {
-	static const char *const names[CGROUP_HIERARCHIES] = {
+	static const char *const names[] = {
 		[CGROUP_SYSTEMD] = "name=systemd",
 		[CGROUP_MEMORY] = "memory",
 		[CGROUP_CPU] = "cpu",
 		[CGROUP_CPUACCT] = "cpuacct",
 		[CGROUP_BLKIO] = "blkio",
 		[CGROUP_PIDS] = "pids",
+		[CGROUP_CPUSET] = "cpuset",
 	};
 	struct cgroup_name rest = { list, length };
 	unsigned found = 0;
@@ -77,7 +78,7 @@ unsigned cgroup_parse_controllers(const char *list, size_t length)
 	while (rest.length) {
 		struct cgroup_name item = take_until(&rest, ',');
 
-		for (unsigned i = CGROUP_UNIFIED + 1; i < CGROUP_HIERARCHIES; i++)
+		for (unsigned i = CGROUP_UNIFIED + 1; i < COUNT_OF(names); i++)
 			found |= is(item, names[i]) ? 1U << i : 0;
 	}
 	return found;
@@ -98,10 +99,19 @@ bool cgroup_parse_membership(const char *text, struct cgroup_membership *members
 
 		if (!line.length || *line.text != '/')
 			return false;
-		for (; found; found &= found - 1)
+		for (found &= ~(1U << CGROUP_CPUSET); found; found &= found - 1)
 			membership->paths[__builtin_ctz(found)] = line;
 	}
 	return true;
+}
+
+struct cgroup_membership cgroup_membership_of(struct cgroup_name path)
+{
+	struct cgroup_membership membership;
+
+	for (size_t i = 0; i < CGROUP_HIERARCHIES; i++)
+		membership.paths[i] = i == CGROUP_UNIFIED ? path : nothing;
+	return membership;
 }
 
 static size_t depth_of(struct cgroup_name path)

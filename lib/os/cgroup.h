@@ -12,7 +12,9 @@ enum cgroup_hierarchy {
 	CGROUP_CPUACCT,
 	CGROUP_BLKIO,
 	CGROUP_PIDS,
-	CGROUP_HIERARCHIES
+	CGROUP_HIERARCHIES,
+	/* Only among mounts: its paths account for nothing, so a membership leaves them out. */
+	CGROUP_CPUSET = CGROUP_HIERARCHIES
 };
 
 /* A stretch of the text that was parsed, with no NUL after it. Empty where there is none. */
@@ -43,6 +45,9 @@ struct cgroup_name cgroup_main_path(const struct cgroup_membership *membership);
 /* The unit of the system's systemd, and that of a user's within it, as ps(1) has them. */
 struct cgroup_name cgroup_unit(const struct cgroup_membership *membership);
 struct cgroup_name cgroup_user_unit(const struct cgroup_membership *membership);
+
+/* The membership of a process that has this path in the v2 hierarchy, and no other. */
+struct cgroup_membership cgroup_membership_of(struct cgroup_name path);
 
 /*
  * The innermost container: the id of Docker, containerd, CRI-O, Podman, Kata, ECS or Garden, or the

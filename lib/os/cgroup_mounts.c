@@ -1,29 +1,9 @@
 #include "os/cgroup_mounts.h"
 
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 
+#include "os/mount_line.h"
 #include "util/text.h"
-
-/* mountinfo writes blanks, newlines and backslashes as three octal digits after a backslash. */
-static const char *unescape(struct arena *strings, const char *word, size_t length)
-{
-	char *plain = arena_alloc(strings, length + 1);
-
-	if (!plain)
-		return "";
-	for (size_t from = 0, to = 0; from < length; from++, to++) {
-		const char *digits = word + from + 1;
-
-		plain[to] = word[from];
-		if (word[from] == '\\' && strspn(digits, "01234567") >= 3) {
-			plain[to] = (char)((digits[0] & 7) << 6 | (digits[1] & 7) << 3 |
-					   (digits[2] & 7));
-			from += 3;
-		}
-	}
-	return plain;
-}
 
 /* The end of a line is " - type source options". */
 static unsigned parse_hierarchies(const char *line)
@@ -44,25 +24,16 @@ static unsigned parse_hierarchies(const char *line)
 int cgroup_mounts_parse(struct cgroup_mounts *mounts, const char *text)
 {
 	for (const char *line = text; line; line = text_next_line(line)) {
-		struct cgroup_mount mount = { .hierarchies = parse_hierarchies(line) };
-		const char *cursor = line;
-		uint64_t major_number, minor_number;
-		size_t root_length, point_length;
+		unsigned hierarchies = parse_hierarchies(line);
+		struct mount_line parsed;
 
-		if (!mount.hierarchies || !text_word(&cursor, NULL) || !text_word(&cursor, NULL) ||
-		    !text_unsigned(&cursor, &major_number) || !text_skip(&cursor, ":") ||
-		    !text_unsigned(&cursor, &minor_number))
+		if (!hierarchies || !mount_line_parse(line, &mounts->strings, &parsed))
 			continue;
 
-		const char *root = text_word(&cursor, &root_length);
-		const char *point = text_word(&cursor, &point_length);
+		const struct cgroup_mount mount = { parsed.root, parsed.point, parsed.device,
+						    hierarchies };
 
-		if (!root || !point)
-			continue;
-		mount.root = unescape(&mounts->strings, root, root_length);
-		mount.point = unescape(&mounts->strings, point, point_length);
-		mount.device = makedev((unsigned)major_number, (unsigned)minor_number);
-		mounts->hierarchies |= mount.hierarchies;
+		mounts->hierarchies |= hierarchies;
 		if (mounts->strings.failed || vector_append(&mounts->list, &mount) < 0)
 			return -ENOMEM;
 	}

@@ -109,6 +109,49 @@ int nvmlDeviceGetMemoryInfo_v2(struct fake_gpu *gpu, struct memory_v2 *memory)
 }
 #endif
 
+/* Of the GPU and of its memory. */
+int nvmlDeviceGetUtilizationRates(struct fake_gpu *gpu, unsigned percents[2])
+{
+	percents[0] = 64;
+	percents[1] = 9;
+	return SUCCESS;
+}
+
+int nvmlDeviceGetTemperature(struct fake_gpu *gpu, int sensor, unsigned *celsius)
+{
+	*celsius = sensor == 0 ? 71 : 0;
+	return SUCCESS;
+}
+
+int nvmlDeviceGetPowerUsage(struct fake_gpu *gpu, unsigned *milliwatts)
+{
+	*milliwatts = 250500;
+	return SUCCESS;
+}
+
+struct sample {
+	unsigned pid;
+	unsigned long long time_us;
+	unsigned compute, memory, encoder, decoder;
+};
+
+int nvmlDeviceGetProcessUtilization(struct fake_gpu *gpu, struct sample *samples, unsigned *count,
+				    unsigned long long since_us)
+{
+	unsigned room = samples ? *count : 0;
+
+	if (gpu->samples_error || !gpu->sample_count)
+		return gpu->samples_error ? gpu->samples_error : NOT_FOUND;
+	*count = gpu->sample_count;
+	if (room < *count)
+		return INSUFFICIENT_SIZE;
+	for (unsigned i = 0; i < *count; i++)
+		samples[i] =
+			(struct sample){ gpu->samples[i].pid, since_us + 1, gpu->samples[i].compute,
+					 99, gpu->samples[i].encoder };
+	return SUCCESS;
+}
+
 static int copy_list(struct fake_list *list, unsigned *count, struct record *records)
 {
 	unsigned room = *count;

@@ -13,12 +13,21 @@ struct fake_list {
 	} entries[1024];
 };
 
+struct fake_sample {
+	unsigned pid;
+	unsigned compute;
+	unsigned encoder;
+};
+
 struct fake_gpu {
 	const char *address;
 	atomic_int calls;
 	int memory_v2_error;
 	struct fake_list compute;
 	struct fake_list graphics;
+	int samples_error;
+	unsigned sample_count;
+	struct fake_sample samples[4];
 };
 
 struct fake_nvml {

@@ -6,8 +6,10 @@ foreach version : ['1', '2', '3']
   )
 endforeach
 
-test('gpu_memory', executable('test_gpu_memory', 'test_gpu_memory.c', dependencies: test_dep),
-  depends: fakes,
-  suite: 'sources',
-  timeout: 300,
-)
+foreach name : ['gpu_memory', 'gpu_usage']
+  test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: test_dep),
+    depends: fakes,
+    suite: 'sources',
+    timeout: 300,
+  )
+endforeach

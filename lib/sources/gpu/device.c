@@ -1,17 +1,5 @@
 #include "sources/gpu/device.h"
 
-#include "util/text.h"
-
-bool gpu_is_suspended(int device)
-{
-	CLEANUP(buffer_free) struct buffer status = { 0 };
-	int error = file_read_record(device, "power/runtime_status", &status);
-	const char *cursor = buffer_text(&status);
-
-	/* "suspended" or "suspending". If we cannot look, it is safer not to ask the GPU. */
-	return error ? error_is_exhaustion(error) : text_skip(&cursor, "suspend");
-}
-
 struct isotop_gpu *gpu_add(struct isotop_scan *scan, const char *driver, const char *pci_address,
 			   bool suspended)
 {

@@ -13,9 +13,6 @@ struct gpu_use {
 	enum isotop_state gap; /* Why a GPU that it may use gave no figure, or off. */
 };
 
-/* Whether runtime power management has put the device in this sysfs folder to sleep. */
-bool gpu_is_suspended(int device);
-
 /* Add a row of `gpus` whose name and memory are unreadable so far. NULL without memory. */
 struct isotop_gpu *gpu_add(struct isotop_scan *scan, const char *driver, const char *pci_address,
 			   bool suspended);

@@ -1,6 +1,9 @@
 #include "sources/gpu/drm.h"
 
+#include <stdio.h>
+
 #include "sources/descriptors/inspection.h"
+#include "sources/machine/sysfs.h"
 #include "util/map.h"
 #include "util/text.h"
 
@@ -47,7 +50,7 @@ static bool parse_measure(const char *text, const char *measure, uint64_t *out)
 	return found[true] || found[false];
 }
 
-bool drm_client_parse(const char *text, struct drm_client *client)
+static bool parse_identity(const char *text, struct drm_client *client)
 {
 	const char *device = text_find_key(text, "drm-pdev");
 
@@ -56,11 +59,21 @@ bool drm_client_parse(const char *text, struct drm_client *client)
 	if (!device || !text_field(text, "drm-client-id", &client->id))
 		return false;
 	client->device = hash_bytes(device, strcspn(device, "\n"));
+	return true;
+}
+
+static bool parse_memory(const char *text, uint64_t *bytes)
+{
 	for (size_t i = 0; i < COUNT_OF(measures); i++) {
-		if (parse_measure(text, measures[i], &client->bytes))
+		if (parse_measure(text, measures[i], bytes))
 			return true;
 	}
 	return false;
+}
+
+bool drm_client_parse(const char *text, struct drm_client *client)
+{
+	return parse_identity(text, client) && parse_memory(text, &client->bytes);
 }
 
 static const char *uevent_value(struct isotop_scan *scan, const char *text, const char *key)
@@ -87,10 +100,28 @@ static int open_device(const struct isotop_scan *scan, const char *node, struct 
 	return error ? error : device;
 }
 
+/* A device with no render node only drives a display. */
+static int open_render_device(const struct isotop_scan *scan, const char *node,
+			      struct buffer *uevent)
+{
+	return strncmp(node, "renderD", strlen("renderD")) == 0 ? open_device(scan, node, uevent) :
+								  -ENOENT;
+}
+
 /* NVIDIA's own driver has nodes too, but tells only NVML of its memory. */
 static bool is_nvidia(const struct buffer *uevent)
 {
 	return strstr(uevent->text, "DRIVER=nvidia\n") != NULL;
+}
+
+/* Announce reads that go to a GPU's driver, which may be resetting the GPU. */
+static bool enter_gpu(struct isotop_scan *scan, const char *pci_address, const char *other_name)
+{
+	char name[64];
+	int length =
+		snprintf(name, sizeof(name), "GPU %.50s", *pci_address ? pci_address : other_name);
+
+	return scan_enter_shared(scan, isotop_scan_string(scan, name, (size_t)length));
 }
 
 /* Only amdgpu has these files. */
@@ -122,11 +153,7 @@ int drm_add_gpus(struct isotop_scan *scan)
 
 	directory_open(&nodes, scan_procfs(scan)->sys_fd, NODES);
 	while (directory_next(&nodes, &node)) {
-		/* A device with no render node only drives a display. */
-		CLEANUP(close_fd)
-		int device = strncmp(node.name, "renderD", strlen("renderD")) ?
-				     -ENOENT :
-				     open_device(scan, node.name, &text);
+		CLEANUP(close_fd) int device = open_render_device(scan, node.name, &text);
 
 		if (error_is_exhaustion(device))
 			return device;
@@ -141,12 +168,11 @@ int drm_add_gpus(struct isotop_scan *scan)
 
 		struct isotop_gpu *gpu =
 			gpu_add(scan, driver, uevent_value(scan, text.text, "PCI_SLOT_NAME="),
-				gpu_is_suspended(device));
+				sysfs_is_suspended(device));
 
 		if (!gpu)
 			return -ENOMEM;
-		/* These reads go to the driver, which may be resetting its GPU. */
-		if (!gpu->suspended && scan_enter_shared(scan, "the GPUs' memory in sysfs"))
+		if (!gpu->suspended && enter_gpu(scan, gpu->pci_address, driver))
 			describe(scan, device, gpu, &text);
 		isotop_scan_leave(scan);
 		count++;
@@ -154,63 +180,145 @@ int drm_add_gpus(struct isotop_scan *scan)
 	return error_is_exhaustion(nodes.error) ? nodes.error : count;
 }
 
-/* -ENOENT if there is nothing to count. */
-static int read_client(struct isotop_scan *scan, size_t process, int32_t fd, const char *node,
-		       struct drm_client *client)
+/* The first chip of the device is the GPU's own. amdgpu calls its power a mean on older GPUs. */
+static void read_chip(struct sysfs *sysfs, int device, struct isotop_gpu_load *load)
 {
-	CLEANUP(buffer_free) struct buffer text = { 0 };
-	CLEANUP(close_fd) int device = open_device(scan, node, &text);
+	CLEANUP(directory_close) struct directory chips;
+	struct directory_entry entry;
+
+	sysfs_note(sysfs, directory_open(&chips, device, "hwmon"));
+
+	CLEANUP(close_fd)
+	int chip = directory_next(&chips, &entry) ? file_open_directory(chips.fd, entry.name) :
+						    -ENOENT;
+
+	load->temperature_state =
+		sysfs_number(sysfs, chip, "temp1_input", 1e3, &load->temperature_celsius);
+	load->power_state = sysfs_number(sysfs, chip, "power1_average", 1e6, &load->power_watts);
+	if (load->power_state != ISOTOP_STATE_KNOWN)
+		load->power_state =
+			sysfs_number(sysfs, chip, "power1_input", 1e6, &load->power_watts);
+}
+
+static bool is_node_of(struct isotop_scan *scan, const char *uevent, const struct isotop_gpu *gpu)
+{
+	return strcmp(uevent_value(scan, uevent, "DRIVER="), gpu->driver) == 0 &&
+	       strcmp(uevent_value(scan, uevent, "PCI_SLOT_NAME="), gpu->pci_address) == 0;
+}
+
+int drm_read_load(struct isotop_scan *scan, const struct isotop_gpu *gpu,
+		  struct isotop_gpu_load *load)
+{
+	CLEANUP(directory_close) struct directory nodes;
+	CLEANUP(sysfs_free) struct sysfs sysfs = { scan };
+	struct directory_entry node;
+
+	sysfs_note(&sysfs, directory_open(&nodes, scan_procfs(scan)->sys_fd, NODES));
+	while (directory_next(&nodes, &node)) {
+		CLEANUP(close_fd)
+		int device = sysfs_note(&sysfs, open_render_device(scan, node.name, &sysfs.text));
+
+		if (device < 0 || !is_node_of(scan, sysfs.text.text, gpu))
+			continue;
+		if (!sysfs_is_suspended(device) && enter_gpu(scan, gpu->pci_address, gpu->driver)) {
+			load->busy_state = sysfs_number(&sysfs, device, "gpu_busy_percent", 1,
+							&load->busy_percent);
+			read_chip(&sysfs, device, load);
+		}
+		isotop_scan_leave(scan);
+		break;
+	}
+	return sysfs.exhausted;
+}
+
+/* Read the fdinfo of a descriptor of a node. -ENOENT if there is nothing to count. */
+static int read_client(struct isotop_scan *scan, size_t process, int32_t fd, const char *node,
+		       struct buffer *text)
+{
+	CLEANUP(close_fd) int device = open_device(scan, node, text);
 
 	if (error_is_exhaustion(device))
 		return device;
-	if (device >= 0 && is_nvidia(&text))
+	if (device >= 0 && is_nvidia(text))
 		return -ENOENT;
 	/* Some drivers wake their GPU to write fdinfo. */
-	if (device >= 0 && gpu_is_suspended(device))
+	if (device >= 0 && sysfs_is_suspended(device))
 		return -EAGAIN;
 
-	CLEANUP(close_fd) int infos = descriptors_open_folder(scan, process, "fdinfo");
-	int error = infos < 0 ? infos : file_read_record(infos, fd_name(fd).text, &text);
+	const char *address = device < 0 ? "" : uevent_value(scan, text->text, "PCI_SLOT_NAME=");
+	const char *driver = device < 0 ? "" : uevent_value(scan, text->text, "DRIVER=");
+	CLEANUP(close_fd)
+	int infos = isotop_scan_enter(scan, process) ?
+			    descriptors_open_folder(scan, process, "fdinfo") :
+			    -EBUSY;
 
-	if (error || drm_client_parse(text.text, client))
-		return error;
-	isotop_scan_explain(
-		scan, "the driver of /dev/dri/%s gives no memory in fdinfo: a newer kernel may",
-		node);
-	return -EOPNOTSUPP;
+	if (infos < 0)
+		return infos;
+	/* A GPU that hangs does so for all its clients, and should cost one worker. */
+	return enter_gpu(scan, address, *driver ? driver : node) ?
+		       file_read_record(infos, fd_name(fd).text, text) :
+		       -EBUSY;
 }
 
-int drm_read_process(struct isotop_scan *scan, size_t process, struct gpu_use *use)
+/* Duplicates of a descriptor are one client. */
+static int visit_once(const char *fdinfo, struct map *seen, drm_visit *visit, void *data)
+{
+	struct drm_client client = { 0 };
+
+	if (!parse_identity(fdinfo, &client))
+		return -EOPNOTSUPP;
+
+	bool *visited = map_insert(seen, (uint64_t[]){ client.device, client.id });
+
+	if (!visited || *visited)
+		return visited ? 0 : -ENOMEM;
+	*visited = true;
+	return visit(fdinfo, &client, data);
+}
+
+int drm_visit_clients(struct isotop_scan *scan, size_t process, drm_visit *visit, void *data,
+		      enum isotop_state *gap)
 {
 	CLEANUP(map_free) struct map seen = MAP(uint64_t[2], bool);
+	CLEANUP(buffer_free) struct buffer text = { 0 };
 	struct descriptors list = descriptors_of(scan, process);
 
 	for (size_t i = 0; i < list.device_count && !isotop_scan_cancelled(scan); i++) {
 		const char *node = list.devices[i].path;
-		struct drm_client client = { 0 };
 
 		if (!text_skip(&node, "/dev/dri/") || strchr(node, '/'))
 			continue;
 
-		int error = isotop_scan_enter(scan, process) ?
-				    read_client(scan, process, list.devices[i].fd, node, &client) :
-				    -EBUSY;
+		int error = read_client(scan, process, list.devices[i].fd, node, &text);
 
 		isotop_scan_leave(scan);
+		if (!error)
+			error = visit_once(text.text, &seen, visit, data);
 		if (error_is_exhaustion(error))
 			return error;
+		if (error == -EOPNOTSUPP)
+			isotop_scan_explain(
+				scan,
+				"the driver of /dev/dri/%s gives no such figure in fdinfo: a newer kernel may",
+				node);
 		if (error && !error_is_exit(error))
-			use->gap = error_state(error);
-		if (error)
-			continue;
-
-		/* Duplicates of a descriptor are one client. */
-		bool *counted = map_insert(&seen, (uint64_t[]){ client.device, client.id });
-
-		if (!counted)
-			return -ENOMEM;
-		use->bytes += *counted ? 0 : client.bytes;
-		*counted = true;
+			*gap = error_state(error);
 	}
 	return 0;
+}
+
+static int add_memory(const char *fdinfo, const struct drm_client *client, void *data)
+{
+	struct gpu_use *use = data;
+	uint64_t bytes;
+
+	if (!parse_memory(fdinfo, &bytes))
+		return -EOPNOTSUPP;
+	use->bytes += bytes;
+	return 0;
+}
+
+int drm_read_process(struct isotop_scan *scan, size_t process, struct gpu_use *use)
+{
+	return drm_visit_clients(scan, process, add_memory, use, &use->gap);
 }

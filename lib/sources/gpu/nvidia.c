@@ -4,6 +4,7 @@
 
 #include "os/pid_namespace.h"
 #include "sources/descriptors/descriptors.h"
+#include "sources/machine/sysfs.h"
 #include "util/text.h"
 
 struct nvidia_scan {
@@ -13,6 +14,11 @@ struct nvidia_scan {
 	bool may_enter; /* No earlier scan is stuck inside NVML, so its state is ours. */
 	bool same_pids; /* The driver numbers processes as the proc root does. */
 };
+
+bool nvidia_shares_pids(const struct procfs *procfs)
+{
+	return procfs->own_namespace && pid_namespace_is_initial(procfs);
+}
 
 bool nvidia_is_client(const struct isotop_scan *scan, size_t process)
 {
@@ -48,9 +54,7 @@ static void attribute(const struct nvidia_scan *nvidia, const struct nvml_proces
 	/* In a container the driver may give the host's pids, which here are strangers'. */
 	if (!nvidia->same_pids &&
 	    (process == ISOTOP_NO_PROCESS || !nvidia_is_client(scan, process))) {
-		isotop_scan_explain(
-			scan,
-			"NVML lists pids that match no user of the GPU here: they may be of the host's pid namespace");
+		isotop_scan_explain(scan, NVIDIA_STRANGE_PIDS);
 		nvidia->outcome->incomplete = true;
 	} else if (process != ISOTOP_NO_PROCESS && listed->used_bytes == NVML_NO_FIGURE) {
 		nvidia->outcome->uses[process].gap = ISOTOP_STATE_UNSUPPORTED;
@@ -154,7 +158,7 @@ static int add_by_address(const struct nvidia_scan *nvidia)
 		int error = error_is_exhaustion(device) ?
 				    device :
 				    add_gpu(nvidia, address, (unsigned)count++,
-					    gpu_is_suspended(device));
+					    sysfs_is_suspended(device));
 
 		if (error)
 			return error;
@@ -180,9 +184,8 @@ static int add_by_index(const struct nvidia_scan *nvidia)
 int nvidia_read(struct isotop_scan *scan, struct nvml *nvml, struct nvidia_outcome *outcome)
 {
 	const struct procfs *procfs = scan_procfs(scan);
-	bool same_pids = procfs->own_namespace && pid_namespace_is_initial(procfs);
 	const struct nvidia_scan nvidia = { scan, nvml, outcome, scan_enter_shared(scan, "NVML"),
-					    same_pids };
+					    nvidia_shares_pids(procfs) };
 	int result = add_by_address(&nvidia);
 
 	if (result == 0)

@@ -4,6 +4,9 @@
 #include "sources/gpu/device.h"
 #include "sources/gpu/nvml.h"
 
+#define NVIDIA_STRANGE_PIDS \
+	"NVML lists pids that match no user of the GPU here: they may be of the host's pid namespace"
+
 struct nvidia_outcome {
 	struct gpu_use *uses;  /* By process. The caller's, and zero at first. */
 	struct buffer failure; /* Why NVML cannot be used. */
@@ -14,6 +17,9 @@ struct nvidia_outcome {
 
 /* Add their rows of `gpus`, and find what each process uses. */
 int nvidia_read(struct isotop_scan *scan, struct nvml *nvml, struct nvidia_outcome *outcome);
+
+/* Whether the driver is sure to number processes as the proc root does. */
+bool nvidia_shares_pids(const struct procfs *procfs);
 
 /* Whether a process has a descriptor of the driver. */
 bool nvidia_is_client(const struct isotop_scan *scan, size_t process);

@@ -4,7 +4,6 @@
 
 #include "os/library.h"
 
-#define NOT_SUPPORTED 3
 #define INSUFFICIENT_SIZE 7
 #define MEMORY_VERSION_2 (sizeof(struct nvml_memory_v2) | 2 << 24)
 #define SPARE_RECORDS 64
@@ -52,6 +51,10 @@ static bool start(struct nvml *nvml, const char *name, struct buffer *reason)
 	library_find(library, "nvmlDeviceGetName", &nvml->name);
 	library_find(library, "nvmlDeviceGetMemoryInfo", &nvml->memory);
 	library_find(library, "nvmlDeviceGetMemoryInfo_v2", &nvml->memory_v2);
+	library_find(library, "nvmlDeviceGetUtilizationRates", &nvml->utilization);
+	library_find(library, "nvmlDeviceGetTemperature", &nvml->temperature);
+	library_find(library, "nvmlDeviceGetPowerUsage", &nvml->power);
+	library_find(library, "nvmlDeviceGetProcessUtilization", &nvml->samples);
 	library_find(library, "nvmlErrorString", &nvml->error_text);
 	find_list(library, "Graphics", &nvml->lists[1]);
 	if (!library_find(library, "nvmlInit_v2", &init) ||
@@ -151,5 +154,29 @@ int nvml_list_processes(const struct nvml *nvml, struct nvml_device *device,
 		return code;
 	code = read_list(&nvml->lists[1], device, processes);
 	/* A GPU that is only for computing has no such list. */
-	return code == NOT_SUPPORTED ? 0 : code;
+	return code == NVML_NOT_SUPPORTED ? 0 : code;
+}
+
+int nvml_list_samples(const struct nvml *nvml, struct nvml_device *device, uint64_t since_us,
+		      struct vector *samples)
+{
+	unsigned count = 0;
+	unsigned room = 0;
+	/* With no room, the call tells how much it wants. */
+	int code =
+		nvml->samples ? nvml->samples(device, NULL, &count, since_us) : NVML_NOT_SUPPORTED;
+
+	if (!code && count)
+		code = INSUFFICIENT_SIZE;
+	for (int tries = 0; code == INSUFFICIENT_SIZE && tries < MOST_TRIES && count < MOST_RECORDS;
+	     tries++) {
+		count = room = count + SPARE_RECORDS;
+		if (vector_reserve(samples, room) < 0)
+			return -ENOMEM;
+		memset(samples->items, 0, room * samples->item_size);
+		code = nvml->samples(device, samples->items, &count, since_us);
+	}
+	samples->count = code ? 0 : LEAST(count, room);
+	/* No process has used the GPU since then. */
+	return code == NVML_NOT_FOUND ? 0 : code;
 }

@@ -4,6 +4,7 @@
 #include "util/buffer.h"
 #include "util/vector.h"
 
+#define NVML_NOT_SUPPORTED 3
 #define NVML_NOT_FOUND 6
 #define NVML_NAME_SIZE 96
 #define NVML_NO_FIGURE UINT64_MAX
@@ -39,6 +40,21 @@ struct nvml_process {
 	uint64_t used_bytes;
 };
 
+struct nvml_utilization {
+	uint32_t gpu_percent;
+	uint32_t memory_percent;
+};
+
+/* What one process used in one of the driver's sampling periods. */
+struct nvml_sample {
+	uint32_t pid;
+	uint64_t time_us; /* Of the day. */
+	uint32_t compute_percent;
+	uint32_t memory_percent;
+	uint32_t encoder_percent;
+	uint32_t decoder_percent;
+};
+
 struct nvml_list {
 	int (*read)(struct nvml_device *device, unsigned *count, void *records);
 	size_t record_size;
@@ -50,12 +66,17 @@ struct nvml {
 	int (*shutdown)(void);
 	int (*device_count)(unsigned *count);
 	int (*device_by_index)(unsigned index, struct nvml_device **device);
-	/* These six can be NULL. */
+	/* These ten can be NULL. */
 	int (*device_by_address)(const char *pci_address, struct nvml_device **device);
 	int (*pci)(struct nvml_device *device, struct nvml_pci *pci);
 	int (*name)(struct nvml_device *device, char *name, unsigned size);
 	int (*memory)(struct nvml_device *device, struct nvml_memory *memory);
 	int (*memory_v2)(struct nvml_device *device, struct nvml_memory_v2 *memory);
+	int (*utilization)(struct nvml_device *device, struct nvml_utilization *utilization);
+	int (*temperature)(struct nvml_device *device, int sensor, unsigned *celsius);
+	int (*power)(struct nvml_device *device, unsigned *milliwatts);
+	int (*samples)(struct nvml_device *device, struct nvml_sample *samples, unsigned *count,
+		       unsigned long long since_us);
 	const char *(*error_text)(int code);
 	struct nvml_list lists[2]; /* Compute and graphics. */
 };
@@ -73,3 +94,7 @@ bool nvml_read_memory(const struct nvml *nvml, struct nvml_device *device,
 /* Append a device's lists, as struct nvml_process. 0, one of NVML's codes, or -ENOMEM. */
 int nvml_list_processes(const struct nvml *nvml, struct nvml_device *device,
 			struct vector *processes);
+
+/* Fill an empty vector with the samples after a time of day. Returns as above. */
+int nvml_list_samples(const struct nvml *nvml, struct nvml_device *device, uint64_t since_us,
+		      struct vector *samples);

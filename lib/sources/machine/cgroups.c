@@ -152,6 +152,22 @@ static int add_rates(struct rate_round *rates, struct cgroup_figures *figures)
 				 COUNT_OF(counters));
 }
 
+static uint8_t copy_name(struct isotop_scan *scan, struct cgroup_name name, const char **out)
+{
+	*out = name.length ? isotop_scan_string(scan, name.text, name.length) : "";
+	return name.length ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_NONE;
+}
+
+static void describe_path(struct isotop_scan *scan, const char *path, struct isotop_cgroup *row)
+{
+	struct cgroup_membership in =
+		cgroup_membership_of((struct cgroup_name){ path, strlen(path) });
+
+	row->path = path;
+	row->unit_state = copy_name(scan, cgroup_unit(&in), &row->unit);
+	row->container_state = copy_name(scan, cgroup_container(&in), &row->container_id);
+}
+
 static int add_cgroup(struct cgroup_scan *cgroups, struct cgroup_name name, size_t process_count)
 {
 	struct isotop_scan *scan = cgroups->scan;
@@ -168,7 +184,7 @@ static int add_cgroup(struct cgroup_scan *cgroups, struct cgroup_name name, size
 	else if (error)
 		isotop_scan_explain(scan, "cannot open the folder of a cgroup: %s",
 				    error_text(error));
-	figures.shown.path = path;
+	describe_path(scan, path, &figures.shown);
 	figures.shown.process_count = process_count;
 	error = add_rates(&cgroups->rates, &figures);
 	if (error)
@@ -279,6 +295,8 @@ static const struct isotop_column columns[] = {
 	PRESSURE(memory_pressure_full, "Of the last 10 s, when all its tasks waited for memory"),
 	PRESSURE(io_pressure_some, "Of the last 10 s, when one of its tasks waited for I/O"),
 	PRESSURE(io_pressure_full, "Of the last 10 s, when all its tasks waited for I/O"),
+	COLUMN(unit, unit, "", ISOTOP_INFO, "The unit of the system's systemd that it belongs to"),
+	COLUMN(container, container_id, "", ISOTOP_INFO, "The container that it belongs to"),
 	{ 0 },
 };
 

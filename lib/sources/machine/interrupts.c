@@ -5,6 +5,7 @@
 #include "scan/rate_table.h"
 #include "scan/scan.h"
 #include "sources/machine/interrupt_line.h"
+#include "sources/machine/sysfs.h"
 #include "util/text.h"
 
 struct cell_key {
@@ -136,13 +137,9 @@ static int scan_interrupts(struct isotop_scan *scan, void *state)
 static int scan_softirqs(struct isotop_scan *scan, void *state)
 {
 	CLEANUP(buffer_free) struct buffer present = { 0 };
-	const struct procfs *procfs = scan_procfs(scan);
-	/* This machine's /sys says nothing about a copy of some /proc. */
-	bool same_machine =
-		procfs->real || strcmp(isotop_scan_option_text(scan, "sys_root"), "/sys") != 0;
-	int error = same_machine ? file_read_record(procfs->sys_fd, "devices/system/cpu/present",
-						    &present) :
-				   -ENOENT;
+	int root = sysfs_root(scan);
+	int error =
+		root < 0 ? root : file_read_record(root, "devices/system/cpu/present", &present);
 
 	if (error_is_exhaustion(error))
 		return error;
