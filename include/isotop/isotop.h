@@ -3,15 +3,20 @@
 #define ISOTOP_H
 
 #include <isotop/background.h>
+#include <isotop/cgroup_detail.h>
 #include <isotop/cgroups.h>
 #include <isotop/collector.h>
 #include <isotop/commands.h>
 #include <isotop/cpus.h>
 #include <isotop/demo.h>
+#include <isotop/disks.h>
 #include <isotop/extras.h>
 #include <isotop/file_locks.h>
+#include <isotop/filesystems.h>
 #include <isotop/gpu_memory.h>
+#include <isotop/gpu_usage.h>
 #include <isotop/health.h>
+#include <isotop/interfaces.h>
 #include <isotop/interrupts.h>
 #include <isotop/journal.h>
 #include <isotop/life_events.h>
@@ -29,11 +34,13 @@
 #include <isotop/scan.h>
 #include <isotop/schema.h>
 #include <isotop/selection.h>
+#include <isotop/sensors.h>
 #include <isotop/snapshot.h>
 #include <isotop/socket_traffic.h>
 #include <isotop/sockets.h>
 #include <isotop/source.h>
 #include <isotop/system.h>
+#include <isotop/system_detail.h>
 #include <isotop/threads.h>
 #include <isotop/types.h>
 

@@ -49,6 +49,14 @@ enum isotop_column_flag {
 	 * and inode name a file. A group adds up each object once, however many rows it has.
 	 */
 	ISOTOP_OBJECT = 1 << 6,
+	/** Is a label of its table's info metric in Prometheus, where it is known. */
+	ISOTOP_INFO = 1 << 7,
+	/**
+	 * Names an object whose figures include this row's, as a disk's include a partition's. A
+	 * group that has a row for that object leaves this row out of its totals. For a table with
+	 * one ISOTOP_OBJECT column.
+	 */
+	ISOTOP_WITHIN = 1 << 8,
 };
 
 /** One member of a row. */

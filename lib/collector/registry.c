@@ -23,6 +23,13 @@
 	SOURCE(softirqs) \
 	SOURCE(irq_affinity) \
 	SOURCE(oom_kills) \
+	SOURCE(disks) \
+	SOURCE(interfaces) \
+	SOURCE(filesystems) \
+	SOURCE(sensors) \
+	SOURCE(gpu_usage) \
+	SOURCE(system_detail) \
+	SOURCE(cgroup_detail) \
 	SOURCE(threads) \
 	SOURCE(pipes) \
 	SOURCE(life_events) \

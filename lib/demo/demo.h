@@ -30,6 +30,13 @@ struct demo_block {
 /* One row for each file. demo_NAME.c defines demo_NAME: blocks up to one with no table. */
 #define EACH_DEMO_FILE(FILE) \
 	FILE(machine) \
+	FILE(disks) \
+	FILE(interfaces) \
+	FILE(filesystems) \
+	FILE(sensors) \
+	FILE(gpu_usage) \
+	FILE(system_detail) \
+	FILE(cgroup_detail) \
 	FILE(pipes)
 /* clang-format on */
 

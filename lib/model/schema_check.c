@@ -99,6 +99,9 @@ static const char *table_problem(const struct check *check, const struct isotop_
 	}
 	if (!base)
 		return "cannot be extended, as there is no such table";
+	/* Its rows are by the number of the CPU, which hosts have not been promised. */
+	if (base->layout->source->bit == SOURCE_CPUS && !(check->source->bit & HOST_SOURCES))
+		return NULL;
 	if (!(base->layout->source->bit &
 	      (SOURCE_PROCESSES | SOURCE_SYSTEM | check->source->needs)))
 		return "can be extended only by a source that needs the table's source";

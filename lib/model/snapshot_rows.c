@@ -1,4 +1,6 @@
 /* Finding a row in a snapshot. Results are shared, so this is where the join is applied. */
+#include <isotop/cpus.h>
+
 #include "model/packed_rows.h"
 #include "model/row.h"
 #include "model/snapshot_internal.h"
@@ -171,6 +173,18 @@ static const void *find_part(const struct isotop_snapshot *snapshot,
 	const struct record *record =
 		lines_up(snapshot, part) ? record_of(view, place.process) : NULL;
 
+	/* CPUs come and go, so their parts are by number. The last stands for all higher ones. */
+	if (base->layout->source->bit == SOURCE_CPUS && record && record_count(record, part)) {
+		const struct record *cpus =
+			record_of(snapshot->views[base->layout->slot], NO_MATCH);
+
+		if (!cpus)
+			return blanks[ISOTOP_STATE_PENDING];
+
+		const struct isotop_cpu *cpu = record_row(cpus, base, place.row);
+
+		place.row = LEAST(cpu->cpu, (uint32_t)record_count(record, part) - 1);
+	}
 	if (place.row >= record_count(record, part))
 		return blanks[ISOTOP_STATE_PENDING];
 

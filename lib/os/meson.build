@@ -6,6 +6,7 @@ library_sources += files(
   'clock.c',
   'file.c',
   'fork_guard.c',
+  'mount_line.c',
   'netlink.c',
   'pid_namespace.c',
   'pressure.c',

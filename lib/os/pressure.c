@@ -30,3 +30,23 @@ struct pressure pressure_read(int at, const char *path, struct buffer *scratch)
 		return (struct pressure){ 0, 0, error_state(error), error_state(error) };
 	return pressure_parse(scratch->text);
 }
+
+struct pressure_history pressure_parse_history(const char *text, const char *line)
+{
+	struct pressure_history history = { ISOTOP_STATE_UNSUPPORTED };
+	const char *cursor = text_find_key(text, line);
+	uint64_t total_us = 0;
+
+	if (!cursor)
+		return history;
+
+	bool parsed = text_skip(&cursor, "avg10=") && text_decimal(&cursor, &history.percent_10s) &&
+		      text_skip(&cursor, "avg60=") && text_decimal(&cursor, &history.percent_60s) &&
+		      text_skip(&cursor, "avg300=") &&
+		      text_decimal(&cursor, &history.percent_300s) &&
+		      text_skip(&cursor, "total=") && text_unsigned(&cursor, &total_us);
+
+	history.state = parsed ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_UNREADABLE;
+	history.seconds = (double)total_us / 1e6;
+	return history;
+}

@@ -20,3 +20,14 @@ struct pressure {
 
 struct pressure pressure_parse(const char *text);
 struct pressure pressure_read(int at, const char *path, struct buffer *scratch);
+
+/* All that one line, "some" or "full", has. */
+struct pressure_history {
+	enum isotop_state state;
+	double percent_10s;
+	double percent_60s;
+	double percent_300s;
+	double seconds;
+};
+
+struct pressure_history pressure_parse_history(const char *text, const char *line);

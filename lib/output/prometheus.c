@@ -236,6 +236,33 @@ static void write_column(struct page *page, const struct isotop_selection *selec
 	}
 }
 
+/* One series for each row that has any ISOTOP_INFO column known. */
+static void write_info(struct page *page, const struct isotop_selection *selection,
+		       const char **labels)
+{
+	CLEANUP(buffer_free) struct buffer text = { 0 };
+	CLEANUP(family_free)
+	struct family family =
+		gauge_family(page, arena_format(&page->arena, "%s_info", selection_name(selection)),
+			     "Always 1: its labels describe the row");
+	const struct isotop_column *column;
+
+	for (size_t row = 0; row < selection->rows.count; row++) {
+		buffer_clear(&text);
+		buffer_add(&text, labels[row]);
+		for (size_t i = 0; (column = isotop_selection_column(selection, i)); i++) {
+			if ((column->flags & ISOTOP_INFO) && !is_label(selection, column) &&
+			    selection_cell(selection, row, i).state == ISOTOP_STATE_KNOWN)
+				add_label(&text, column, selection_cell(selection, row, i));
+		}
+		page->text.failed |= text.failed;
+		if (text.length <= strlen(labels[row]))
+			continue;
+		begin_series(&page->text, &family, text.text);
+		buffer_add(&page->text, "1\n");
+	}
+}
+
 static void write_unknown_members(struct page *page, const struct isotop_selection *selection,
 				  const char **labels)
 {
@@ -278,6 +305,8 @@ static int write_table(struct page *page, const struct isotop_snapshot *snapshot
 	}
 	if (selection->key)
 		write_unknown_members(page, selection, labels);
+	else
+		write_info(page, selection, labels);
 	page->undecided |= selection->undecided;
 	return page->arena.failed ? -ENOMEM : 0;
 }

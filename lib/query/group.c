@@ -19,7 +19,8 @@ struct object {
 /* One total of one group, as it is added up. */
 struct tally {
 	const struct isotop_snapshot *snapshot;
-	struct map objects; /* Those that have been added. */
+	struct map objects;   /* Those that have been added. */
+	const bool *included; /* From find_included(). */
 	bool failed;
 };
 
@@ -136,6 +137,34 @@ static union isotop_value share_of(struct tally *tally, const struct isotop_colu
 	return (union isotop_value){ 0 };
 }
 
+/* Mark the members whose figures another member's include, and return the marks; or NULL. */
+static bool *find_included(struct isotop_selection *selection, const struct selected_row *members,
+			   size_t count)
+{
+	CLEANUP(map_free) struct map present = MAP(struct object, bool);
+	const struct isotop_column *within = selection->table->columns;
+
+	while (within->name && !(within->flags & ISOTOP_WITHIN))
+		within++;
+
+	bool *included = within->name ? arena_alloc(&selection->arena, count) : NULL;
+
+	for (size_t i = 0; included && i < count; i++) {
+		struct object object = { 0 };
+
+		if (find_object(selection->snapshot, selection->table, members[i].index, &object) &&
+		    !map_insert(&present, &object))
+			selection->arena.failed = true;
+	}
+	for (size_t i = 0; included && i < count; i++) {
+		struct cell cell = snapshot_cell(selection->snapshot, within, members[i].index);
+
+		included[i] = cell.state == ISOTOP_STATE_KNOWN &&
+			      map_find(&present, &(struct object){ { cell.value.natural } });
+	}
+	return included;
+}
+
 /* With no member known, the total has the first member's reason; any other outweighs none. */
 static struct cell add_up(struct tally *tally, const struct isotop_column *column,
 			  const struct selected_row *members, size_t count)
@@ -150,11 +179,14 @@ static struct cell add_up(struct tally *tally, const struct isotop_column *colum
 		struct cell cell = snapshot_cell(snapshot, column, members[i].index);
 		bool known = cell.state == ISOTOP_STATE_KNOWN;
 
+		if (tally->included && tally->included[i])
+			continue;
 		unknown += !known || row->partial;
 		if (known && count > 1)
 			cell.value = share_of(tally, column, members[i].index, cell.value);
 		if (total.state != ISOTOP_STATE_KNOWN) {
-			if (i == 0 || known || total.state == ISOTOP_STATE_NONE)
+			if (total.state == ISOTOP_STATE_OFF || known ||
+			    total.state == ISOTOP_STATE_NONE)
 				total = cell;
 		} else if (known) {
 			add_value(&total.value, cell.value, column->type);
@@ -172,14 +204,15 @@ static struct cell *describe_group(struct isotop_selection *selection,
 {
 	struct cell *cells =
 		arena_alloc(&selection->arena, selection->available.count * sizeof(*cells));
+	const bool *included = find_included(selection, members, count);
 
-	if (!cells)
+	if (!cells || selection->arena.failed)
 		return NULL;
 	cells[GROUP_KEY] = snapshot_cell(selection->snapshot, selection->key, members->index);
 	cells[GROUP_MEMBERS] = (struct cell){ .value.natural = count, .state = ISOTOP_STATE_KNOWN };
 	selection->undecided |= cells[GROUP_KEY].state == ISOTOP_STATE_PENDING;
 	for (size_t i = GROUP_TOTALS; i < selection->available.count; i++) {
-		struct tally tally = { selection->snapshot, MAP(struct object, bool) };
+		struct tally tally = { selection->snapshot, MAP(struct object, bool), included };
 
 		cells[i] = add_up(&tally, selection_available(selection, i), members, count);
 		map_free(&tally.objects);

@@ -68,8 +68,10 @@ static const struct isotop_column *use_column(struct isotop_query *query, const 
 		"", "_percent", "_bytes", "_seconds", "_unix", "_id"
 	};
 	CLEANUP(name_search_free) struct name_search search = { word, length };
+	/* "gpu" stood for gpu_bytes before there was a gpu_percent. */
+	size_t first = name_spells(word, length, "", "gpu") ? 2 : 0;
 
-	for (size_t i = 0; i < COUNT_OF(endings); i++) {
+	for (size_t i = first; i < COUNT_OF(endings); i++) {
 		const struct isotop_column *column = find_spelt(query, &search, endings[i], shown);
 
 		if (column)

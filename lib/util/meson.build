@@ -1,6 +1,7 @@
 library_sources += files(
   'arena.c',
   'buffer.c',
+  'fields.c',
   'map.c',
   'names.c',
   'rate.c',

@@ -20,6 +20,12 @@ const struct named_target fuzz_targets[] = {
 	{ "arguments", fuzz_arguments },
 	{ "writers", fuzz_writers },
 	{ "machine", fuzz_machine },
+	{ "diskstats", fuzz_diskstats },
+	{ "mountinfo", fuzz_mountinfo },
+	{ "rtnetlink", fuzz_rtnetlink },
+	{ "power_supply", fuzz_power_supply },
+	{ "engines", fuzz_engines },
+	{ "system_files", fuzz_system_files },
 	{ 0 },
 };
 

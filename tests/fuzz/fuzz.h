@@ -25,6 +25,8 @@ typedef bool fuzz_target(struct input input);
 fuzz_target fuzz_proc_text, fuzz_own_proc, fuzz_proc_net, fuzz_sock_diag, fuzz_task_messages,
 	fuzz_task_feeds, fuzz_nvml, fuzz_journal, fuzz_geoip, fuzz_options, fuzz_query,
 	fuzz_arguments, fuzz_writers, fuzz_machine;
+fuzz_target fuzz_diskstats, fuzz_mountinfo, fuzz_rtnetlink, fuzz_power_supply, fuzz_engines,
+	fuzz_system_files;
 
 struct named_target {
 	const char *name;

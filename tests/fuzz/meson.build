@@ -35,6 +35,7 @@ fuzz_dep = declare_dependency(
     'fuzz.c',
     'hurry.c',
     'machine.c',
+    'machine_parsers.c',
     'own_proc.c',
     'parsers.c',
     'settings.c',

@@ -148,8 +148,8 @@ static void two_thousand_bind_mounts_count_once(void **state)
 	assert_string_equal(at(snapshot, last)->root, "/1999");
 	assert_ok(isotop_query_new(isotop_snapshot_schema(snapshot), &query));
 	assert_ok(isotop_query_set(query, "tables", "filesystems"));
-	assert_ok(isotop_query_set(query, "where", "source=test*"));
 	assert_ok(isotop_query_set(query, "group_by", "type"));
+	assert_ok(isotop_query_set(query, "where", "source=test*"));
 	assert_ok(isotop_snapshot_to_json(snapshot, query, &json));
 	assert_contains(json, "\"members\":2000,");
 	assert_contains(json, "\"total_bytes\":7340032,");
