@@ -1,4 +1,6 @@
 library_sources += files(
+  'arrow.c',
+  'arrow_column.c',
   'csv.c',
   'describe.c',
   'json.c',
