@@ -46,6 +46,14 @@ static const struct flag flags[] = {
 	{ "--events", NULL, "Print forks, execs and exits as they come", TO_ACTION, NULL,
 	  SHOW_EVENTS },
 	{ "--demo", NULL, "Show a made-up machine", TO_LOOP },
+	{ "--record", "DIR", "Sample into a recording until stopped", TO_ACTION, NULL, RECORD },
+	{ "--keep", "LIMIT", "Delete what is recorded beyond 7d, 2G or the like", TO_LOOP },
+	{ "--replay", "DIR", "Show a recording's last snapshot, or with --follow all", TO_LOOP },
+	{ "--at", "TIME", "Replay the snapshot of 14:05, '2026-03-01 14:05' or -5m", TO_LOOP },
+	{ "--since", "TIME", "Replay each snapshot from this time", TO_LOOP },
+	{ "--until", "TIME", "Replay each snapshot up to this time", TO_LOOP },
+	{ "--info", NULL, "Show a recording's span, tables, gaps and size", TO_ACTION, NULL,
+	  SHOW_RECORDING },
 	{ "--demand", "A,B", "Also read these sources, or all", TO_OPTIONS, "demand" },
 	{ "--without", "A,B", "Do not read these sources, or all", TO_OPTIONS, "without" },
 	{ "--sample-ms", "N", "The time between samples (1000; for events 100)", TO_LOOP },
@@ -185,6 +193,21 @@ static void join_settings(struct typed *typed)
 	settings->count = kept;
 }
 
+/* The shell splits `--at 2026-03-01 14:05` and `--keep 7 days` at the blank. */
+static char **join_words(struct typed *typed, const struct flag *flag, char **words)
+{
+	struct values *values = &typed->flags[flag - flags];
+	char **last = &values->texts[values->count - 1];
+	struct draft joined;
+
+	fputs(*last, draft_open(&joined));
+	while (*words && **words != '-')
+		fprintf(joined.stream, " %s", *words++);
+	free(*last);
+	*last = draft_close(&joined);
+	return words;
+}
+
 static void read_words(struct typed *typed, char **words)
 {
 	while (*words) {
@@ -204,6 +227,9 @@ static void read_words(struct typed *typed, char **words)
 		/* The shell splits `--demand threads, oom` at the blank. */
 		while (is_list(flag) && *words && **words != '-')
 			add_value(typed, flag, *words++);
+		if (flag->value &&
+		    (strcmp(flag->value, "TIME") == 0 || strcmp(flag->value, "LIMIT") == 0))
+			words = join_words(typed, flag, words);
 	}
 }
 
@@ -265,6 +291,16 @@ static void set_option(struct arguments *arguments, const struct flag *flag, cha
 		fail(EXIT_USAGE, "%s needs a value: %s %s", flag->name, flag->name, flag->value);
 	}
 
+	if (arguments->recording && flag->key &&
+	    (strcmp(key, "without") == 0 || strncmp(key, "scope.", strlen("scope.")) == 0)) {
+		if (isotop_recording_set(arguments->recording, key, value) < 0)
+			fail(EXIT_USAGE, "%s: %s", flag->name,
+			     isotop_recording_error(arguments->recording));
+		return;
+	}
+	if (arguments->recording && strncasecmp(key, "scope.", strlen("scope.")) == 0)
+		fail(EXIT_USAGE, "--set %s does not go with --replay", key);
+
 	int error = isotop_options_set(arguments->options, key, value);
 
 	if (error && error != -ENOMEM)
@@ -286,6 +322,33 @@ static void refuse_both(const struct typed *typed, const char *one, const char *
 {
 	if (given(typed, one) && given(typed, other))
 		fail(EXIT_USAGE, "%s does not go with %s", one, other);
+}
+
+static void require(const struct typed *typed, const char *flag, const char *needed)
+{
+	if (given(typed, flag) && !given(typed, needed))
+		fail(EXIT_USAGE, "%s goes only with %s DIR", flag, needed);
+}
+
+static void check_history_flags(const struct typed *typed)
+{
+	static const char *const of_replay[] = { "--at", "--since", "--until", "--info" };
+
+	for (size_t i = 0; i < COUNT_OF(of_replay); i++)
+		require(typed, of_replay[i], "--replay");
+	require(typed, "--keep", "--record");
+	refuse_both(typed, "--record", "--replay");
+	refuse_both(typed, "--record", "--json");
+	refuse_both(typed, "--record", "--output");
+	refuse_both(typed, "--replay", "--demo");
+	refuse_both(typed, "--at", "--since");
+	refuse_both(typed, "--at", "--until");
+	for (const struct flag *flag = flags; flag < flags + COUNT_OF(flags); flag++) {
+		if (flag->target == TO_QUERY && strcmp(flag->key, "tables") != 0 &&
+		    given(typed, flag->name) && given(typed, "--record"))
+			fail(EXIT_USAGE, "--record keeps whole tables: give %s to --replay",
+			     flag->name);
+	}
 }
 
 static void choose(struct arguments *arguments, const struct typed *typed)
@@ -318,7 +381,9 @@ static void read_loop_flags(struct arguments *arguments, const struct typed *typ
 	bool events = arguments->action == SHOW_EVENTS;
 
 	arguments->demo = given(typed, "--demo");
-	arguments->follow = events || given(typed, "--follow") || given(typed, "--count");
+	arguments->waits = given(typed, "--follow") || given(typed, "--count");
+	arguments->follow = arguments->waits || events || given(typed, "--record") ||
+			    given(typed, "--since") || given(typed, "--until");
 	arguments->count = (uint64_t)number_of(typed, "--count", 1, 1, INT_MAX, true);
 	if (arguments->follow && !given(typed, "--count"))
 		arguments->count = UINT64_MAX;
@@ -332,6 +397,12 @@ static void read_loop_flags(struct arguments *arguments, const struct typed *typ
 	arguments->output = copy_given(typed, "--output", NULL);
 	arguments->pids = copy_given(typed, "--pid", "--tree");
 	arguments->users = copy_given(typed, "--user", NULL);
+	arguments->demand = copy_given(typed, "--demand", NULL);
+	arguments->record = copy_given(typed, "--record", NULL);
+	arguments->keep = copy_given(typed, "--keep", NULL);
+	arguments->at = copy_given(typed, "--at", NULL);
+	arguments->since = copy_given(typed, "--since", NULL);
+	arguments->until = copy_given(typed, "--until", NULL);
 }
 
 static bool shows(const struct arguments *arguments, const char *column)
@@ -397,6 +468,9 @@ static void apply(struct arguments *arguments, const struct typed *typed)
 	if (arguments->format == FORMAT_TEXT && arguments->action == SHOW_SNAPSHOTS)
 		ask_as_people_do(arguments, typed);
 
+	if (arguments->recording)
+		return;
+
 	int error = isotop_query_configure(arguments->query, arguments->options);
 
 	if (error == -EINVAL)
@@ -404,18 +478,23 @@ static void apply(struct arguments *arguments, const struct typed *typed)
 	check(error, "demand the sources");
 }
 
-void arguments_parse(struct arguments *arguments, char **words)
+void arguments_parse(struct arguments *arguments, char **words,
+		     struct isotop_recording *(*open_recording)(const char *path))
 {
 	struct typed typed = { 0 };
 
 	*arguments = (struct arguments){ 0 };
 	check(isotop_options_new(&arguments->options), "make the options");
-	check(isotop_query_new(isotop_options_schema(arguments->options), &arguments->query),
-	      "make the query");
 	read_words(&typed, words);
 	join_settings(&typed);
 	choose(arguments, &typed);
+	check_history_flags(&typed);
 	read_loop_flags(arguments, &typed);
+	if (open_recording && given(&typed, "--replay"))
+		arguments->recording = open_recording(given(&typed, "--replay"));
+	arguments->schema = arguments->recording ? isotop_recording_schema(arguments->recording) :
+						   isotop_options_schema(arguments->options);
+	check(isotop_query_new(arguments->schema, &arguments->query), "make the query");
 	apply(arguments, &typed);
 	for (struct values *values = typed.flags; values < typed.flags + COUNT_OF(flags);
 	     values++) {
@@ -432,4 +511,11 @@ void arguments_free(struct arguments *arguments)
 	free(arguments->output);
 	free(arguments->pids);
 	free(arguments->users);
+	free(arguments->demand);
+	free(arguments->record);
+	free(arguments->keep);
+	free(arguments->at);
+	free(arguments->since);
+	free(arguments->until);
+	isotop_recording_free(arguments->recording);
 }

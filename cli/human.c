@@ -87,6 +87,16 @@ void print_time_of_day(FILE *out, double time_unix)
 	fprintf(out, ".%03lld", (long long)(time_unix * 1000) % 1000);
 }
 
+void print_moment(FILE *out, double time_unix)
+{
+	char text[64];
+	struct tm local;
+
+	if (localtime_r(&(time_t){ (time_t)time_unix }, &local) &&
+	    strftime(text, sizeof(text), "%F %T %z", &local))
+		fputs(text, out);
+}
+
 void print_value(FILE *out, const struct isotop_column *column, union isotop_value value)
 {
 	const char *unit = column->unit;

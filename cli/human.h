@@ -17,6 +17,9 @@ void print_heading(FILE *out, const char *name);
 /* The local time of day, to the millisecond. */
 void print_time_of_day(FILE *out, double time_unix);
 
+/* The local date and time with its zone, in a form that --at takes. */
+void print_moment(FILE *out, double time_unix);
+
 /* What stands for a value that is not known. */
 const char *state_mark(enum isotop_state state);
 

@@ -21,11 +21,11 @@ _isotop_dump() {
 	--frame-path) choices="auto procfs cpuclock bpf" ;;
 	--user) choices=$(compgen -u) ;;
 	--pid | --tree) choices=$(cd /proc && echo [0-9]*) ;;
-	--output | --geoip | --proc-root | --sys-root)
+	--output | --record | --replay | --geoip | --proc-root | --sys-root)
 		compopt -o default 2>/dev/null
 		return
 		;;
-	--top | --name | --count | --sample-ms | --period-ms | --timeout) return ;;
+	--top | --name | --count | --sample-ms | --period-ms | --timeout | --keep | --at | --since | --until) return ;;
 	*) choices=$("$program" --help 2>/dev/null | awk '$1 ~ /^--/ { print $1 }') ;;
 	esac
 

@@ -64,7 +64,7 @@ static const struct isotop_table *listed_table(const struct arguments *arguments
 {
 	if (isotop_query_table(arguments->query, 0))
 		return isotop_query_table(arguments->query, index);
-	return isotop_schema_table(isotop_options_schema(arguments->options), index);
+	return isotop_schema_table(arguments->schema, index);
 }
 
 char *view_columns(const struct arguments *arguments)
@@ -92,7 +92,7 @@ char *view_columns(const struct arguments *arguments)
 
 char *view_options(const struct arguments *arguments)
 {
-	const struct isotop_schema *schema = isotop_options_schema(arguments->options);
+	const struct isotop_schema *schema = arguments->schema;
 	const struct isotop_option *option;
 	struct draft text;
 	struct grid grid;

@@ -3,6 +3,7 @@
 #include <locale.h>
 
 #include "fail.h"
+#include "history.h"
 #include "views.h"
 
 #define NS_PER_MS INT64_C(1000000)
@@ -11,6 +12,7 @@
 struct run {
 	struct arguments arguments;
 	struct isotop_collector *collector; /* NULL for the demo, and for a single snapshot. */
+	struct isotop_recorder *recorder;   /* NULL without --record. */
 	uint64_t taken;
 	struct events events;
 	int status;
@@ -73,6 +75,10 @@ static bool show(struct run *run, const struct isotop_snapshot *snapshot)
 	char *text = NULL;
 	int error = 0;
 
+	if (run->recorder) {
+		record_add(run->recorder, snapshot);
+		return true;
+	}
 	if (arguments->action == SHOW_EVENTS)
 		return deliver(arguments, view_events(arguments, snapshot, &run->events));
 	switch (arguments->format) {
@@ -150,11 +156,35 @@ static void check_names(struct run *run, const struct isotop_snapshot *snapshot)
 		run->status = EXIT_FAILURE;
 }
 
+/* Show a snapshot and release it. False if it is to be the last. */
+static bool present(struct run *run, struct isotop_snapshot *snapshot)
+{
+	const struct arguments *arguments = &run->arguments;
+	bool wanted = show(run, snapshot);
+
+	if (wanted)
+		check_names(run, snapshot);
+	isotop_snapshot_unref(snapshot);
+	return wanted &&
+	       (arguments->action == SHOW_EVENTS ? run->events.count : run->taken) < arguments->count;
+}
+
+static void replay(struct run *run)
+{
+	struct replay place = { 0 };
+
+	for (struct isotop_snapshot *snapshot; (snapshot = replay_next(&place, &run->arguments));) {
+		run->taken++;
+		if (!present(run, snapshot))
+			return;
+	}
+}
+
 /* Samples fall on a grid from the first, so they do not drift. A late one skips its turn. */
 static void follow(struct run *run)
 {
 	const struct arguments *arguments = &run->arguments;
-	const uint64_t *shown = arguments->action == SHOW_EVENTS ? &run->events.count : &run->taken;
+	const char *destination = run->recorder ? arguments->record : arguments->output;
 	int64_t interval_ns = arguments->sample_ms * NS_PER_MS;
 	int64_t first_ns = 0;
 
@@ -165,14 +195,10 @@ static void follow(struct run *run)
 			first_ns = arguments->demo ? isotop_now_ns() :
 						     isotop_snapshot_time_ns(snapshot);
 
-		bool wanted = show(run, snapshot);
+		bool wanted = present(run, snapshot);
 		int64_t turn = (isotop_now_ns() - first_ns) / interval_ns + 1;
 
-		if (wanted)
-			check_names(run, snapshot);
-		isotop_snapshot_unref(snapshot);
-		if (!wanted || *shown >= arguments->count ||
-		    !sink_wait(arguments->output, first_ns + turn * interval_ns))
+		if (!wanted || !sink_wait(destination, first_ns + turn * interval_ns))
 			return;
 	}
 }
@@ -200,13 +226,17 @@ static void sample(struct run *run)
 	if (error && run->explained)
 		_Exit(EXIT_FAILURE);
 	check(error, "start sampling");
+	if (arguments->action == RECORD)
+		run->recorder = record_begin(arguments);
 	follow(run);
+	if (run->recorder)
+		record_end(run->recorder);
 	isotop_collector_free(run->collector);
 }
 
 static void describe(const struct arguments *arguments)
 {
-	const struct isotop_schema *schema = isotop_options_schema(arguments->options);
+	const struct isotop_schema *schema = arguments->schema;
 	char *text = NULL;
 
 	if (arguments->action == SHOW_SCHEMA)
@@ -228,12 +258,19 @@ int main(int count, char **words)
 	/* Only to learn which characters the terminal can show. Numbers stay as in the C locale. */
 	setlocale(LC_CTYPE, "");
 	sink_watch_signals();
-	arguments_parse(&run.arguments, words + (count > 0));
+	arguments_parse(&run.arguments, words + (count > 0), replay_open);
 	switch (run.arguments.action) {
 	case SHOW_SNAPSHOTS:
 	case SHOW_EVENTS:
 	case LIST_SOURCES:
-		sample(&run);
+	case RECORD:
+		if (run.arguments.recording)
+			replay(&run);
+		else
+			sample(&run);
+		break;
+	case SHOW_RECORDING:
+		deliver(&run.arguments, view_recording(&run.arguments));
 		break;
 	case LIST_COLUMNS:
 	case LIST_OPTIONS:

@@ -8,6 +8,9 @@ isotop_dump = executable('isotop-dump',
     'human.c',
     'lists.c',
     'main.c',
+    'record.c',
+    'replay.c',
+    'replay_info.c',
     'sink.c',
     'table.c',
   ),
@@ -19,4 +22,4 @@ install_data('isotop-dump.bash',
   rename: 'isotop-dump',
   install_dir: get_option('datadir') / 'bash-completion/completions',
 )
-install_data('isotop-textfile.service', install_dir: get_option('datadir') / 'doc/libisotop')
+install_data('isotop-record.service', 'isotop-textfile.service', install_dir: get_option('datadir') / 'doc/libisotop')

@@ -48,6 +48,18 @@ void sink_watch_signals(void)
 	signal(SIGXFSZ, SIG_IGN);
 }
 
+void sink_hold_signals(void)
+{
+	writing = true;
+}
+
+void sink_release_signals(void)
+{
+	writing = false;
+	if (deferred_signal)
+		end_by(deferred_signal);
+}
+
 static int write_all(int fd, const char *text)
 {
 	for (size_t left = strlen(text); left;) {
@@ -119,13 +131,11 @@ static int write_file(const char *path, const char *text)
 
 bool sink_write(const char *path, const char *text)
 {
-	writing = true;
+	sink_hold_signals();
 
 	int error = path ? write_file(path, text) : write_all(STDOUT_FILENO, text);
 
-	writing = false;
-	if (deferred_signal)
-		end_by(deferred_signal);
+	sink_release_signals();
 	if (error && error != -EPIPE)
 		fail(EXIT_FAILURE, "cannot write %s: %s", path ? path : "the output",
 		     strerror(-error));
@@ -135,14 +145,18 @@ bool sink_write(const char *path, const char *text)
 bool sink_wait(const char *path, int64_t until_ns)
 {
 	struct pollfd output = { .fd = path ? -1 : STDOUT_FILENO };
+	sigset_t all, usual;
+	bool gone = false;
 
-	for (int64_t left; (left = until_ns - isotop_now_ns()) > 0;) {
-		if (ppoll(&output, 1,
-			  &(struct timespec){ left / NS_PER_SECOND, left % NS_PER_SECOND },
-			  NULL) > 0)
-			return false;
-	}
-	return true;
+	/* Signals come only inside ppoll, so none slips in between the check and the sleep. */
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, &usual);
+	for (int64_t left; !gone && !deferred_signal && (left = until_ns - isotop_now_ns()) > 0;)
+		gone = ppoll(&output, 1,
+			     &(struct timespec){ left / NS_PER_SECOND, left % NS_PER_SECOND },
+			     &usual) > 0;
+	sigprocmask(SIG_SETMASK, &usual, NULL);
+	return !gone && !deferred_signal;
 }
 
 struct screen sink_screen(const char *path)

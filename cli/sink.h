@@ -7,10 +7,14 @@
 /* From now on SIGINT, SIGTERM and SIGHUP end the program at once, or after a write in progress. */
 void sink_watch_signals(void);
 
+/* Between these two calls such a signal only ends sink_wait(). A second one ends the program. */
+void sink_hold_signals(void);
+void sink_release_signals(void);
+
 /* `path` is NULL for stdout. False if its reader has gone; any other error ends the program. */
 bool sink_write(const char *path, const char *text);
 
-/* Sleep until a time of isotop_now_ns(). False if the reader of stdout goes first. */
+/* Sleep until a time of isotop_now_ns(). False if the reader of stdout goes, or a signal is held. */
 bool sink_wait(const char *path, int64_t until_ns);
 
 /* The terminal's size; 0 for no limit. */

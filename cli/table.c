@@ -237,6 +237,11 @@ static void print_status(const struct view *view)
 	FILE *out = view->out;
 
 	fputs(isotop_snapshot_is_demo(snapshot) ? "demo of a made-up machine; " : "", out);
+	if (view->arguments->recording) {
+		fputs("recorded ", out);
+		print_moment(out, isotop_snapshot_time_unix(snapshot));
+		fputs("; ", out);
+	}
 	fprintf(out, "%zu process%s", count, count == 1 ? "" : "es");
 	fputs(isotop_snapshot_system(snapshot)->restricted == 1 ? " (others are hidden)" : "", out);
 	if (view->rows_left_off)
@@ -253,7 +258,7 @@ static void print_status(const struct view *view)
 bool view_redraws(const struct arguments *arguments)
 {
 	return arguments->action == SHOW_SNAPSHOTS && arguments->format == FORMAT_TEXT &&
-	       arguments->follow && sink_screen(arguments->output).rows;
+	       arguments->follow && !arguments->recording && sink_screen(arguments->output).rows;
 }
 
 char *view_tables(const struct arguments *arguments, const struct isotop_snapshot *snapshot)
@@ -274,7 +279,7 @@ char *view_tables(const struct arguments *arguments, const struct isotop_snapsho
 		print_table(&view, table);
 	}
 	print_status(&view);
-	if (arguments->follow && !view.screen.rows)
+	if (arguments->follow && !view_redraws(arguments))
 		fputc('\n', view.out);
 	return draft_close(&text);
 }

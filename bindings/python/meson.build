@@ -2,12 +2,15 @@ python = import('python').find_installation(pure: false)
 
 python.install_sources(
   'isotop/__init__.py',
+  'isotop/_arrow.py',
   'isotop/_background.py',
   'isotop/_cells.py',
   'isotop/_collector.py',
   'isotop/_native.py',
   'isotop/_options.py',
   'isotop/_query.py',
+  'isotop/_recorder.py',
+  'isotop/_recording.py',
   'isotop/_sampler.py',
   'isotop/_schema.py',
   'isotop/_snapshot.py',

@@ -7,7 +7,7 @@
 
 struct table_reader {
 	struct isotop_recording *recording;
-	const struct isotop_query *query;
+	struct isotop_query *query;
 	const char *table; /* Lives in the recording's schema. */
 };
 
@@ -36,6 +36,7 @@ static void free_reader(void *data)
 	struct table_reader *reader = data;
 
 	isotop_recording_free(reader->recording);
+	isotop_query_free(reader->query);
 	free(reader);
 }
 
@@ -124,7 +125,9 @@ int isotop_recording_to_arrow(struct isotop_recording *recording, const struct i
 
 	if (!reader)
 		return recording_fail_plainly(recording, -ENOMEM);
-	reader->query = query;
+	reader->query = (struct isotop_query *)query;
+	if (query)
+		reference_take(&reader->query->references);
 	reader->table = isotop_schema_find_table(recording->schema, table)->name;
 	error = copy_recording(recording, &reader->recording);
 	if (!error)

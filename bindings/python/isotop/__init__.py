@@ -14,6 +14,8 @@ from ._cells import State
 from ._collector import Collector, snapshot
 from ._options import OptionError
 from ._query import Group
+from ._recorder import Recorder
+from ._recording import Gap, RecordedTable, Recording, RecordingInfo, TimeError
 from ._schema import ColumnInfo, OptionInfo, Schema, SourceInfo, TableInfo, schema
 from ._snapshot import AbsentTableError, Snapshot, demo
 from ._streams import LossWarning, Stream, journal, life_events
@@ -23,7 +25,8 @@ __version__ = _native.text(_native.lib.isotop_version())
 
 __all__ = [
     "AbsentSourceError", "AbsentTableError", "Background", "Collector", "ColumnInfo", "Extras",
-    "Group", "Identity", "LossWarning", "OptionError", "OptionInfo", "Row", "Schema", "Snapshot",
-    "SourceInfo", "State", "Stream", "Table", "TableInfo", "demo", "journal", "life_events",
-    "merge", "now_ns", "rows", "schema", "snapshot",
+    "Gap", "Group", "Identity", "LossWarning", "OptionError", "OptionInfo", "RecordedTable",
+    "Recorder", "Recording", "RecordingInfo", "Row", "Schema", "Snapshot", "SourceInfo", "State",
+    "Stream", "Table", "TableInfo", "TimeError", "demo", "journal", "life_events", "merge",
+    "now_ns", "rows", "schema", "snapshot",
 ]

@@ -25,7 +25,7 @@ class Identity(ctypes.Structure):
                 ("rss_bytes", c_uint64), ("cpu_percent", c_double)]
 
 
-# The library allocates the next four, so their leading members are enough.
+# The library allocates the next six, so their leading members are enough.
 class Column(ctypes.Structure):
     _fields_ = [("name", c_char_p), ("unit", c_char_p), ("description", c_char_p),
                 ("state", c_char_p), ("type", c_uint32), ("flags", c_uint32), ("offset", c_uint32),
@@ -44,6 +44,16 @@ class Source(ctypes.Structure):
 
 class Option(ctypes.Structure):
     _fields_ = [("name", c_char_p), ("default_value", c_char_p), ("description", c_char_p)]
+
+
+class RecordingInfo(ctypes.Structure):
+    _fields_ = [("first_unix", c_double), ("last_unix", c_double), ("snapshots", c_uint64),
+                ("segments", c_uint64), ("bytes", c_uint64), ("gaps", c_uint64),
+                ("host", c_char_p), ("tables", POINTER(c_char_p))]
+
+
+class RecordingGap(ctypes.Structure):
+    _fields_ = [("from_unix", c_double), ("to_unix", c_double), ("cause", c_char_p)]
 
 
 LogFunction = ctypes.CFUNCTYPE(None, c_void_p, c_int, c_char_p)
@@ -117,6 +127,31 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "isotop_selection_row_index": (c_size_t, c_void_p, c_size_t),
     "isotop_selection_value": (c_int, c_void_p, c_size_t, c_size_t, c_void_p),
     "isotop_selection_unknown_members": (c_size_t, c_void_p, c_size_t, c_size_t),
+    "isotop_query_table": (c_void_p, c_void_p, c_size_t),
+    "isotop_snapshot_schema": (c_void_p, c_void_p),
+    "isotop_snapshot_to_arrow":
+        (c_int, c_void_p, c_void_p, c_char_p, c_void_p, c_size_t, c_void_p),
+    "isotop_recorder_new": (c_int, _OUT),
+    "isotop_recorder_free": (None, c_void_p),
+    "isotop_recorder_set": (c_int, c_void_p, c_char_p, c_char_p),
+    "isotop_recorder_open": (c_int, c_void_p, c_char_p),
+    "isotop_recorder_add": (c_int, c_void_p, c_void_p),
+    "isotop_recorder_close": (c_int, c_void_p),
+    "isotop_recorder_error": (c_char_p, c_void_p),
+    "isotop_recording_new": (c_int, _OUT),
+    "isotop_recording_free": (None, c_void_p),
+    "isotop_recording_set_log": (None, c_void_p, LogFunction, c_void_p),
+    "isotop_recording_open": (c_int, c_void_p, c_char_p),
+    "isotop_recording_error": (c_char_p, c_void_p),
+    "isotop_recording_schema": (c_void_p, c_void_p),
+    "isotop_recording_info": (c_int, c_void_p, c_void_p),
+    "isotop_recording_gap": (c_void_p, c_void_p, c_size_t),
+    "isotop_recording_parse_time": (c_int, c_void_p, c_char_p, c_void_p),
+    "isotop_recording_at": (c_int, c_void_p, c_double, _OUT),
+    "isotop_recording_last": (c_int, c_void_p, _OUT),
+    "isotop_recording_seek": (c_int, c_void_p, c_double, c_double),
+    "isotop_recording_next": (c_int, c_void_p, _OUT),
+    "isotop_recording_to_arrow": (c_int, c_void_p, c_void_p, c_char_p, c_void_p),
 }
 
 

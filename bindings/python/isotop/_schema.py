@@ -103,9 +103,12 @@ def _option(address: int) -> OptionInfo:
 class Schema:
     """The tables, sources and options of the library that is loaded, by name."""
 
-    def __init__(self) -> None:
-        self._owner = _native.create(lib.isotop_options_new, free=lib.isotop_options_free)
-        address = self._address = lib.isotop_options_schema(self._owner)
+    def __init__(self, _address: int | None = None) -> None:
+        if _address is None:
+            self._owner = _native.create(lib.isotop_options_new, free=lib.isotop_options_free)
+        else:  # That of a replayed snapshot, which a query keeps alive.
+            self._owner = _native.create(lib.isotop_query_new, _address, free=lib.isotop_query_free)
+        address = self._address = _address or lib.isotop_options_schema(self._owner)
         tables = map(_table, listed(lib.isotop_schema_table, address))
         sources = map(_source, listed(lib.isotop_schema_source, address))
         options = map(_option, listed(lib.isotop_schema_option, address))

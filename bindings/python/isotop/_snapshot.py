@@ -6,14 +6,14 @@ import ctypes
 import itertools
 import json
 import operator
-from typing import Any, Mapping
+from typing import TYPE_CHECKING, Any, Mapping
 
 from . import rows
 from ._cells import Cells
 from ._native import NO_PROCESS, Pointer, create, lib, text
 from ._options import OptionValue
 from ._query import Group, groups, new_query
-from ._schema import TableInfo, schema
+from ._schema import Schema, TableInfo, schema
 from ._table import AbsentSourceError, Row, Table, column_property
 
 
@@ -31,8 +31,9 @@ class Snapshot(rows.Tables):
     Each table is an attribute with the name that it has in JSON.
     """
 
-    def __init__(self, pointer: Pointer) -> None:
+    def __init__(self, pointer: Pointer, _schema: Schema = schema) -> None:
         self._pointer = pointer
+        self._schema = _schema
         self._cells: dict[str, Cells] = {}
 
     @property
@@ -68,18 +69,19 @@ class Snapshot(rows.Tables):
     @property
     def tables(self) -> list[str]:
         """The names of the tables whose source is on."""
-        return [name for name, info in schema.tables.items()
+        return [name for name, info in self._schema.tables.items()
                 if lib.isotop_snapshot_has(self._pointer, info._address)]
 
     def table(self, name: str) -> Table[Any]:
         """The table of that name."""
         cells = self._cells.get(name) or self._cells.setdefault(name, self._open(name))
-        return Table(self, cells, _ROW_CLASSES[name], range(cells.count))
+        return Table(self, cells, _ROW_CLASSES.get(name, Row), range(cells.count))
 
     def _open(self, name: str) -> Cells:
-        if name not in schema.tables:
-            raise KeyError(f"unknown table {name!r}; the tables are {', '.join(schema.tables)}")
-        info = schema.tables[name]
+        if name not in self._schema.tables:
+            raise KeyError(f"unknown table {name!r}; "
+                           f"the tables are {', '.join(self._schema.tables)}")
+        info = self._schema.tables[name]
         if not lib.isotop_snapshot_has(self._pointer, info._address):
             raise AbsentTableError(f"the table '{name}' is off: demand the source '{info.source}'")
         return Cells(self._pointer, info)
@@ -93,15 +95,15 @@ class Snapshot(rows.Tables):
 
     def status_of(self, source: str) -> rows.SourceStatus | None:
         """The row of `source_status` for that source; None if it is off."""
-        if source not in schema.sources:
+        if source not in self._schema.sources:
             raise KeyError(f"unknown source {source!r}; "
-                           f"the sources are {', '.join(schema.sources)}")
+                           f"the sources are {', '.join(self._schema.sources)}")
         return next(iter(self.source_status.where(name=source)), None)
 
     def _query(self, keywords: Mapping[str, OptionValue]) -> Pointer:
-        query = new_query(keywords)
+        query = new_query(keywords, self._schema._address)
         needed: int = lib.isotop_query_sources(query)
-        for name, source in schema.sources.items():
+        for name, source in self._schema.sources.items():
             if needed & source._bit and self.status_of(name) is None:
                 raise AbsentSourceError(f"the query needs what is off: demand the source '{name}'")
         return query
@@ -128,6 +130,13 @@ class Snapshot(rows.Tables):
     def to_dict(self, **query: OptionValue) -> dict[str, Any]:
         """The same as plain values, which can be pickled."""
         return dict(json.loads(self.to_json(**query)))
+
+    if not TYPE_CHECKING:
+        def __getattr__(self, name: str) -> Any:
+            """A recording can have tables that the library does not know."""
+            if name.startswith("_") or name not in self._schema.tables:
+                raise AttributeError(f"'Snapshot' object has no attribute {name!r}")
+            return _table_property(self._schema.tables[name]).fget(self)
 
     def __repr__(self) -> str:
         return (f"<isotop.Snapshot: {len(self.processes)} {'demo ' if self.demo else ''}processes, "

@@ -22,7 +22,7 @@ _START_POLL_SECONDS = 0.01
 
 
 class LossWarning(RuntimeWarning):
-    """A stream lost rows, because they came faster than they were taken."""
+    """A stream lost rows, because they came faster than they were taken; or a recording did."""
 
 
 class Stream(Iterator[_Row]):

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import ctypes
 import itertools
 from typing import TYPE_CHECKING, Any, Iterator, Mapping, Sequence, TypeVar, overload
 
+from . import _arrow
 from ._cells import Cells, State
-from ._native import NO_PROCESS, lib
+from ._native import NO_PROCESS, check, lib
 from ._query import matching_rows
 from ._schema import ColumnInfo
 
@@ -79,6 +81,13 @@ class Row(Mapping[str, Any]):
         if column not in self._table._cells.names():
             raise KeyError(column)
         return self._table._cells.values(column)[self._index]
+
+    if not TYPE_CHECKING:
+        def __getattr__(self, column: str) -> Any:
+            """A recording can have columns that the library does not know."""
+            if column.startswith("_") or column not in self._table._cells.info.columns:
+                raise AttributeError(f"{type(self).__name__!r} object has no attribute {column!r}")
+            return self._table._cells.values(column)[self._index]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._table._cells.names())
@@ -221,6 +230,12 @@ class Table(Sequence[_Row]):
         unknown = [index for index in self._indexes if values[index] is None]
         known.sort(key=values.__getitem__, reverse=True)
         return self._select((known + unknown)[:count])
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        """The rows, for pyarrow, polars or DuckDB. Unknown is null."""
+        rows = (ctypes.c_size_t * (len(self) + 1))(*self._indexes)
+        return _arrow.capsule(lambda out: check(lib.isotop_snapshot_to_arrow(
+            self._cells.snapshot, None, self.name.encode(), rows, len(self), out)))
 
     @overload
     def __getitem__(self, index: int) -> _Row: ...
