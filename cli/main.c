@@ -165,8 +165,8 @@ static bool present(struct run *run, struct isotop_snapshot *snapshot)
 	if (wanted)
 		check_names(run, snapshot);
 	isotop_snapshot_unref(snapshot);
-	return wanted &&
-	       (arguments->action == SHOW_EVENTS ? run->events.count : run->taken) < arguments->count;
+	return wanted && (arguments->action == SHOW_EVENTS ? run->events.count : run->taken) <
+				 arguments->count;
 }
 
 static void replay(struct run *run)

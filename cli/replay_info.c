@@ -15,7 +15,8 @@ static void print_span(FILE *out, double from_unix, double to_unix)
 	fputs(" to ", out);
 	print_moment(out, to_unix);
 	fputs(seconds < 0 ? " (back " : " (", out);
-	print_value(out, &duration, (union isotop_value){ .real = seconds < 0 ? -seconds : seconds });
+	print_value(out, &duration,
+		    (union isotop_value){ .real = seconds < 0 ? -seconds : seconds });
 	fputs(")", out);
 }
 

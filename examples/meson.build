@@ -2,6 +2,7 @@ foreach name : [
   'deleted_files',
   'live_monitor',
   'measure_command',
+  'memory_growth',
   'own_process_table',
   'own_source',
   'top_cpu',

@@ -34,7 +34,8 @@ void isotop_recorder_free(struct isotop_recorder *recorder);
 int isotop_recorder_set(struct isotop_recorder *recorder, const char *key, const char *value);
 
 /**
- * Begin a recording in a folder, which is made if it is absent, or go on with the one that is there.
+ * Begin a recording in a folder, which is made if it is absent, or go on with the one that is
+ * there.
  *
  * @return 0, -EBUSY if another recorder has the folder, -ENOTSUP if the library was built without
  *         libzstd, or another negative errno.

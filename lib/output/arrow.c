@@ -137,9 +137,9 @@ static int fill_batch(struct stream *stream, size_t *length)
 		take_selection(stream, NULL);
 		stream->cause = NULL;
 
-		int error = stream->supply.next ?
-				    stream->supply.next(stream->supply.data, &next, &stream->cause) :
-				    -ENODATA;
+		int error = stream->supply.next ? stream->supply.next(stream->supply.data, &next,
+								      &stream->cause) :
+						  -ENODATA;
 
 		if (error)
 			return error;
@@ -247,9 +247,9 @@ int arrow_stream_new(struct isotop_selection *model, struct arrow_supply supply,
 		stream->columns[stream->column_count++] =
 			(struct stream_column){ "sample_unix", { ISOTOP_TYPE_DOUBLE } };
 	for (size_t i = 0; i < model->shown.count; i++)
-		stream->columns[stream->column_count++] = (struct stream_column){
-			isotop_selection_column(model, i)->name, { type_in(model, i) }
-		};
+		stream->columns[stream->column_count++] =
+			(struct stream_column){ isotop_selection_column(model, i)->name,
+						{ type_in(model, i) } };
 	if (!supply.next)
 		take_selection(stream, model);
 	*out = (struct ArrowArrayStream){ get_schema, get_next, get_last_error, release_stream,
@@ -272,8 +272,8 @@ static int pick_rows(struct isotop_selection *selection, const size_t *rows, siz
 }
 
 int isotop_snapshot_to_arrow(const struct isotop_snapshot *snapshot,
-			     const struct isotop_query *query, const char *table, const size_t *rows,
-			     size_t count, struct ArrowArrayStream *out)
+			     const struct isotop_query *query, const char *table,
+			     const size_t *rows, size_t count, struct ArrowArrayStream *out)
 {
 	struct isotop_selection *selection = NULL;
 	int error = isotop_snapshot_select(snapshot, query, table, &selection);

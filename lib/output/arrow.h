@@ -13,8 +13,8 @@ struct arrow_supply {
 };
 
 /*
- * The stream has `sample_unix`, and then the columns of `model`, which it finds in each selection by
- * name and type. If this succeeds, the stream owns the model and the supply. 0 or -ENOMEM.
+ * The stream has `sample_unix`, and then the columns of `model`, which it finds in each selection
+ * by name and type. If this succeeds, the stream owns the model and the supply. 0 or -ENOMEM.
  */
 int arrow_stream_new(struct isotop_selection *model, struct arrow_supply supply,
 		     struct ArrowArrayStream *out);

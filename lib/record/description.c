@@ -153,8 +153,8 @@ int description_parse(struct description *description, const struct buffer *byte
 
 	description_free(description);
 	buffer_append(&description->bytes, buffer_text(bytes), bytes->length);
-	description->tables = calloc((size_t)SOURCE_SLOTS * ISOTOP_MAX_TABLES,
-				     sizeof(*description->tables));
+	description->tables =
+		calloc((size_t)SOURCE_SLOTS * ISOTOP_MAX_TABLES, sizeof(*description->tables));
 
 	struct bytes in = bytes_of(&description->bytes);
 
@@ -213,7 +213,8 @@ static void bind_table(struct recorded_table *table, const struct isotop_source 
 	table->bound = source ? find_table(source, &table->declared) : NULL;
 	for (size_t i = 0; i < table->column_count; i++)
 		table->columns[i].bound =
-			table->bound ? find_column(table->bound, &table->columns[i].declared) : NULL;
+			table->bound ? find_column(table->bound, &table->columns[i].declared) :
+				       NULL;
 }
 
 void description_bind(struct description *description, const struct isotop_schema *schema)

@@ -1,6 +1,6 @@
 /*
- * What a segment says of itself: its machine, and the sources, tables and columns that it holds. The
- * recorder and the reader both work from the parsed form, which is bound to a schema by name.
+ * What a segment says of itself: its machine, and the sources, tables and columns that it holds.
+ * The recorder and the reader both work from the parsed form, which is bound to a schema by name.
  */
 #pragma once
 

@@ -145,13 +145,15 @@ static int extend_runs(struct vector *runs, size_t from_plus_one)
 {
 	struct run *last = runs->count ? vector_at(runs, runs->count - 1) : NULL;
 
-	if (!last || from_plus_one != (last->from_plus_one ? last->from_plus_one + last->length : 0))
+	if (!last ||
+	    from_plus_one != (last->from_plus_one ? last->from_plus_one + last->length : 0))
 		return vector_append(runs, &(struct run){ 1, from_plus_one });
 	last->length++;
 	return 0;
 }
 
-/* Most rows follow the one that they followed before, so the index is made only when one does not. */
+/* Most rows follow the one that they followed before, so the index is made only when one does not.
+ */
 static int pair_rows(const struct vector *before, const struct vector *keys, struct vector *runs)
 {
 	CLEANUP(map_free) struct map index = MAP(uint64_t, size_t);

@@ -1,7 +1,7 @@
 /*
  * Turning a snapshot into the changes from the one before. Each row is paired with the earlier row
- * that has its keys, and each field then lists the cells that differ from those of their pairs. A new
- * row is paired with the row above it. A bad pairing costs bytes, and never a value.
+ * that has its keys, and each field then lists the cells that differ from those of their pairs. A
+ * new row is paired with the row above it. A bad pairing costs bytes, and never a value.
  */
 #pragma once
 

@@ -1,7 +1,7 @@
 /*
- * The latest snapshot of a segment, in the form that changes apply to. Every field of every row is a
- * 64-bit number: a text is its place in the segment's list of texts, and a double is its bits. The
- * encoder and the decoder each keep a history, and the two are equal after each snapshot.
+ * The latest snapshot of a segment, in the form that changes apply to. Every field of every row is
+ * a 64-bit number: a text is its place in the segment's list of texts, and a double is its bits.
+ * The encoder and the decoder each keep a history, and the two are equal after each snapshot.
  */
 #pragma once
 
@@ -30,7 +30,7 @@ struct history {
 
 	/* The rest is filled by the decoder alone. */
 	struct snapshot_head head;
-	struct vector names[2]; /* The uint64_t texts of `sources`, and those of `missing`. */
+	struct vector names[2];	      /* The uint64_t texts of `sources`, and those of `missing`. */
 	uint8_t states[SOURCE_SLOTS]; /* By the source's place in the description. */
 };
 

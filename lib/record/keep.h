@@ -16,7 +16,7 @@ struct keep {
 bool keep_parse(const char *text, struct keep *out);
 
 /*
- * Delete the segments before the one that has just been begun which are too old, or leave it no room
- * to grow. A file that does not begin as a segment of our format does is left alone.
+ * Delete the segments before the one that has just been begun which are too old, or leave it no
+ * room to grow. A file that does not begin as a segment of our format does is left alone.
  */
 int keep_prune(const struct keep *keep, int folder, uint64_t current, double now_unix);

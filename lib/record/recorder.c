@@ -1,6 +1,7 @@
 /*
- * The recorder only ever appends, and only to a segment that it has made itself. So whatever ends it,
- * all but the snapshot that was being written is whole, and the next recorder has nothing to repair.
+ * The recorder only ever appends, and only to a segment that it has made itself. So whatever ends
+ * it, all but the snapshot that was being written is whole, and the next recorder has nothing to
+ * repair.
  */
 #include <isotop/recorder.h>
 
@@ -89,9 +90,10 @@ int isotop_recorder_set(struct isotop_recorder *recorder, const char *key, const
 	}
 	if (keep_parse(value, &recorder->keep))
 		return 0;
-	buffer_format(&recorder->error,
-		      "'%s' is not a time like 7d, 12h or 30m, a size like 2G or 500M, or one of each",
-		      value);
+	buffer_format(
+		&recorder->error,
+		"'%s' is not a time like 7d, 12h or 30m, a size like 2G or 500M, or one of each",
+		value);
 	return -EINVAL;
 }
 

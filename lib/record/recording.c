@@ -270,8 +270,8 @@ int isotop_recording_seek(struct isotop_recording *recording, double since_unix,
 	}
 
 	/* A recorder that is at work may yet reach a time that has come. */
-	bool too_late = since_unix > info->last_unix &&
-			!(since_unix <= clock_unix_seconds() && folder_is_locked(recording->folder));
+	bool too_late = since_unix > info->last_unix && !(since_unix <= clock_unix_seconds() &&
+							  folder_is_locked(recording->folder));
 
 	if (too_late || until_unix < info->first_unix) {
 		buffer_clear(&recording->error);

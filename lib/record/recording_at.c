@@ -1,4 +1,5 @@
-/* Finding one snapshot: that of a time, or the last. Times rise within a segment, but not across. */
+/* Finding one snapshot: that of a time, or the last. Times rise within a segment, but not across.
+ */
 #include <math.h>
 
 #include "os/file.h"

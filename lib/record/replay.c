@@ -15,7 +15,8 @@ struct replay {
 	struct snapshot_builder builder;
 	uint64_t without;
 	size_t process_count;	 /* As recorded. */
-	size_t *process_indexes; /* In the snapshot, by the recorded index; then one for no process. */
+	size_t *process_indexes; /* In the snapshot, by the recorded index; then one for no process.
+				  */
 	uint64_t text_bytes;
 };
 
@@ -197,8 +198,8 @@ static bool is_status_of_switched_off(const struct replay *replay, const struct 
 /* The rows of a part belong to the processes that own the rows which they extend. */
 static int add_rows(struct replay *replay, const struct recorded_table *table)
 {
-	const struct isotop_table *base = table->bound->extends ? table->bound->layout->base :
-								  table->bound;
+	const struct isotop_table *base =
+		table->bound->extends ? table->bound->layout->base : table->bound;
 	const struct recorded_table *owned = description_find(replay->description, base);
 	const struct grid *owners = owned ? grid_of(replay, owned) : &(struct grid){ 0 };
 	const char *only = replay->narrowing->only_table;

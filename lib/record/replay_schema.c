@@ -134,7 +134,8 @@ void replay_schema_fit(struct isotop_schema *schema, struct description *descrip
 	for (const struct isotop_source *const *source = schema->sources; *source; source++) {
 		for (size_t i = 0; i < source_table_count(*source); i++) {
 			const struct isotop_table *table = &(*source)->tables[i];
-			const struct recorded_table *recorded = description_find(description, table);
+			const struct recorded_table *recorded =
+				description_find(description, table);
 
 			if (!recorded)
 				schema_omit_table(table);

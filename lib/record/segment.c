@@ -7,8 +7,8 @@
 #include "record/format.h"
 
 /* The magic number of a skippable zstd frame, the length of the rest of the mark, and our name. */
-static const char signature[14] = { 0x59, 0x2a, 0x4d, 0x18, MARK_BYTES - 8, 0,	 0,
-				    0,	  'i',	's',  'o',  't',	    'o', 'p' };
+static const char signature[14] = { 0x59, 0x2a, 0x4d, 0x18, MARK_BYTES - 8, 0, 0, 0, 'i', 's',
+				    'o',  't',	'o',  'p' };
 
 enum {
 	AT_FORMAT = 14,

@@ -1,7 +1,7 @@
 /*
  * A segment is one file: a description, a full snapshot, the changes that make each later snapshot,
- * and an end. Each of these has a mark of fixed size, which zstd's own tools skip. So the times of a
- * finished segment can be read from its first and last bytes, with nothing decompressed.
+ * and an end. Each of these has a mark of fixed size, which zstd's own tools skip. So the times of
+ * a finished segment can be read from its first and last bytes, with nothing decompressed.
  */
 #pragma once
 

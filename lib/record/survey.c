@@ -112,8 +112,9 @@ static int visit(struct walk *walk, int folder, uint64_t number)
 	int error = summary.snapshots ? 0 : summary.problem;
 
 	walk->rebooted = false;
-	if (summary.snapshots && (!survey->description_count ||
-				  summary.head.description_hash != walk->before.head.description_hash))
+	if (summary.snapshots &&
+	    (!survey->description_count ||
+	     summary.head.description_hash != walk->before.head.description_hash))
 		error = note_description(walk, &segment);
 	if (error_is_exhaustion(error) || error == -ENOENT)
 		return error == -ENOENT ? 0 : error;

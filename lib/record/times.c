@@ -9,7 +9,7 @@
 #define BLANKS " \t\r\n"
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
-#define NOT_A_TIME                                                                          \
+#define NOT_A_TIME \
 	"is not a time like 14:05, '2026-03-01 14:05', 2026-03-01T14:05:00Z, 1772373900 or -5m"
 
 static const struct unit {
@@ -172,8 +172,8 @@ static void offer(struct meanings *meanings, double time_unix)
 }
 
 /*
- * The C library moves a time that does not exist, so one that comes back changed is no meaning. When
- * summer time ends, an hour has two.
+ * The C library moves a time that does not exist, so one that comes back changed is no meaning.
+ * When summer time ends, an hour has two.
  */
 static void offer_day(struct meanings *meanings, const struct typed_time *typed)
 {

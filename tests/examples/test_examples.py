@@ -9,6 +9,8 @@ import sys
 
 import pytest
 
+import isotop
+
 ESCAPE_NAME = r"open('/proc/self/comm', 'w').write('evil\x1b[2J')"
 
 
@@ -27,6 +29,24 @@ def test_top_cpu(example, run, python_child):
     assert percents == sorted(percents, reverse=True) and percents[0] > 0
     assert lines[0].split()[0] == str(spinner.pid)
     assert "evil" in lines[0] and "\x1b" not in lines[0]
+
+
+def test_memory_growth(example, run, python_child, tmp_path):
+    python_child("ballast = b'x' * (120 << 20)")  # The largest, but it does not grow.
+    grower = python_child(ESCAPE_NAME, then="input(); ballast = b'x' * (60 << 20)\n"
+                                            "print(flush=True); input()")
+    with isotop.Collector(without="all") as collector, isotop.Recorder(tmp_path) as recorder:
+        recorder.add(collector.sample())
+        grower.stdin.write(b"\n")
+        grower.stdin.flush()
+        grower.stdout.readline()
+        recorder.add(collector.sample())
+        grower.kill()
+        grower.wait()
+        recorder.add(collector.sample())
+    line = run(*example("memory_growth"), tmp_path).stdout
+    assert re.match(rf"{grower.pid} grew by (59|6\d)\.\d MiB: '?evil", line) and "\x1b" not in line
+    assert "absent" in run(*example("memory_growth"), tmp_path / "absent", status=1).stderr
 
 
 def test_measure_command(example, run):

@@ -57,7 +57,7 @@ def _warn(data: object, level: int, message: bytes) -> None:
     warnings.warn(text(message), LossWarning)
 
 
-_WARN = LogFunction(_warn)  # A stream is read by foreign code, and may outlive all Python objects.
+_WARN = _arrow.immortal(LogFunction(_warn))  # For streams, which foreign code reads.
 
 
 class _Reader:
