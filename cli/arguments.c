@@ -468,6 +468,9 @@ static void apply(struct arguments *arguments, const struct typed *typed)
 	if (arguments->format == FORMAT_TEXT && arguments->action == SHOW_SNAPSHOTS)
 		ask_as_people_do(arguments, typed);
 
+	/* Or `processes` would bring every source that adds a column to it, with its tables. */
+	if (arguments->action == RECORD && given(typed, "--tables"))
+		set_query(arguments, "--tables", "brief", "yes");
 	if (arguments->recording)
 		return;
 

@@ -46,9 +46,11 @@ static void release_field(struct ArrowSchema *schema)
 
 static void release_schema(struct ArrowSchema *schema)
 {
+	struct ArrowSchema *fields = schema->private_data;
+
 	for (int64_t i = 0; i < schema->n_children; i++) {
-		if (schema->children[i]->release)
-			schema->children[i]->release(schema->children[i]);
+		if (fields[i].release)
+			fields[i].release(&fields[i]);
 	}
 	free(schema->children);
 	free(schema->private_data);
@@ -59,29 +61,33 @@ static int get_schema(struct ArrowArrayStream *exported, struct ArrowSchema *out
 {
 	const struct stream *stream = exported->private_data;
 	struct ArrowSchema *fields = calloc(stream->column_count + 1, sizeof(*fields));
+	struct ArrowSchema **children = calloc(stream->column_count + 1, sizeof(void *));
+	bool named = true;
 
-	*out = (struct ArrowSchema){
-		.format = "+s",
-		.name = "",
-		.children = calloc(stream->column_count + 1, sizeof(struct ArrowSchema *)),
-		.release = release_schema,
-		.private_data = fields,
-	};
-	for (size_t i = 0; fields && out->children && i < stream->column_count; i++) {
+	if (!fields || !children) {
+		free(fields);
+		free(children);
+		return ENOMEM;
+	}
+	for (size_t i = 0; i < stream->column_count; i++) {
 		fields[i] = (struct ArrowSchema){
 			.format = arrow_format(stream->columns[i].cells.type),
 			.name = strdup(stream->columns[i].name),
 			.flags = ARROW_FLAG_NULLABLE,
 			.release = release_field,
 		};
-		if (!fields[i].name)
-			break;
-		out->children[out->n_children++] = &fields[i];
+		named &= fields[i].name != NULL;
+		children[i] = &fields[i];
 	}
-	if (out->n_children == (int64_t)stream->column_count)
-		return 0;
-	release_schema(out);
-	return ENOMEM;
+	*out = (struct ArrowSchema){ .format = "+s",
+				     .name = "",
+				     .n_children = (int64_t)stream->column_count,
+				     .children = children,
+				     .release = release_schema,
+				     .private_data = fields };
+	if (!named)
+		release_schema(out);
+	return named ? 0 : ENOMEM;
 }
 
 static void take_selection(struct stream *stream, struct isotop_selection *selection)
@@ -156,9 +162,11 @@ struct batch {
 
 static void release_batch(struct ArrowArray *array)
 {
+	struct batch *batch = array->private_data;
+
 	for (int64_t i = 0; i < array->n_children; i++) {
-		if (array->children[i]->release)
-			array->children[i]->release(array->children[i]);
+		if (batch->columns[i].release)
+			batch->columns[i].release(&batch->columns[i]);
 	}
 	free(array->children);
 	free(array->private_data);
@@ -169,26 +177,28 @@ static int export_batch(struct stream *stream, size_t length, struct ArrowArray 
 {
 	struct batch *batch =
 		calloc(1, sizeof(*batch) + stream->column_count * sizeof(*batch->columns));
+	struct ArrowArray **children = calloc(stream->column_count + 1, sizeof(void *));
+	int error = 0;
 
-	*out = (struct ArrowArray){
-		.length = (int64_t)length,
-		.n_buffers = 1,
-		.buffers = batch ? &batch->no_validity : NULL,
-		.children = calloc(stream->column_count + 1, sizeof(struct ArrowArray *)),
-		.release = release_batch,
-		.private_data = batch,
-	};
-
-	int error = batch && out->children ? 0 : -ENOMEM;
-
+	stream->cause = NULL;
+	if (!batch || !children) {
+		free(batch);
+		free(children);
+		return -ENOMEM;
+	}
 	for (size_t i = 0; !error && i < stream->column_count; i++) {
-		out->children[out->n_children++] = &batch->columns[i];
-		error = arrow_column_export(&stream->columns[i].cells, &batch->columns[i]);
+		children[i] = &batch->columns[i];
+		error = arrow_column_export(&stream->columns[i].cells, children[i]);
 	}
-	if (error) {
-		stream->cause = NULL;
+	*out = (struct ArrowArray){ .length = (int64_t)length,
+				    .n_buffers = 1,
+				    .n_children = (int64_t)stream->column_count,
+				    .buffers = &batch->no_validity,
+				    .children = children,
+				    .release = release_batch,
+				    .private_data = batch };
+	if (error)
 		release_batch(out);
-	}
 	return error;
 }
 

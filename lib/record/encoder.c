@@ -23,19 +23,27 @@ void encoder_free(struct encoder *encoder)
 	*encoder = (struct encoder){ 0 };
 }
 
+static bool count_text(struct encoder *encoder, size_t length)
+{
+	encoder->text_bytes += length;
+	if (encoder->text_bytes > MOST_TEXT_BYTES)
+		encoder->error = -E2BIG;
+	return !encoder->error;
+}
+
 /* Of two texts with one hash, the later takes the place of the earlier in the map. */
 static uint64_t number_text(struct encoder *encoder, const char *text)
 {
-	if (!*text || encoder->error)
+	size_t length = strlen(text);
+
+	if (!length || !count_text(encoder, length))
 		return 0;
 
-	size_t length = strlen(text);
 	uint64_t hash = hash_bytes(text, length);
 	uint64_t *number = map_insert(&encoder->text_numbers, &hash);
 
-	encoder->text_bytes += length;
-	if (!number || encoder->text_bytes > MOST_TEXT_BYTES) {
-		encoder->error = number ? -E2BIG : -ENOMEM;
+	if (!number) {
+		encoder->error = -ENOMEM;
 		return 0;
 	}
 	if (strcmp(history_text(&encoder->history, *number), text) != 0) {
@@ -45,13 +53,17 @@ static uint64_t number_text(struct encoder *encoder, const char *text)
 	return *number;
 }
 
+/* Most texts are the same as in the row above, and then need no lookup. */
 static uint64_t cell_of(struct encoder *encoder, const void *row,
-			const struct isotop_column *column)
+			const struct isotop_column *column, uint64_t above)
 {
 	union isotop_value value = row_value(row, column);
 
-	return column->type == ISOTOP_TYPE_STRING ? number_text(encoder, value.text) :
-						    value.natural;
+	if (column->type != ISOTOP_TYPE_STRING)
+		return value.natural;
+	if (strcmp(history_text(&encoder->history, above), value.text) != 0)
+		return number_text(encoder, value.text);
+	return count_text(encoder, strlen(value.text)) ? above : 0;
 }
 
 static void fill_grid(struct encoder *encoder, const struct isotop_snapshot *snapshot,
@@ -75,12 +87,12 @@ static void fill_grid(struct encoder *encoder, const struct isotop_snapshot *sna
 		owner_above = owner;
 		for (size_t j = 0; j < table->column_count; j++) {
 			const struct recorded_column *column = &table->columns[j];
+			uint64_t *cells = grid_field(grid, table->first_column_field + j);
 
 			if (column->state_field != FIELD_READING)
 				grid_field(grid, column->state_field)[i] =
 					*row_state(row, column->bound);
-			grid_field(grid, table->first_column_field + j)[i] =
-				cell_of(encoder, row, column->bound);
+			cells[i] = cell_of(encoder, row, column->bound, i ? cells[i - 1] : 0);
 		}
 	}
 }

@@ -13,7 +13,7 @@ from measure_host import HOST_PROCESSES
 
 TABLES = ["processes", "threads", "system", "cpus", "disks", "interfaces"]
 WARM_UP_SECONDS = 5
-SECONDS = 12
+SECONDS = 14
 SEGMENT_SNAPSHOTS = 300
 MARK = struct.Struct("<24sdII")  # All of a mark but its check.
 SLOWEST_AT_MS = 300

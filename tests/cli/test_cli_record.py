@@ -37,7 +37,8 @@ def test_a_replay_is_written_as_the_live_snapshot_was(dump, demo, flags):
 
 @pytest.mark.parametrize("flags, expected", [
     ("", [4]), ("--follow", [0, 1, 2, 3, 4]), ("--count 9", [0, 1, 2, 3, 4]),
-    ("--at 23:13:22", [2]), ("--at 2023-11-14 23:13:21.9", [1]), ("--at 1700003603 --follow", [3, 4]),
+    ("--at 23:13:22", [2]), ("--at 2023-11-14 23:13:21.9", [1]),
+    ("--at 1700003603 --follow", [3, 4]),
     ("--since 2023-11-15T00:13:21+01:00 --until 23:13:22", [1, 2]), ("--until 23:13:20", [0])])
 def test_times_pick_snapshots(dump, demo, flags, expected):
     assert seconds(dump("--replay", demo, "--json", *flags.split(), env=UTC).stdout) == expected
@@ -108,6 +109,13 @@ def test_a_recorder_is_alone_private_followed_and_goes_on_after_a_kill(
     assert "passing over" in threads.stderr
     assert tmp_path.stat().st_mode & 0o777 == 0o700
     assert {file.stat().st_mode & 0o777 for file in tmp_path.iterdir()} == {0o600}
+
+
+def test_tables_and_demand_choose_what_is_recorded(dump, tmp_path):
+    dump("--record", tmp_path, "--tables", "processes,threads", "--demand", "pipes", "--count", "1")
+    tables = set(info(dump, tmp_path)["tables"])
+    assert {"processes", "arguments", "threads", "pipes"} <= tables
+    assert not {"sockets", "files"} & tables
 
 
 def test_keep_deletes_only_our_oldest_segments(dump, demo, tmp_path):

@@ -51,7 +51,7 @@ static const char *steps_before(size_t place, const size_t *ends)
 static void a_cut_costs_only_the_snapshot_that_was_being_written(void **state)
 {
 	CLEANUP(buffer_free) struct buffer first = { 0 };
-	size_t ends[5];
+	size_t ends[5] = { 0 };
 
 	record_two_segments(&first, ends);
 	for (size_t cut = 0; cut < first.length; cut = next_place(cut, ends)) {
@@ -72,7 +72,7 @@ static void a_cut_costs_only_the_snapshot_that_was_being_written(void **state)
 static void a_damaged_byte_costs_the_rest_of_its_segment_and_is_reported(void **state)
 {
 	CLEANUP(buffer_free) struct buffer first = { 0 };
-	size_t ends[5];
+	size_t ends[5] = { 0 };
 
 	record_two_segments(&first, ends);
 	for (size_t place = 0; place < first.length; place = next_place(place, ends)) {
@@ -95,7 +95,7 @@ static void the_last_snapshot_is_the_one_before_the_damage(void **state)
 	CLEANUP(buffer_free) struct buffer first = { 0 };
 	CLEANUP(buffer_free) struct buffer log = { 0 };
 	struct isotop_snapshot *found;
-	size_t ends[5];
+	size_t ends[5] = { 0 };
 
 	record_two_segments(&first, ends);
 	first.text[ends[3] - 9] ^= 1;
@@ -205,7 +205,7 @@ static void gaps_say_their_cause_and_a_repeated_time_is_ambiguous(void **state)
 	struct isotop_snapshot *found;
 
 	for (int i = 0; i < 8; i++)
-		add_dated(recorder, 1 + i, 1000 + i % 4 + 2 * (i / 4));
+		add_dated(recorder, 1 + i, 1000 + i - (i < 4 ? 0 : 2));
 	add_dated(recorder, 108, 1105);
 	assert_ok(isotop_recorder_close(recorder));
 	assert_ok(isotop_recorder_open(recorder, scratch_path("r")));

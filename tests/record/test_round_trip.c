@@ -80,7 +80,7 @@ static void add_rows(struct dice *dice, struct snapshot_builder *builder,
 		     const struct isotop_table *table)
 {
 	size_t processes = isotop_snapshot_process_count(builder->snapshot);
-	uint64_t place = table->layout->slot * 1000 + table->layout->number * 100;
+	uint64_t place = table->layout->slot * UINT64_C(1000) + table->layout->number * 100;
 
 	if (table->extends || table->layout->source->bit == SOURCE_PROCESSES) {
 		for (size_t i = 0; i < isotop_snapshot_row_count(builder->snapshot, table); i++)
@@ -144,7 +144,7 @@ static void check_run(struct isotop_schema *schema, uint64_t seed)
 		head.time_ns += step_ns;
 		head.time_unix += seconds_from_ns(step_ns) - (roll(&dice, 20) ? 0 : 3600);
 		if (!roll(&dice, 15))
-			off = roll(&dice, UINT64_MAX) & roll(&dice, UINT64_MAX);
+			off = roll(&dice, UINT64_MAX) & dice.seed >> 3;
 		if (!roll(&dice, 30)) {
 			isotop_recorder_free(recorder);
 			recorder = recorder_at(path);

@@ -14,7 +14,8 @@ from ._options import OptionValue, check_setting, encode
 from ._schema import TYPES, schema
 
 
-def new_query(keywords: Mapping[str, OptionValue], schema_address: int = schema._address) -> Pointer:
+def new_query(keywords: Mapping[str, OptionValue],
+              schema_address: int = schema._address) -> Pointer:
     """The keywords are those of isotop_query_set(), and `where` can be a list of conditions."""
     query = create(lib.isotop_query_new, schema_address, free=lib.isotop_query_free)
     for key in sorted(keywords, key=lambda key: (key != "tables", key != "group_by")):
