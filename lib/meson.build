@@ -10,7 +10,7 @@ link_deps = [
 
 # Each of these is a feature of meson_options.txt, and a macro HAVE_NAME that is 1 or 0.
 has_every_library = true
-foreach name : ['libmaxminddb', 'libmnl']
+foreach name : ['libmaxminddb', 'libmnl', 'libzstd']
   optional = dependency(name, required: get_option(name))
   link_deps += optional
   internal_args += '-DHAVE_@0@=@1@'.format(name.to_upper(), optional.found().to_int())
@@ -37,6 +37,7 @@ subdir('model')
 subdir('os')
 subdir('output')
 subdir('query')
+subdir('record')
 subdir('scan')
 subdir('sources/descriptors')
 subdir('sources/gpu')

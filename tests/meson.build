@@ -52,6 +52,7 @@ subdir('abi')
 subdir('faults')
 subdir('fuzz')
 subdir('gpu')
+subdir('record')
 subdir('vm')
 
 # Each of these folders lists its programs that need nothing special.

@@ -2,6 +2,7 @@
 #ifndef ISOTOP_H
 #define ISOTOP_H
 
+#include <isotop/arrow.h>
 #include <isotop/background.h>
 #include <isotop/cgroups.h>
 #include <isotop/collector.h>
@@ -26,6 +27,8 @@
 #include <isotop/process.h>
 #include <isotop/process_detail.h>
 #include <isotop/query.h>
+#include <isotop/recorder.h>
+#include <isotop/recording.h>
 #include <isotop/scan.h>
 #include <isotop/schema.h>
 #include <isotop/selection.h>

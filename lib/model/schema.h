@@ -30,6 +30,7 @@ struct isotop_layout {
 	struct column_sum *sums; /* One for each of its own columns; NULL if none is a sum. */
 	const struct isotop_column **strings; /* Those of that type by offset, up to a NULL. */
 	struct vector listed;		      /* Pointers to its visible columns and its parts'. */
+	bool omitted;			      /* See schema_omit_table(). */
 	const void *blanks[STATE_COUNT];      /* A row of poison in each state. */
 };
 
@@ -76,6 +77,28 @@ static inline const struct isotop_table *schema_table_of(const struct isotop_sch
 							 uint64_t source, size_t table)
 {
 	return &schema->slots[source_slot(source)]->tables[table];
+}
+
+/*
+ * A replayed snapshot has a schema of its own, from which what was not recorded is omitted before
+ * anything uses it. Such a table or column is off, even if its source is on. A column may share its
+ * state with others that were recorded, so it is given a byte that is always zero in place of that.
+ */
+#define OMITTED_STATE_OFFSET offsetof(struct isotop_reading, reserved)
+
+static inline void schema_omit_table(const struct isotop_table *table)
+{
+	((struct isotop_layout *)table->layout)->omitted = true;
+}
+
+static inline void schema_omit_column(const struct isotop_column *column)
+{
+	((struct isotop_column *)column)->state_offset = OMITTED_STATE_OFFSET;
+}
+
+static inline bool column_is_omitted(const struct isotop_column *column)
+{
+	return column->state_offset == OMITTED_STATE_OFFSET;
 }
 
 static inline bool table_is_packed(const struct isotop_table *table)

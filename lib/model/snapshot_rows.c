@@ -185,11 +185,10 @@ static const struct isotop_table *own_table(const struct isotop_snapshot *snapsh
 {
 	const struct isotop_source *source = snapshot->schema->slots[table->layout->slot];
 
-	if (source == table->layout->source)
-		return table;
-	if (!source || (source->bit & HOST_SOURCES))
+	if (source != table->layout->source && (!source || (source->bit & HOST_SOURCES)))
 		return NULL;
-	return &source->tables[table->layout->number];
+	table = &source->tables[table->layout->number];
+	return table->layout->omitted ? NULL : table;
 }
 
 bool isotop_snapshot_has(const struct isotop_snapshot *snapshot, const struct isotop_table *table)
@@ -280,8 +279,12 @@ enum isotop_state isotop_snapshot_value(const struct isotop_snapshot *snapshot,
 					union isotop_value *out)
 {
 	const struct isotop_table *table = column->holder;
+	const struct isotop_table *own = own_table(snapshot, table);
 	const void *row = isotop_snapshot_row(snapshot, table, index);
 
+	/* Only the snapshot's own copy of the column says whether it is omitted. */
+	if (own && own != table && !(column->flags & ISOTOP_DERIVED))
+		column = &own->columns[column - table->columns];
 	if (!row)
 		row = table->layout->blanks[ISOTOP_STATE_OFF];
 

@@ -10,6 +10,7 @@ int isotop_query_new(const struct isotop_schema *schema, struct isotop_query **o
 	if (!query)
 		return -ENOMEM;
 	*query = (struct isotop_query){
+		.references = 1,
 		.schema = schema_ref((struct isotop_schema *)schema),
 		.tables = VECTOR(const struct isotop_table *),
 		.columns = VECTOR(const char *),
@@ -24,7 +25,7 @@ int isotop_query_new(const struct isotop_schema *schema, struct isotop_query **o
 
 void isotop_query_free(struct isotop_query *query)
 {
-	if (!query)
+	if (!query || !reference_drop(&query->references))
 		return;
 	vector_free(&query->tables);
 	vector_free(&query->columns);

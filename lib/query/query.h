@@ -24,6 +24,7 @@ struct condition {
 };
 
 struct isotop_query {
+	atomic_uint references; /* A stream of a recording holds one. */
 	struct isotop_schema *schema;
 	struct arena arena;
 	struct buffer error;

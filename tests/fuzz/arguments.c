@@ -84,7 +84,7 @@ static bool parse(struct arguments *arguments, char **words)
 {
 	if (setjmp(way_out))
 		return false;
-	arguments_parse(arguments, words);
+	arguments_parse(arguments, words, NULL);
 	return true;
 }
 

@@ -20,6 +20,7 @@ const struct named_target fuzz_targets[] = {
 	{ "arguments", fuzz_arguments },
 	{ "writers", fuzz_writers },
 	{ "machine", fuzz_machine },
+	{ "recording", fuzz_recording },
 	{ 0 },
 };
 

@@ -24,7 +24,7 @@ typedef bool fuzz_target(struct input input);
 
 fuzz_target fuzz_proc_text, fuzz_own_proc, fuzz_proc_net, fuzz_sock_diag, fuzz_task_messages,
 	fuzz_task_feeds, fuzz_nvml, fuzz_journal, fuzz_geoip, fuzz_options, fuzz_query,
-	fuzz_arguments, fuzz_writers, fuzz_machine;
+	fuzz_arguments, fuzz_writers, fuzz_machine, fuzz_recording;
 
 struct named_target {
 	const char *name;

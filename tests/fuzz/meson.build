@@ -37,6 +37,7 @@ fuzz_dep = declare_dependency(
     'machine.c',
     'own_proc.c',
     'parsers.c',
+    'recording.c',
     'settings.c',
     'writers.c',
   ),
