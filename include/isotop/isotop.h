@@ -2,6 +2,7 @@
 #ifndef ISOTOP_H
 #define ISOTOP_H
 
+#include <isotop/arrow.h>
 #include <isotop/background.h>
 #include <isotop/cgroup_detail.h>
 #include <isotop/cgroups.h>
@@ -31,6 +32,8 @@
 #include <isotop/process.h>
 #include <isotop/process_detail.h>
 #include <isotop/query.h>
+#include <isotop/recorder.h>
+#include <isotop/recording.h>
 #include <isotop/scan.h>
 #include <isotop/schema.h>
 #include <isotop/selection.h>

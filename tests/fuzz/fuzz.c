@@ -26,6 +26,7 @@ const struct named_target fuzz_targets[] = {
 	{ "power_supply", fuzz_power_supply },
 	{ "engines", fuzz_engines },
 	{ "system_files", fuzz_system_files },
+	{ "recording", fuzz_recording },
 	{ 0 },
 };
 

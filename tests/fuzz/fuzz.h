@@ -26,7 +26,7 @@ fuzz_target fuzz_proc_text, fuzz_own_proc, fuzz_proc_net, fuzz_sock_diag, fuzz_t
 	fuzz_task_feeds, fuzz_nvml, fuzz_journal, fuzz_geoip, fuzz_options, fuzz_query,
 	fuzz_arguments, fuzz_writers, fuzz_machine;
 fuzz_target fuzz_diskstats, fuzz_mountinfo, fuzz_rtnetlink, fuzz_power_supply, fuzz_engines,
-	fuzz_system_files;
+	fuzz_system_files, fuzz_recording;
 
 struct named_target {
 	const char *name;
