@@ -101,6 +101,78 @@ class System(Row):
     """Of the last 10 s, when all tasks waited for I/O."""
     restricted: bool
     """Whether hidepid keeps processes from this user."""
+    swap_cached_bytes: int | None
+    """Swapped out, and still in memory too."""
+    zswap_bytes: int | None
+    """Memory that zswap takes."""
+    zswapped_bytes: int | None
+    """The data in zswap, before compression."""
+    memory_active_bytes: int | None
+    """Recently used, and so freed last."""
+    memory_inactive_bytes: int | None
+    """Not recently used, and so freed first."""
+    memory_dirty_bytes: int | None
+    """Waiting to be written to files."""
+    memory_writeback_bytes: int | None
+    """Being written to files."""
+    memory_slab_bytes: int | None
+    """The kernel's own objects and caches."""
+    memory_committed_bytes: int | None
+    """Promised to programs, used or not."""
+    memory_commit_limit_bytes: int | None
+    """The most that strict overcommit would promise."""
+    huge_pages_total_bytes: int | None
+    """The pool of huge pages."""
+    huge_pages_free_bytes: int | None
+    """What is not in use of that pool."""
+    huge_page_bytes: int | None
+    """The size of its pages."""
+    context_switches: int | None
+    """Context switches since boot."""
+    context_switch_rate: float | None
+    """The rate of context_switches."""
+    forks: int | None
+    """Processes and threads made since boot."""
+    fork_rate: float | None
+    """The rate of forks."""
+    interrupts: int | None
+    """Hardware interrupts since boot."""
+    interrupt_rate: float | None
+    """The rate of interrupts."""
+    softirqs: int | None
+    """Soft interrupts since boot."""
+    softirq_rate: float | None
+    """The rate of softirqs."""
+    cpu_pressure_some_60s_percent: float | None
+    """Of the last 60 s, when some task waited for a CPU."""
+    cpu_pressure_some_300s_percent: float | None
+    """Of the last 300 s, when some task waited for a CPU."""
+    cpu_pressure_some_seconds: float | None
+    """All the time when some task waited for a CPU."""
+    memory_pressure_some_60s_percent: float | None
+    """Of the last 60 s, when some task waited for memory."""
+    memory_pressure_some_300s_percent: float | None
+    """Of the last 300 s, when some task waited for memory."""
+    memory_pressure_some_seconds: float | None
+    """All the time when some task waited for memory."""
+    memory_pressure_full_60s_percent: float | None
+    """Of the last 60 s, when all tasks waited for memory."""
+    memory_pressure_full_300s_percent: float | None
+    """Of the last 300 s, when all tasks waited for memory."""
+    memory_pressure_full_seconds: float | None
+    """All the time when all tasks waited for memory."""
+    io_pressure_some_60s_percent: float | None
+    """Of the last 60 s, when some task waited for I/O."""
+    io_pressure_some_300s_percent: float | None
+    """Of the last 300 s, when some task waited for I/O."""
+    io_pressure_some_seconds: float | None
+    """All the time when some task waited for I/O."""
+    io_pressure_full_60s_percent: float | None
+    """Of the last 60 s, when all tasks waited for I/O."""
+    io_pressure_full_300s_percent: float | None
+    """Of the last 300 s, when all tasks waited for I/O."""
+    io_pressure_full_seconds: float | None
+    """All the time when all tasks waited for I/O."""
     location_database: str | None
     """The name that the GeoIP database gives itself (source `locations`)."""
     location_database_path: str | None
@@ -109,6 +181,80 @@ class System(Row):
     """When it was built (source `locations`)."""
     oom_kills: int | None
     """Processes killed for memory since boot, also for a cgroup's limit (source `oom_kills`)."""
+    host_name: str | None
+    """Its name, in the caller's UTS namespace (source `system_detail`)."""
+    kernel_release: str | None
+    """As uname -r prints it (source `system_detail`)."""
+    page_in_bytes: int | None
+    """Read from block devices (source `system_detail`)."""
+    page_out_bytes: int | None
+    """Written to block devices (source `system_detail`)."""
+    page_faults: int | None
+    """Page faults of all kinds (source `system_detail`)."""
+    major_page_faults: int | None
+    """Those that had to read a disk (source `system_detail`)."""
+    page_in_rate: float | None
+    """The rate of page_in_bytes (source `system_detail`)."""
+    page_out_rate: float | None
+    """The rate of page_out_bytes (source `system_detail`)."""
+    page_fault_rate: float | None
+    """The rate of page_faults (source `system_detail`)."""
+    major_page_fault_rate: float | None
+    """The rate of major_page_faults (source `system_detail`)."""
+    swap_in_bytes: int | None
+    """Read from swap space (source `system_detail`)."""
+    swap_out_bytes: int | None
+    """Written to swap space (source `system_detail`)."""
+    swap_in_rate: float | None
+    """The rate of swap_in_bytes (source `system_detail`)."""
+    swap_out_rate: float | None
+    """The rate of swap_out_bytes (source `system_detail`)."""
+    open_files: int | None
+    """Open files on the machine, of every kind (source `system_detail`)."""
+    open_files_limit: int | None
+    """Their limit, fs.file-max (source `system_detail`)."""
+    irq_pressure_full_percent: float | None
+    """Of the last 10 s, when interrupts kept tasks from running (source `system_detail`)."""
+    irq_pressure_full_60s_percent: float | None
+    """The same over 60 s (source `system_detail`)."""
+    irq_pressure_full_300s_percent: float | None
+    """The same over 300 s (source `system_detail`)."""
+    irq_pressure_full_seconds: float | None
+    """All such time since boot (source `system_detail`)."""
+    zram_total_bytes: int | None
+    """The size of all zram devices (source `system_detail`)."""
+    zram_stored_bytes: int | None
+    """The data in them, before compression (source `system_detail`)."""
+    zram_compressed_bytes: int | None
+    """The same data, compressed (source `system_detail`)."""
+    zram_memory_bytes: int | None
+    """The memory that they take, overhead included (source `system_detail`)."""
+    arc_bytes: int | None
+    """The size of ZFS's cache, the ARC (source `system_detail`)."""
+    arc_min_bytes: int | None
+    """The least that it shrinks to (source `system_detail`)."""
+    arc_max_bytes: int | None
+    """The most that it grows to (source `system_detail`)."""
+    arc_frequent_bytes: int | None
+    """Its data that was used more than once (MFU) (source `system_detail`)."""
+    arc_recent_bytes: int | None
+    """Its data that was used once (MRU) (source `system_detail`)."""
+    arc_anonymous_bytes: int | None
+    """Its data that is not yet written (source `system_detail`)."""
+    arc_header_bytes: int | None
+    """Its headers (source `system_detail`)."""
+    arc_compressed_bytes: int | None
+    """Its data as it is stored (source `system_detail`)."""
+    arc_uncompressed_bytes: int | None
+    """The same data, uncompressed (source `system_detail`)."""
+    arc_hits: int | None
+    """Reads that it served (source `system_detail`)."""
+    arc_misses: int | None
+    """Reads that it could not serve (source `system_detail`)."""
+    arc_hit_rate: float | None
+    """The rate of arc_hits (source `system_detail`)."""
+    arc_miss_rate: float | None
+    """The rate of arc_misses (source `system_detail`)."""
     life_events_dropped: int | None
     """Life events, and the kernel's messages for them, that were lost (source `life_events`)."""
     journal_dropped: int | None
@@ -146,6 +292,35 @@ class Cpu(Row):
     """Time that tasks waited for it."""
     core_kind: str | None
     """performance or efficiency, where cores differ."""
+    guest_percent: float | None
+    """The part of user_percent and nice_percent that ran virtual machines."""
+    user_seconds: float | None
+    """Time in user mode since boot, guests included."""
+    nice_seconds: float | None
+    """Time in user mode with a positive nice."""
+    system_seconds: float | None
+    """Time in the kernel."""
+    irq_seconds: float | None
+    """Time in interrupts."""
+    softirq_seconds: float | None
+    """Time in soft interrupts."""
+    steal_seconds: float | None
+    """Time taken by the hypervisor."""
+    iowait_seconds: float | None
+    """Time idle while a task waited for I/O."""
+    idle_seconds: float | None
+    """Time otherwise idle."""
+    guest_seconds: float | None
+    """The part of user_seconds that ran virtual machines."""
+    guest_nice_seconds: float | None
+    """The same part of nice_seconds."""
+    core: int | None
+    """Its core, within its package (source `system_detail`)."""
+    package: int | None
+    """Its package, or socket (source `system_detail`)."""
+    cpuinfo_clock_hz: int | None
+    """Its clock speed in /proc/cpuinfo, for where cpufreq gives no clock_hz (source
+    `system_detail`)."""
 
 
 class Process(ProcessRow):
@@ -354,6 +529,10 @@ class Process(ProcessRow):
     """realtime, best-effort, idle, or none to follow nice (source `process_detail`)."""
     io_priority: int | None
     """Within its I/O class, from 0, the highest, to 7 (source `process_detail`)."""
+    gpu_percent: float | None
+    """Of one engine of a GPU, since the cycle before (source `gpu_usage`)."""
+    gpu_seconds: float | None
+    """Time that it has kept the engines of GPUs busy (source `gpu_usage`)."""
     threads_listed: int | None
     """Its rows in the table threads (source `threads`)."""
     pipe_ends: int | None
@@ -509,6 +688,12 @@ class Gpu(Row):
     """Its own memory."""
     memory_used_bytes: int | None
     """How much of that is in use."""
+    busy_percent: float | None
+    """How busy it is, as its driver measures that (source `gpu_usage`)."""
+    temperature_celsius: float | None
+    """Its temperature (source `gpu_usage`)."""
+    power_watts: float | None
+    """The power that it draws (source `gpu_usage`)."""
 
 
 class Cgroup(Row):
@@ -566,6 +751,21 @@ class Cgroup(Row):
     """Of the last 10 s, when one of its tasks waited for I/O."""
     io_pressure_full_percent: float | None
     """Of the last 10 s, when all its tasks waited for I/O."""
+    unit: str | None
+    """The unit of the system's systemd that it belongs to."""
+    container_id: str | None
+    """The container that it belongs to."""
+    working_set_bytes: int | None
+    """memory_bytes less its inactive file pages, which are the first to be freed (source
+    `cgroup_detail`)."""
+    anonymous_bytes: int | None
+    """Memory that no file backs (source `cgroup_detail`)."""
+    file_bytes: int | None
+    """Cached files, shared memory included (source `cgroup_detail`)."""
+    swap_bytes: int | None
+    """Swap space that it uses (source `cgroup_detail`)."""
+    allowed_cpus: str | None
+    """The CPUs that it may run on, as in 0-3,8 (source `cgroup_detail`)."""
 
 
 class File(Row):
@@ -679,6 +879,245 @@ class IrqAffinity(Row):
     """The CPUs that serve it, as in 0-3,8; none while it is not in use."""
     allowed_cpus: str
     """The CPUs that may serve it."""
+
+
+class Disk(Row):
+    """One row for each block device and partition."""
+
+    __slots__ = ()
+
+    name: str
+    """The kernel's name for it."""
+    mapper_name: str | None
+    """Its name in /dev/mapper."""
+    device: int
+    """Its device number."""
+    partition: bool | None
+    """Whether it is a partition."""
+    stacked: bool | None
+    """Whether it lies on other devices, or on a file."""
+    base_device: int | None
+    """The whole disk at the bottom of its stack, or the first of them."""
+    size_bytes: int | None
+    """Its size."""
+    read_bytes: int
+    """Read from it."""
+    write_bytes: int
+    """Written to it."""
+    read_rate: float | None
+    """The rate of read_bytes."""
+    write_rate: float | None
+    """The rate of write_bytes."""
+    read_operations: int
+    """Reads that have ended."""
+    write_operations: int
+    """Writes that have ended."""
+    read_operation_rate: float | None
+    """The rate of read_operations."""
+    write_operation_rate: float | None
+    """The rate of write_operations."""
+    merged_reads: int | None
+    """Reads that were joined to a neighbour."""
+    merged_writes: int | None
+    """Writes that were joined to a neighbour."""
+    read_seconds: float | None
+    """Time that all reads have taken."""
+    write_seconds: float | None
+    """Time that all writes have taken."""
+    busy_seconds: float | None
+    """Time with a request in flight."""
+    in_flight: int | None
+    """Requests in flight."""
+    busy_percent: float | None
+    """With a request in flight, since the cycle before."""
+    queue_length: float | None
+    """The mean of in_flight since the cycle before."""
+    wait_seconds: float | None
+    """The mean time of a read or write since the cycle before."""
+    read_wait_seconds: float | None
+    """The same of a read."""
+    write_wait_seconds: float | None
+    """The same of a write."""
+    discard_bytes: int | None
+    """Discarded."""
+    discard_operations: int | None
+    """Discards that have ended."""
+    discard_rate: float | None
+    """The rate of discard_bytes."""
+    flush_operations: int | None
+    """Flushes of its cache."""
+    flush_rate: float | None
+    """The rate of flush_operations."""
+
+
+class Interface(Row):
+    """One row for each network interface."""
+
+    __slots__ = ()
+
+    name: str
+    """Its name."""
+    netns: int | None
+    """Its network namespace."""
+    index: int
+    """The kernel's number for it in that namespace."""
+    kind: str | None
+    """For a virtual one: veth, bridge, tun and so on."""
+    state: str
+    """up, down, lowerlayerdown, dormant; unknown if it does not tell."""
+    up: bool
+    """Whether it is switched on and can pass packets."""
+    loopback: bool
+    """Whether it is the loopback."""
+    mtu_bytes: int | None
+    """The largest packet that it sends."""
+    speed_bits_per_second: int | None
+    """The speed of its link."""
+    duplex: str | None
+    """full or half."""
+    hardware_address: str | None
+    """Its MAC address, or the like."""
+    recv_bytes: int | None
+    """Received."""
+    send_bytes: int | None
+    """Sent."""
+    recv_rate: float | None
+    """The rate of recv_bytes."""
+    send_rate: float | None
+    """The rate of send_bytes."""
+    recv_packets: int | None
+    """Packets received."""
+    send_packets: int | None
+    """Packets sent."""
+    recv_packet_rate: float | None
+    """The rate of recv_packets."""
+    send_packet_rate: float | None
+    """The rate of send_packets."""
+    recv_errors: int | None
+    """Bad packets received."""
+    send_errors: int | None
+    """Packets that could not be sent."""
+    recv_error_rate: float | None
+    """The rate of recv_errors."""
+    send_error_rate: float | None
+    """The rate of send_errors."""
+    recv_drops: int | None
+    """Incoming packets that were dropped or missed."""
+    send_drops: int | None
+    """Outgoing packets that were dropped."""
+    recv_drop_rate: float | None
+    """The rate of recv_drops."""
+    send_drop_rate: float | None
+    """The rate of send_drops."""
+
+
+class Address(Row):
+    """One row for each IP address of an interface."""
+
+    __slots__ = ()
+
+    interface: str
+    """The name of its interface."""
+    netns: int | None
+    """Its network namespace."""
+    address: str
+    """The address."""
+    prefix_length: int
+    """The bits that name its network."""
+    family: str
+    """ipv4 or ipv6."""
+    scope: str
+    """global, site, link or host."""
+    broadcast: str | None
+    """Its broadcast address."""
+    peer: str | None
+    """The far end of a point-to-point link."""
+
+
+class Filesystem(Row):
+    """One row for each mount."""
+
+    __slots__ = ()
+
+    mount_point: str
+    """Where it is mounted."""
+    source: str
+    """What was mounted: a device, a server's export, a word."""
+    type: str
+    """ext4, nfs4, tmpfs and so on."""
+    root: str
+    """The folder of the file system that the mount shows."""
+    options: str
+    """The options of the mount."""
+    device: int
+    """The device number of its files."""
+    superblock: int
+    """A number that the mounts of one file system share."""
+    read_only: bool
+    """Whether the mount or its file system is read-only."""
+    hung: bool
+    """Whether it has not answered in time."""
+    total_bytes: int | None
+    """Its size."""
+    used_bytes: int | None
+    """In use."""
+    available_bytes: int | None
+    """Free, less the reserve for root."""
+    used_percent: float | None
+    """In use, of what is used or available."""
+    total_inodes: int | None
+    """The most files that it can hold."""
+    used_inodes: int | None
+    """The files that it holds."""
+    available_inodes: int | None
+    """The files that it has room for."""
+    used_inodes_percent: float | None
+    """used_inodes, of total_inodes."""
+
+
+class Sensor(Row):
+    """One row for each thermometer, fan, battery and mains adapter."""
+
+    __slots__ = ()
+
+    chip: str
+    """The name of its chip, the type of its thermal zone, or power_supply."""
+    device: str | None
+    """The device that its chip belongs to."""
+    name: str
+    """The kernel's name for it: temp1, fan2, thermal_zone0, BAT0."""
+    kind: str
+    """temperature, fan, battery or mains."""
+    label: str | None
+    """What it measures, or a battery's model."""
+    suspended: bool
+    """Whether its device is or may be asleep, and so was not asked."""
+    temperature_celsius: float | None
+    """Its temperature."""
+    high_celsius: float | None
+    """Above this the device warns or slows down."""
+    critical_celsius: float | None
+    """Above this it shuts down."""
+    fan_rpm: float | None
+    """The fan's speed."""
+    fan_min_rpm: float | None
+    """Its lower limit."""
+    fan_max_rpm: float | None
+    """Its upper limit."""
+    status: str | None
+    """charging, discharging, not charging or full."""
+    charge_percent: float | None
+    """How full the battery is."""
+    energy_joules: float | None
+    """What it holds."""
+    energy_full_joules: float | None
+    """What it holds when full."""
+    power_watts: float | None
+    """What flows into it or out of it."""
+    remaining_seconds: float | None
+    """Until it is empty, while it discharges."""
+    online: bool | None
+    """Whether the mains are plugged in."""
 
 
 class Thread(Row):
@@ -810,6 +1249,11 @@ class Tables:
     interrupts: Table[Interrupt]
     softirqs: Table[Softirq]
     irq_affinity: Table[IrqAffinity]
+    disks: Table[Disk]
+    interfaces: Table[Interface]
+    addresses: Table[Address]
+    filesystems: Table[Filesystem]
+    sensors: Table[Sensor]
     threads: Table[Thread]
     pipes: Table[Pipe]
     life_events: Table[LifeEvent]
@@ -833,6 +1277,11 @@ BY_TABLE: dict[str, type[Row]] = {
     "interrupts": Interrupt,
     "softirqs": Softirq,
     "irq_affinity": IrqAffinity,
+    "disks": Disk,
+    "interfaces": Interface,
+    "addresses": Address,
+    "filesystems": Filesystem,
+    "sensors": Sensor,
     "threads": Thread,
     "pipes": Pipe,
     "life_events": LifeEvent,
