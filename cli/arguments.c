@@ -346,6 +346,8 @@ static void ask_as_people_do(struct arguments *arguments, const struct typed *ty
 	set_query(arguments, "--columns", "brief", "yes");
 	if (given(typed, "--sort"))
 		return;
+	if (shows(arguments, "children_cpu_percent") || shows(arguments, "total_cpu_percent"))
+		isotop_query_set(arguments->query, "sort", "total_cpu_percent");
 	if ((shows(arguments, "cpu_percent") || given(typed, "--top")) &&
 	    isotop_query_set(arguments->query, "sort", "cpu_percent") < 0)
 		return;

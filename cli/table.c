@@ -8,7 +8,8 @@
 #define MOST_COLUMNS 256
 
 /* The default columns of groups of processes, after their key. */
-#define GROUP_COLUMNS "members cpu_percent rss_bytes read_rate write_rate thread_count *"
+#define GROUP_COLUMNS \
+	"members cpu_percent children_cpu_percent rss_bytes read_rate write_rate thread_count *"
 
 /* Where the usual neighbours leave no doubt. */
 static const char *const short_headings[][2] = {
@@ -60,7 +61,9 @@ static void add_asked_for(const struct view *view, const struct isotop_selection
 	const struct isotop_column *column;
 
 	for (size_t i = 0; (column = isotop_selection_column(selection, i)); i++) {
-		if (isotop_query_sorts_by(view->arguments->query, column->name))
+		/* The default columns have the two parts of that sum. */
+		if (isotop_query_sorts_by(view->arguments->query, column->name) &&
+		    strcmp(column->name, "total_cpu_percent") != 0)
 			layout_add(layout, i);
 	}
 	for (size_t i = 0; (column = isotop_selection_column(selection, i)); i++) {

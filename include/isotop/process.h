@@ -10,7 +10,7 @@ ISOTOP_BEGIN_DECLS
  * One process. What the background adds is in its parts, such as isotop_snapshot_oom().
  *
  * The files of a process that has not run are read once per `max_idle_age_ms`, so its parent,
- * priority, policy, RSS and state can be that old. `reading.time_ns` is the time of the last read.
+ * priority, policy, RSS, state and terminal can be that old. `reading.time_ns` is the time of the last read.
  */
 struct isotop_process {
 	struct isotop_reading reading;
@@ -92,7 +92,27 @@ struct isotop_process {
 	uint64_t data_bytes;   /**< Address space of its private data and stack. */
 
 	uint8_t sizes_state;
-	uint8_t reserved[7];
+	uint8_t cancelled_write_state;
+	uint8_t cancelled_write_rate_state;
+	uint8_t children_cpu_rate_state;
+
+	/** The process group in its terminal's foreground, or 0. By terminal_state. */
+	int32_t foreground_group;
+
+	/** Dirty pages that it kept from reaching storage. By cancelled_write_state. */
+	uint64_t cancelled_write_bytes;
+	double cancelled_write_rate; /**< By cancelled_write_rate_state. */
+
+	/* By stat_state: of the children that it has waited for. */
+	double children_user_seconds;
+	double children_system_seconds;
+	uint64_t children_minor_faults;
+	uint64_t children_major_faults;
+
+	/* By children_cpu_rate_state. */
+	/** Of the children that it reaped since the sample before, less what they had shown. */
+	double children_cpu_percent;
+	double total_cpu_percent; /**< cpu_percent plus children_cpu_percent. */
 };
 
 /** The number of processes. */

@@ -71,7 +71,13 @@ struct isotop_system {
 	uint8_t memory_cached_state;
 	uint8_t memory_shared_state;
 	uint8_t swap_total_state;
-	uint8_t reserved[4];
+
+	uint8_t cpu_rate_state;
+	uint8_t reserved[3];
+
+	/* By cpu_rate_state. Of one core, as the percentages of the processes are. */
+	double cpu_busy_percent;
+	double cpu_unattributed_percent; /**< The part that no total_cpu_percent explains. */
 };
 
 /** The machine. Never NULL; off in a snapshot from isotop_merge(). */

@@ -31,9 +31,11 @@ bpf_compile = [
 bpf_embed = [find_program('sh'), files('embed'), '@INPUT@']
 
 bpf_sources = []
+bpf_versions = []
 bpf_objects = []
 foreach line : bpf_programs
   bpf_sources += line[1]
+  bpf_versions += '-DFOR_' + line[0].to_upper()
   included = []
   foreach source : bpf_sources
     included += ['-include', 'bpf' / source]
@@ -41,7 +43,7 @@ foreach line : bpf_programs
   bpf_objects += custom_target(
     output: line[0] + '.bpf.o',
     depfile: line[0] + '.bpf.d',
-    command: [bpf_compile, included, '-x', 'c', '/dev/null'],
+    command: [bpf_compile, bpf_versions, included, '-x', 'c', '/dev/null'],
   )
 endforeach
 library_sources += custom_target(input: bpf_objects, output: 'embedded_objects.c', command: bpf_embed, capture: true)

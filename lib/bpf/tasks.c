@@ -2,30 +2,26 @@
 
 #include <sys/sysmacros.h>
 
-#include "bpf/iterator.h"
-
 /* The kernel's priorities run from 0 to 139; `stat` counts from here, and nice 0 is 20 more. */
 #define FIRST_NORMAL_PRIORITY 100
 
-enum { SETTINGS_MAP };
+/* Pids have at most 22 bits, which are sorted by in two halves. */
+#define HALF_PID_BITS 11
+
+enum { TASK_PROGRAM };
+enum { BATCH_MAP };
 
 int tasks_open(struct tasks *tasks, int64_t max_idle_ns, struct feature_loader *loader,
 	       unsigned ahead, struct buffer *reason)
 {
-	*tasks = (struct tasks){ .list = VECTOR(struct task_entry) };
+	*tasks = (struct tasks){ .max_idle_ns = max_idle_ns,
+				 .list = VECTOR(struct task_entry),
+				 .spare = VECTOR(struct task_entry) };
 
-	int error = feature_open(loader, FEATURE_TASKS, ahead, &tasks->feature, reason);
+	unsigned direct = FEATURE_BIT(FEATURE_DIRECT_READS);
+	int error = feature_open(loader, FEATURE_TASKS, ahead | direct, &tasks->feature, reason);
 
-	if (error)
-		return error;
-	error = feature_map_write(tasks->feature, SETTINGS_MAP, &(uint32_t){ 0 },
-				  &(struct task_settings){ max_idle_ns });
-	if (error)
-		buffer_format(reason, "the BPF program cannot be set up: %s", error_text(error));
-	else
-		error = feature_attach(tasks->feature, reason);
-	if (error)
-		tasks_close(tasks);
+	feature_loader_keep(loader, ~direct);
 	return error;
 }
 
@@ -33,11 +29,12 @@ void tasks_close(struct tasks *tasks)
 {
 	feature_free(tasks->feature);
 	tasks->feature = NULL;
+	buffer_free(&tasks->batch);
 	buffer_free(&tasks->records);
 	vector_free(&tasks->list);
+	vector_free(&tasks->spare);
 }
 
-/* A task begins with its pid, so this also compares two tasks. */
 static int compare_pid(const void *pid, const void *task)
 {
 	return COMPARE(*(const int32_t *)pid, ((const struct task_entry *)task)->pid);
@@ -52,98 +49,97 @@ const struct task_entry *tasks_find(const struct tasks *tasks, int32_t pid, size
 	return vector_search(&tasks->list, &pid, compare_pid);
 }
 
-int tasks_list(const struct tasks *tasks, struct vector *pids)
+/* Append a batch to the records. Returns its enum batch_outcome, or a negative errno. */
+static int read_batch(struct tasks *tasks, bool begins)
 {
-	const struct task_entry *all = tasks->list.items;
+	struct task_request request = { begins, tasks->missed_records, tasks->max_idle_ns };
 
-	if (vector_reserve(pids, tasks->list.count) < 0)
+	if (!buffer_reserve(&tasks->batch, sizeof(struct task_batch)))
 		return -ENOMEM;
-	pids->count = 0;
-	for (size_t i = 0; i < tasks->list.count; i++) {
-		if (i == 0 || all[i].pid != all[i - 1].pid)
-			*(int32_t *)vector_at(pids, pids->count++) = all[i].pid;
-	}
-	return 0;
+
+	struct task_batch *batch = (void *)tasks->batch.text;
+	int error = feature_run(tasks->feature, TASK_PROGRAM, &request, sizeof(request));
+
+	if (!error)
+		error = feature_map_read(tasks->feature, BATCH_MAP, &(uint32_t){ 0 }, batch);
+	if (error)
+		return error;
+	if (begins)
+		tasks->began_ns = batch->time_ns;
+	buffer_append(&tasks->records, batch->records, batch->length);
+	return tasks->records.failed ? -ENOMEM : (int)batch->outcome;
 }
 
-/* The record at `*offset`, which moves past it. NULL at the end. */
-static struct idle_record *next_record(const struct buffer *records, size_t *offset)
+int tasks_read_records(struct tasks *tasks)
 {
-	static const size_t sizes[] = { [RECORD_IDLE] = sizeof(struct idle_record),
-					[RECORD_THREAD] = sizeof(struct thread_record),
-					[RECORD_PROCESS] = sizeof(struct process_record) };
-	size_t left = records->length - *offset;
-	struct idle_record *head = left < sizeof(*head) ? NULL : (void *)(records->text + *offset);
-
-	if (!head || head->kind >= COUNT_OF(sizes) || left < sizes[head->kind])
-		return NULL;
-	*offset += sizes[head->kind];
-	return head;
-}
-
-static void add_thread(struct task_entry *task, const struct thread_record *thread)
-{
-	struct thread_record *main = (struct thread_record *)task->head;
-
-	if (task->head->kind != RECORD_PROCESS || main->ended_run_ns != thread->ended_run_ns) {
-		task->torn = true;
-		return;
-	}
-	task->threads_seen++;
-	main->head.run_ns += thread->head.run_ns;
-	main->used.user_ns += thread->used.user_ns;
-	main->used.system_ns += thread->used.system_ns;
-	main->used.minor_faults += thread->used.minor_faults;
-	main->used.major_faults += thread->used.major_faults;
-	main->used.read_bytes += thread->used.read_bytes;
-	main->used.write_bytes += thread->used.write_bytes;
-	main->used.syscall_read_bytes += thread->used.syscall_read_bytes;
-	main->used.syscall_write_bytes += thread->used.syscall_write_bytes;
-	main->used.read_calls += thread->used.read_calls;
-	main->used.write_calls += thread->used.write_calls;
-}
-
-int tasks_parse(struct tasks *tasks)
-{
-	const struct idle_record *head;
-	bool any_threads = false;
-	bool ascending = true;
-	int32_t last_pid = 0;
+	int outcome;
 
 	tasks->list.count = 0;
-	for (size_t offset = 0; (head = next_record(&tasks->records, &offset));) {
-		any_threads |= head->kind == RECORD_THREAD;
-		/* A task that was reaped under our eyes has no pid. */
-		if (head->kind == RECORD_THREAD || head->pid <= 0)
-			continue;
-		if (vector_append(&tasks->list, &(struct task_entry){ head->pid, 1, false, head }) <
-		    0)
-			return -ENOMEM;
-		ascending &= last_pid < head->pid;
-		last_pid = head->pid;
-	}
-	/* A thread that calls exec swaps ids with the main one. */
-	if (!ascending)
-		vector_sort(&tasks->list, compare_pid);
-	/* Ids wrap, so a thread can come before its process. */
-	for (size_t offset = 0; any_threads && (head = next_record(&tasks->records, &offset));) {
-		struct task_entry *task =
-			head->kind == RECORD_THREAD ?
-				vector_search(&tasks->list, &head->pid, compare_pid) :
-				NULL;
+	/* The first pass, with every record in full, needs far more room than the others. */
+	if (tasks->records.capacity > 4 * tasks->records.length)
+		buffer_free(&tasks->records);
+	do {
+		buffer_clear(&tasks->records);
+		outcome = read_batch(tasks, true);
+		while (outcome == BATCH_NOT_LAST)
+			outcome = read_batch(tasks, false);
+		tasks->missed_records = outcome != BATCH_LAST;
+	} while (outcome == BATCH_LOST_PLACE);
+	return LEAST(outcome, 0);
+}
 
-		if (task)
-			add_thread(task, (const struct thread_record *)head);
+/* One round of a radix sort. It keeps the order of entries that are equal in those bits. */
+static void sort_by_bits(const struct task_entry *from, size_t count, unsigned shift,
+			 struct task_entry *to)
+{
+	enum { MASK = (1 << HALF_PID_BITS) - 1 };
+	uint32_t starts[MASK + 2] = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		starts[(from[i].pid >> shift & MASK) + 1]++;
+	for (size_t i = 1; i <= MASK; i++)
+		starts[i] += starts[i - 1];
+	for (size_t i = 0; i < count; i++)
+		to[starts[from[i].pid >> shift & MASK]++] = from[i];
+}
+
+/* The order of forks is not that of pids once those have wrapped. */
+static int list_records(struct tasks *tasks)
+{
+	size_t count = 0;
+
+	for (size_t offset = 0; offset < tasks->records.length; count++) {
+		const struct idle_record *head = (const void *)(tasks->records.text + offset);
+
+		if (vector_reserve(&tasks->list, count + 1) < 0)
+			return -ENOMEM;
+		((struct task_entry *)tasks->list.items)[count] =
+			(struct task_entry){ head->pid, head };
+		offset += head->kind == RECORD_IDLE ? sizeof(*head) : sizeof(struct process_record);
+	}
+	if (vector_reserve(&tasks->spare, count) < 0)
+		return -ENOMEM;
+
+	struct task_entry *all = tasks->list.items;
+
+	sort_by_bits(all, count, 0, tasks->spare.items);
+	sort_by_bits(tasks->spare.items, count, HALF_PID_BITS, all);
+	/* If a pid changed hands during the pass, the later record is that of its new owner. */
+	for (size_t i = 0; i < count; i++) {
+		if (i + 1 == count || all[i].pid != all[i + 1].pid)
+			all[tasks->list.count++] = all[i];
 	}
 	return 0;
 }
 
 int tasks_read(struct tasks *tasks)
 {
-	int error = iterator_read_all(tasks->feature, &tasks->records);
+	int error = tasks_read_records(tasks);
 
-	tasks->list.count = 0;
-	return error ? error : tasks_parse(tasks);
+	if (!error)
+		error = list_records(tasks);
+	tasks->missed_records = error != 0;
+	return error;
 }
 
 /* The letter is that of the highest bit. */
@@ -158,10 +154,9 @@ static char state_letter(uint32_t state)
 
 const struct process_record *task_details(const struct task_entry *task)
 {
-	const struct process_record *record = (const struct process_record *)task->head;
+	const struct process_record *record = task_record(task);
 
-	if (task->head->kind != RECORD_PROCESS || task->torn ||
-	    task->threads_seen != record->thread_count)
+	if (!record || record->torn)
 		return NULL;
 
 	/* Kernels differ on the letter for these. */
@@ -178,8 +173,8 @@ const struct process_record *task_details(const struct task_entry *task)
 static void split_run_time(const struct process_record *record, const struct proc_stat *before,
 			   uint64_t tick_ns, struct proc_stat *stat)
 {
-	const struct task_counters *used = &record->main.used;
-	uint64_t run_ns = record->main.head.run_ns;
+	const struct task_counters *used = &record->used;
+	uint64_t run_ns = record->head.run_ns;
 	uint64_t user_ns = GREATEST(record->shown_user_ns, before->user_ticks * tick_ns);
 	uint64_t system_ns = GREATEST(record->shown_system_ns, before->system_ticks * tick_ns);
 
@@ -204,16 +199,18 @@ void task_to_stat(const struct process_record *record, const struct proc_stat *b
 
 	*stat = (struct proc_stat){
 		.start_ticks = record->start_ns / tick_ns,
-		.children_ticks =
-			record->children_user_ns / tick_ns + record->children_system_ns / tick_ns,
-		.minor_faults = record->main.used.minor_faults,
-		.major_faults = record->main.used.major_faults,
-		.children_faults = record->children_faults,
+		.children_user_ticks = record->children_user_ns / tick_ns,
+		.children_system_ticks = record->children_system_ns / tick_ns,
+		.minor_faults = record->used.minor_faults,
+		.major_faults = record->used.major_faults,
+		.children_minor_faults = record->children_minor_faults,
+		.children_major_faults = record->children_major_faults,
 		.virtual_bytes = record->virtual_pages * procfs->page_bytes,
 		.ppid = record->ppid,
 		.process_group = record->process_group,
 		.session = record->session,
 		.terminal = (uint32_t)makedev(record->terminal_major, record->terminal_minor),
+		.foreground_group = record->foreground_group,
 		.priority = record->priority - FIRST_NORMAL_PRIORITY,
 		.nice = record->static_priority - FIRST_NORMAL_PRIORITY - 20,
 		.thread_count = record->thread_count,

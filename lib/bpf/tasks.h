@@ -1,4 +1,4 @@
-/* The process table as one pass of the BPF task iterator gives it. */
+/* The process table as one pass of the BPF task program gives it. */
 #pragma once
 
 #include "bpf/feature.h"
@@ -10,15 +10,18 @@
 /* One process. It is valid until the next pass. */
 struct task_entry {
 	int32_t pid;
-	uint32_t threads_seen;
-	bool torn;			/* A thread of it began or ended during the pass. */
-	const struct idle_record *head; /* With `run_ns` summed over its threads. */
+	const struct idle_record *head;
 };
 
 struct tasks {
 	struct feature *feature; /* NULL unless it is open. */
+	int64_t max_idle_ns;
+	bool missed_records; /* The program remembers records that were thrown away. */
+	int64_t began_ns;    /* Of the last pass. */
+	struct buffer batch; /* Room for a struct task_batch. */
 	struct buffer records;
-	struct vector list; /* Of struct task_entry, in the order of their pids. */
+	struct vector list;  /* Of struct task_entry, in the order of their pids. */
+	struct vector spare; /* For sorting the list. */
 };
 
 /* `ahead` and `reason` are as for feature_open(). */
@@ -29,11 +32,8 @@ void tasks_close(struct tasks *tasks);
 /* Make a pass. */
 int tasks_read(struct tasks *tasks);
 
-/* Make the list from the records, and add each thread's counters to its process's. */
-int tasks_parse(struct tasks *tasks);
-
-/* Replace `pids` with those that the pass saw, ascending. */
-int tasks_list(const struct tasks *tasks, struct vector *pids);
+/* The first half of a pass, which leaves the list empty. */
+int tasks_read_records(struct tasks *tasks);
 
 /* It takes constant time if `guess` is the right index. NULL if the pass did not see that pid. */
 const struct task_entry *tasks_find(const struct tasks *tasks, int32_t pid, size_t guess);
@@ -42,6 +42,12 @@ const struct task_entry *tasks_find(const struct tasks *tasks, int32_t pid, size
 static inline bool task_idles_at(const struct task_entry *task, uint64_t clock_ns)
 {
 	return task->head->kind == RECORD_IDLE && task->head->run_ns == clock_ns;
+}
+
+/* NULL for an idle process. */
+static inline const struct process_record *task_record(const struct task_entry *task)
+{
+	return task->head->kind == RECORD_PROCESS ? (const void *)task->head : NULL;
 }
 
 /* NULL for an idle process, and for the odd ones that only their files describe well. */

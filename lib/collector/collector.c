@@ -111,11 +111,11 @@ static int read_and_merge(struct isotop_collector *collector, const struct isoto
 
 	head.horizon_ticks = collector->horizon_ticks;
 	head.sampler_pid = collector->own_pid;
-	error = extras_merge(extras, head, collector->identities.items, collector->identities.count,
-			     builder);
+	error = process_table_describe(collector->processes, &collector->kernel, extras->schema,
+				       &builder->shared_rows, &sampler);
 	if (!error)
-		error = process_table_describe(collector->processes, &collector->kernel, builder,
-					       &sampler);
+		error = extras_merge(extras, head, collector->identities.items,
+				     collector->identities.count, builder);
 	if (!error)
 		error = publish(collector, began_ns, advances, &sampler);
 	return error ? error : health_add_sampler(builder, extras, sampler);
@@ -138,6 +138,7 @@ int collector_take(struct isotop_collector *collector, struct sample sample,
 	sample.snapshot = builder.snapshot;
 	sample.options = collector->options;
 	sample.kernel = &collector->kernel;
+	sample.turnover = process_table_turnover(collector->processes);
 	/* Last, as what the streams hand over would be lost with a sample that failed after it. */
 	error = inline_sources_run(&collector->inline_sources, &background->context,
 				   background_demand(background), &sample, &builder);

@@ -11,6 +11,7 @@
 #define TERMINAL "/user.slice/user-1000.slice/user@1000.service/app.slice/terminal.service"
 #define AT_THE_TERMINAL \
 	"uid=1000|user=demo|terminal=pts/0|session=3100|cwd=/home/demo/project|" \
+	"foreground_group=3100|" \
 	"cgroup=" TERMINAL "|unit=user@1000.service|user_unit=terminal.service|"
 #define PRESSURE \
 	"cpu_pressure_some_percent=2.4*~|cpu_pressure_full_percent=0|" \
@@ -28,6 +29,7 @@ const struct demo_block demo_machine[] = {
 	  "memory_reclaimable_bytes=400M|swap_total_bytes=4G|swap_free_bytes=4000M|"
 	  "process_count=12|task_count=13|tasks_running=2|tasks_blocked=1|load_1=1.6*~|load_5=1.4|"
 	  "load_15=1.1|uptime_seconds=t|boot_time_unix=0|restricted=0|oom_kills=1|" PRESSURE
+	  "cpu_busy_percent=145*~|cpu_unattributed_percent=2*~|"
 	  "life_events_dropped=3|journal_dropped=0|location_database=Demo-City|"
 	  "location_database_path=/var/lib/GeoIP/Demo-City.mmdb|"
 	  "location_database_built_unix=-86400",
@@ -48,6 +50,9 @@ const struct demo_block demo_machine[] = {
 	  "ppid=1|process_group=pid|session=pid|state=S|uid=0|user=root|kernel_thread=0|"
 	  "thread_count=1|nice=0|priority=20+nice|policy=other|last_cpu=0|started_unix=pid*0.1|"
 	  "cpu_user_seconds=load*t*0.008|cpu_system_seconds=load*t*0.002|children_cpu_seconds=0|"
+	  "children_user_seconds=0|children_system_seconds=0|children_minor_faults=0|"
+	  "children_major_faults=0|children_cpu_percent=0|total_cpu_percent=load*~|"
+	  "cancelled_write_bytes=0|cancelled_write_rate=0|"
 	  "cpu_percent_smoothed=load|virtual_bytes=rss_bytes*3|minor_faults=load*t*20+900|"
 	  "shared_bytes=rss_bytes*0.3|text_bytes=rss_bytes*0.05|data_bytes=rss_bytes*1.5|"
 	  "major_faults=12|minor_fault_rate=load*~*20|major_fault_rate=0|"
@@ -73,7 +78,7 @@ const struct demo_block demo_machine[] = {
 	  ROWS("pid=1|ppid=0|name=systemd|program=systemd|"
 	       "command=/sbin/init|exe=/usr/lib/systemd/systemd|"
 	       "cgroup=/init.scope|unit=init.scope|load=0.1|rss_bytes=12M|oom_score=0|"
-	       "children_cpu_seconds=41|in=2K",
+	       "children_cpu_seconds=41|children_user_seconds=41|in=2K",
 	       "pid=2|ppid=0|name=kthreadd|program=kthreadd|"
 	       "kernel_thread=1|cgroup=/|rss_bytes=0|oom_score=0|"
 	       "process_group=0|session=0|fd_count=0|memory_detail=?none|footprint=?none|"
@@ -111,7 +116,7 @@ const struct demo_block demo_machine[] = {
 	       "pid=3900|ppid=3100|name=make|program=make|"
 	       "command=make -j2|argument_count=2|exe=/usr/bin/make|"
 	       AT_THE_TERMINAL "state=R|wait_channel=?none|load=72|rss_bytes=160M|in=300K|out=3M|"
-	       "oom_rank=3|children_cpu_seconds=t*0.2",
+	       "oom_rank=3|children_cpu_seconds=t*0.2|children_user_seconds=t*0.2",
 	       "pid=3901|ppid=3100|name=tee|program=tee|"
 	       "command=tee|exe=/usr/bin/tee|" AT_THE_TERMINAL
 	       "process_group=3900|state=D|load=0.4|rss_bytes=8M|out=8K|oom_rank=6|"

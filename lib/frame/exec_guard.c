@@ -14,22 +14,41 @@ static bool is_blocked(const char *status)
 	return state && text_skip(&state, "D");
 }
 
+static int examine_status(struct exec_guard *guard, struct examined *out)
+{
+	int error = procfs_read(guard->procfs, out->pid, "status", &guard->text);
+
+	if (!error) {
+		out->suspect = is_blocked(guard->text.text);
+		out->has_uid = proc_status_uid(guard->text.text, &out->uid);
+	}
+	return error;
+}
+
 int exec_guard_examine(struct exec_guard *guard, int32_t pid, bool check_state,
 		       struct examined *out)
 {
-	int error = procfs_read(guard->procfs, pid, "statm", &guard->text);
+	const struct procfs *procfs = guard->procfs;
+	bool by_status = procfs->real && check_state && guard->skips_sizes;
 
-	*out = (struct examined){ .pid = pid, .statm.state = error_state(error) };
-	if (!error)
+	*out = (struct examined){ .pid = pid };
+
+	int error = by_status ? examine_status(guard, out) :
+				procfs_read(procfs, pid, "statm", &guard->text);
+
+	if (error)
+		out->statm.state = error_state(error);
+	else if (by_status)
+		out->statm = proc_status_sizes(guard->text.text, procfs->page_bytes);
+	else
 		out->statm = proc_statm_parse(guard->text.text);
 	/* A process with no memory is a kernel thread or has ended, and will call no exec. */
-	if (guard->procfs->real && out->statm.virtual_pages) {
-		out->suspect = has_only_a_stack(&out->statm);
-		if (!out->suspect && check_state) {
-			error = procfs_read(guard->procfs, pid, "status", &guard->text);
-			out->suspect = !error && is_blocked(guard->text.text);
-		}
-	}
+	if (!procfs->real || !out->statm.virtual_pages)
+		out->suspect = false;
+	else if (has_only_a_stack(&out->statm))
+		out->suspect = true;
+	else if (check_state && !by_status)
+		error = examine_status(guard, out);
 	return error_is_exhaustion(error) ? error : 0;
 }
 

@@ -12,9 +12,10 @@
 #include "os/proc_stat.h"
 #include "os/procfs.h"
 
-/* Set `procfs`, and zero the rest. */
+/* Set the first two members, and zero the rest. */
 struct exec_guard {
 	const struct procfs *procfs;
+	bool skips_sizes; /* Of `statm`, only the RSS is wanted. */
 	struct timed_reads reads;
 	struct buffer text; /* Of the last read. */
 };
@@ -23,12 +24,14 @@ struct exec_guard {
 struct examined {
 	int32_t pid;
 	bool suspect;
+	bool has_uid; /* If `status` was read. */
+	uint32_t uid;
 	struct proc_statm statm;
 };
 
 /*
  * Read `statm`, and `status` too if `check_state`, which about doubles the cost of a process.
- * Fails only when memory or descriptors run out.
+ * `status` then stands in for `statm` if the guard `skips_sizes`. Fails only when memory or descriptors run out.
  */
 int exec_guard_examine(struct exec_guard *guard, int32_t pid, bool check_state,
 		       struct examined *out);

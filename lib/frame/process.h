@@ -6,43 +6,45 @@
 #include "bpf/tasks.h"
 #include "frame/exec_guard.h"
 #include "frame/kernel_stat.h"
+#include "frame/turnover.h"
 #include "model/options.h"
 #include "os/proc_stat.h"
-#include "util/arena.h"
 #include "util/rate.h"
 
-enum counter {
-	COUNTER_READ_BYTES,
-	COUNTER_WRITE_BYTES,
-	COUNTER_SYSCALL_READ_BYTES,
-	COUNTER_SYSCALL_WRITE_BYTES,
-	COUNTER_READ_CALLS,
-	COUNTER_WRITE_CALLS,
-	IO_COUNTERS,
-	COUNTER_MINOR_FAULTS = IO_COUNTERS,
-	COUNTER_MAJOR_FAULTS,
-	COUNTER_CPU_NS,
-	ALL_COUNTERS
+/* The files that the option `skip` leaves unread. */
+enum { SKIP_IO = 1, SKIP_SIZES = 2 };
+
+/* The SKIP_* bits of such a list, or -EINVAL. */
+int process_parse_skip(const char *list);
+
+/* The state of each group of counters from `io`. */
+struct io_states {
+	uint8_t storage;
+	uint8_t cancelled;
+	uint8_t calls;
 };
 
 /* What a sample needs of an idle process comes first, as its cost is in cache misses. */
 struct process {
 	int32_t pid;
-	bool young;   /* See clock_is_young(). Nothing is carried over from such a read. */
+	bool young;   /* See clock_is_young(). It is read again in the next sample. */
 	bool resting; /* Its rates are zero and stay so. `rested_ns` dates all its baselines. */
 	bool io_skipped;
+	bool has_reaped;    /* Since the baselines of its rates. */
 	bool was_suspect;   /* Of being stuck inside exec, when its files were last read. */
 	uint64_t clock_ns;  /* Its CPU clock before the last read, or 0. */
 	int64_t checked_ns; /* When the counters were last known to hold; 0 before any read. */
 	int64_t rested_ns;
 	int64_t read_ns;
-	int64_t due_ns;	   /* When it is to be read even if it has not run. */
-	int64_t reaped_ns; /* When it was last seen to have waited for a child. */
-	uint32_t name_hash;
+	uint64_t row_version; /* No two states of any rows have the same. 0 after a read. */
+	uint64_t mark;	      /* See struct listed. */
+	struct isotop_identity identity;
+
+	int64_t due_ns;	      /* When it is to be read even if it has not run. */
+	int64_t sizes_due_ns; /* The same for `statm`, while `stat` shows no change of size. */
 	uint32_t uid;
 	enum isotop_state uid_state;
-	enum isotop_state io_state;
-	enum isotop_state syscall_io_state;
+	struct io_states io_states;
 	struct proc_stat stat; /* With the `rss_pages` of `statm`. */
 	struct proc_statm statm;
 	uint64_t counters[ALL_COUNTERS];
@@ -50,9 +52,13 @@ struct process {
 	double smoothed_percent;
 
 	struct rate baselines[ALL_COUNTERS];
-	uint64_t inode;	     /* See scope_inode(). */
-	int64_t io_retry_ns; /* An `io` that was refused is not tried again before this. */
+	uint64_t estimated_rss_pages; /* As `stat` has them. */
+	uint64_t activity;	      /* See read_activity(). */
+	int64_t io_retry_ns;	      /* An `io` that was refused is not tried again before this. */
 };
+
+/* In a vector of pointers that is in the order of pids. NULL if there is none. */
+struct process *process_find(const struct vector *processes, int32_t pid);
 
 /* Whether this kernel's `statm` has the exact RSS, or the estimate that `stat` has. */
 enum statm_kind { STATM_NOT_KNOWN, STATM_SUMMED, STATM_ESTIMATED };
@@ -62,6 +68,7 @@ struct process_reader {
 	const struct procfs *procfs;
 	struct tasks tasks;
 	bool use_clock;
+	int skipped;	      /* SKIP_* bits. */
 	struct buffer reason; /* Why no faster path is in use. */
 	int64_t max_idle_ns;
 	uint64_t began_ticks;
@@ -73,7 +80,7 @@ struct process_reader {
 /* The log callback is told why it fails. Close it either way. */
 int process_reader_open(struct process_reader *reader, const struct isotop_options *options,
 			const struct procfs *procfs, struct feature_loader *loader, unsigned ahead,
-			bool scoped);
+			bool small_scope);
 void process_reader_close(struct process_reader *reader);
 
 /* Begin a sample. On the BPF path this makes the pass over all tasks. */
@@ -93,6 +100,16 @@ enum process_outcome {
 	PROCESS_REPLACED, /* Its pid names another. The entry is left as it was. */
 };
 
+/* Date an entry anew if the BPF pass says that its process has not run. `task` may be NULL. */
+static inline bool process_keep_if_idle(const struct process_reader *reader,
+					struct process *process, const struct task_entry *task)
+{
+	if (!task || !process->clock_ns || !task_idles_at(task, process->clock_ns))
+		return false;
+	process->checked_ns = reader->tasks.began_ns;
+	return true;
+}
+
 /*
  * Bring an entry up to date, and read its files only where that may be needed. `task` is what the
  * BPF pass says of it, or NULL.
@@ -103,13 +120,35 @@ int process_update(struct process_reader *reader, struct process *process,
 /* Read its files, whether it has run or not. An entry that has only a pid gets its identity. */
 int process_read(struct process_reader *reader, struct process *process);
 
+/* Have its next update read it in full. */
+static inline void process_invalidate(struct process *process)
+{
+	process->clock_ns = 0;
+	process->activity = 0;
+	process->io_retry_ns = 0;
+}
+
 /* Call this before its counters change. */
 void process_wake(struct process *process);
+
+/* Give a process that started after `since_ns` the baselines that it would have had then. */
+void process_measure_from(struct process *process, int64_t since_ns);
 
 /* Work out its rates. A missing baseline is set even if the others are not to advance. */
 void process_measure(struct process *process, bool advances);
 
-/* Fill in a row that holds poison. Strings go to `strings`. */
-void process_describe(const struct process *process, const struct procfs *procfs,
-		      const struct kernel_stat *kernel, struct arena *strings,
+/* Its own CPU and that of its reaped children, or 0 while either is pending. */
+double process_total_percent(const struct process *process);
+
+/* Where the strings of a row live. */
+struct process_text {
+	char name[PROC_NAME_SIZE];
+	char terminal[16];
+	char policy[12];
+	char state[4];
+};
+
+/* Fill in a row that holds poison. */
+void process_describe(const struct process *process, const struct process_reader *reader,
+		      const struct kernel_stat *kernel, struct process_text *text,
 		      struct isotop_process *row);

@@ -8,6 +8,8 @@
 #include "util/text.h"
 
 #define IO_RETRY_NS (2 * NS_PER_SECOND)
+/* So many times `max_idle_age_ms` can pass between two reads of an idle process's `statm`. */
+#define SIZES_AGE_FACTOR 15
 
 /* Beside enum process_outcome: `stat` did not answer. */
 enum { PROCESS_STUCK = PROCESS_REPLACED + 1 };
@@ -18,26 +20,42 @@ struct details {
 	uint64_t clock_ns;
 	uint64_t io[IO_COUNTERS];
 	bool io_read;
-	enum isotop_state io_state;
-	enum isotop_state syscall_io_state;
+	struct io_states io_states;
 	uint32_t uid;
 	enum isotop_state uid_state;
 };
+
+static struct io_states all_in_state(enum isotop_state state)
+{
+	return (struct io_states){ state, state, state };
+}
+
+/* The state of values whose first key is `key`. A kernel can be built without some. */
+static uint8_t io_state(const char *text, const char *key, bool parsed, bool has_storage)
+{
+	if (parsed)
+		return ISOTOP_STATE_KNOWN;
+	return has_storage && !text_find_key(text, key) ? ISOTOP_STATE_UNSUPPORTED :
+							  ISOTOP_STATE_UNREADABLE;
+}
 
 static void parse_io(const char *text, struct details *details)
 {
 	uint64_t *io = details->io;
 	bool storage = text_field(text, "read_bytes", &io[COUNTER_READ_BYTES]) &&
 		       text_field(text, "write_bytes", &io[COUNTER_WRITE_BYTES]);
+	bool cancelled =
+		text_field(text, "cancelled_write_bytes", &io[COUNTER_CANCELLED_WRITE_BYTES]);
 	bool calls = text_field(text, "rchar", &io[COUNTER_SYSCALL_READ_BYTES]) &&
 		     text_field(text, "wchar", &io[COUNTER_SYSCALL_WRITE_BYTES]) &&
 		     text_field(text, "syscr", &io[COUNTER_READ_CALLS]) &&
 		     text_field(text, "syscw", &io[COUNTER_WRITE_CALLS]);
 
-	details->io_state = storage ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_UNREADABLE;
-	details->syscall_io_state = calls ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_UNREADABLE;
-	if (storage && !text_find_key(text, "rchar"))
-		details->syscall_io_state = ISOTOP_STATE_UNSUPPORTED;
+	details->io_states = (struct io_states){
+		.storage = io_state(text, "read_bytes", storage, storage),
+		.cancelled = io_state(text, "cancelled_write_bytes", cancelled, storage),
+		.calls = io_state(text, "rchar", calls, storage),
+	};
 }
 
 static int read_io(struct process_reader *reader, const struct examined *examined,
@@ -46,8 +64,7 @@ static int read_io(struct process_reader *reader, const struct examined *examine
 	int error = exec_guard_read_io(&reader->guard, examined);
 
 	details->io_read = true;
-	details->io_state = error_state(error);
-	details->syscall_io_state = error_state(error);
+	details->io_states = all_in_state(error_state(error));
 	if (!error)
 		parse_io(reader->guard.text.text, details);
 	return error;
@@ -57,7 +74,6 @@ static int read_io(struct process_reader *reader, const struct examined *examine
 static int read_uid(struct process_reader *reader, int32_t pid, uint32_t *uid)
 {
 	struct stat folder;
-	uint64_t number;
 
 	if (reader->procfs->real) {
 		if (fstatat(reader->procfs->fd, proc_path(pid, "").text, &folder, 0) < 0)
@@ -67,21 +83,19 @@ static int read_uid(struct process_reader *reader, int32_t pid, uint32_t *uid)
 	}
 
 	int error = procfs_read(reader->procfs, pid, "status", &reader->scratch);
-	const char *uids = error ? NULL : text_find_key(reader->scratch.text, "Uid");
 
-	if (!uids || !text_word(&uids, NULL) || !text_unsigned(&uids, &number))
-		return error ? error : -EBADMSG;
-	*uid = (uint32_t)number;
-	return 0;
+	return error || proc_status_uid(reader->scratch.text, uid) ? error : -EBADMSG;
 }
 
 static int read_details(struct process_reader *reader, const struct process *process,
 			const struct examined *examined, struct details *details)
 {
-	int error = read_uid(reader, process->pid, &details->uid);
+	details->uid = examined->uid;
+
+	int error = examined->has_uid ? 0 : read_uid(reader, process->pid, &details->uid);
 
 	details->uid_state = error_state(error);
-	if (!error_is_exhaustion(error) &&
+	if (!error_is_exhaustion(error) && !(reader->skipped & SKIP_IO) &&
 	    (process->io_retry_ns <= details->time_ns || details->uid != process->uid))
 		error = read_io(reader, examined, details);
 	return error_is_exhaustion(error) ? error : 0;
@@ -129,18 +143,24 @@ static int keep_stat(const struct process_reader *reader, struct process *proces
 {
 	if (process->read_ns && stat->start_ticks != process->stat.start_ticks)
 		return PROCESS_REPLACED;
-	if (process->read_ns && stat->children_faults != process->stat.children_faults)
-		process->reaped_ns = now_ns;
 	/* The kernel keeps these from shrinking, but does not know what the BPF path has shown. */
 	if (process_reader_iterates(reader)) {
 		stat->user_ticks = GREATEST(stat->user_ticks, process->stat.user_ticks);
 		stat->system_ticks = GREATEST(stat->system_ticks, process->stat.system_ticks);
 	}
+	process->estimated_rss_pages = stat->rss_pages;
 	if (statm->state == ISOTOP_STATE_KNOWN || statm->resident_pages)
 		stat->rss_pages = statm->resident_pages;
+	process->row_version = 0;
 	process->stat = *stat;
 	process->statm = *statm;
-	process->name_hash = (uint32_t)hash_bytes(stat->name, strlen(stat->name));
+	process->identity = (struct isotop_identity){
+		.pid = process->pid,
+		.name_hash = (uint32_t)hash_bytes(stat->name, strlen(stat->name)),
+		.start_ticks = stat->start_ticks,
+		.rss_bytes = stat->rss_pages * reader->procfs->page_bytes,
+		.cpu_percent = process->identity.cpu_percent,
+	};
 	process->young =
 		reader->procfs->real && clock_is_young(stat->start_ticks, reader->began_ticks);
 	process->read_ns = now_ns;
@@ -159,7 +179,12 @@ static int read_stat(struct process_reader *reader, struct process *process,
 		outcome = look_past_main_thread(reader, process->pid, &stat, &examined->statm);
 	if (outcome != PROCESS_ALIVE)
 		return outcome;
-	return keep_stat(reader, process, &stat, &examined->statm, isotop_now_ns());
+
+	int64_t now_ns = isotop_now_ns();
+
+	process->sizes_due_ns =
+		stagger_next_ns(process->pid, now_ns, SIZES_AGE_FACTOR * reader->max_idle_ns);
+	return keep_stat(reader, process, &stat, &examined->statm, now_ns);
 }
 
 /*
@@ -193,10 +218,18 @@ static void keep_details(const struct process_reader *reader, struct process *pr
 			 const struct details *details)
 {
 	const struct proc_stat *stat = &process->stat;
-	uint64_t ticks_ns =
-		(stat->user_ticks + stat->system_ticks) * (uint64_t)reader->procfs->tick_ns;
+	uint64_t tick_ns = (uint64_t)reader->procfs->tick_ns;
+	uint64_t ticks_ns = (stat->user_ticks + stat->system_ticks) * tick_ns;
+	const uint64_t children[] = {
+		stat->children_minor_faults,
+		stat->children_major_faults,
+		(stat->children_user_ticks + stat->children_system_ticks) * tick_ns,
+	};
 
 	process_wake(process);
+	process->has_reaped |=
+		memcmp(&process->counters[OWN_COUNTERS], children, sizeof(children)) != 0;
+	memcpy(&process->counters[OWN_COUNTERS], children, sizeof(children));
 	process->checked_ns = details->time_ns;
 	process->clock_ns = details->clock_ns;
 	process->counters[COUNTER_CPU_NS] = details->clock_ns ? details->clock_ns : ticks_ns;
@@ -204,14 +237,16 @@ static void keep_details(const struct process_reader *reader, struct process *pr
 	process->counters[COUNTER_MAJOR_FAULTS] = stat->major_faults;
 	process->uid = details->uid;
 	process->uid_state = details->uid_state;
+	if (reader->skipped & SKIP_IO)
+		return;
 	process->io_skipped = !details->io_read;
 	if (process->io_skipped)
 		return;
 	memcpy(process->counters, details->io, sizeof(details->io));
-	process->io_state = details->io_state;
-	process->syscall_io_state = details->syscall_io_state;
-	process->io_retry_ns =
-		details->io_state == ISOTOP_STATE_KNOWN ? 0 : process->read_ns + IO_RETRY_NS;
+	process->io_states = details->io_states;
+	process->io_retry_ns = details->io_states.storage == ISOTOP_STATE_KNOWN ?
+				       0 :
+				       process->read_ns + IO_RETRY_NS;
 }
 
 static uint64_t read_clock(const struct process_reader *reader, int32_t pid)
@@ -240,12 +275,27 @@ static int read_after_clock(struct process_reader *reader, struct process *proce
 	return settle_stuck(process, clock_ns, outcome);
 }
 
-/* Its counters stand, but others can renice it, and the kernel can take its pages. */
+/*
+ * Its counters stand, but others can renice it, and the kernel can take its pages. It cannot have
+ * entered exec, so `stat` is safe to read. That shows any loss of more than a few pages.
+ */
 static int read_idle(struct process_reader *reader, struct process *process)
 {
-	struct examined examined;
-	int outcome = examine(reader, process, &examined);
+	struct examined examined = { .pid = process->pid, .statm = process->statm };
+	struct proc_stat stat;
+	int outcome;
 
+	if (process->checked_ns < process->sizes_due_ns && !process->was_suspect &&
+	    process->stat.state != 'D') {
+		outcome = parse_stat(exec_guard_read_stat(&reader->guard, &examined),
+				     &reader->guard.text, &stat);
+		if (outcome != PROCESS_ALIVE)
+			return outcome;
+		if (stat.rss_pages == process->estimated_rss_pages &&
+		    stat.virtual_bytes == process->stat.virtual_bytes && stat.state != 'Z')
+			return keep_stat(reader, process, &stat, &examined.statm, isotop_now_ns());
+	}
+	outcome = examine(reader, process, &examined);
 	if (outcome == PROCESS_ALIVE)
 		outcome = read_stat(reader, process, &examined);
 	return settle_stuck(process, process->clock_ns, outcome);
@@ -270,7 +320,7 @@ static void learn_statm_kind(struct process_reader *reader, const struct process
 	uint64_t estimated = task_to_statm(record, reader->procfs, false).resident_pages;
 
 	if (summed == estimated || record->state == TASK_RUNNING ||
-	    procfs_read(reader->procfs, record->main.head.pid, "statm", &reader->scratch) < 0)
+	    procfs_read(reader->procfs, record->head.pid, "statm", &reader->scratch) < 0)
 		return;
 
 	uint64_t shown = proc_statm_parse(reader->scratch.text).resident_pages;
@@ -282,19 +332,19 @@ static void learn_statm_kind(struct process_reader *reader, const struct process
 static int keep_record(struct process_reader *reader, struct process *process,
 		       const struct process_record *record)
 {
-	const struct task_counters *used = &record->main.used;
+	const struct task_counters *used = &record->used;
 	const struct details details = {
-		.time_ns = record->main.head.time_ns,
-		.clock_ns = record->main.head.run_ns,
+		.time_ns = record->time_ns,
+		.clock_ns = record->head.run_ns,
 		.io = { [COUNTER_READ_BYTES] = used->read_bytes,
 			[COUNTER_WRITE_BYTES] = used->write_bytes,
+			[COUNTER_CANCELLED_WRITE_BYTES] = used->cancelled_write_bytes,
 			[COUNTER_SYSCALL_READ_BYTES] = used->syscall_read_bytes,
 			[COUNTER_SYSCALL_WRITE_BYTES] = used->syscall_write_bytes,
 			[COUNTER_READ_CALLS] = used->read_calls,
 			[COUNTER_WRITE_CALLS] = used->write_calls },
 		.io_read = true,
-		.io_state = ISOTOP_STATE_KNOWN,
-		.syscall_io_state = ISOTOP_STATE_KNOWN,
+		.io_states = all_in_state(ISOTOP_STATE_KNOWN),
 		.uid = record->uid,
 		.uid_state = ISOTOP_STATE_KNOWN,
 	};
@@ -332,13 +382,44 @@ static int update_by_clock(struct process_reader *reader, struct process *proces
 				     read_idle(reader, process);
 }
 
+/* With no CPU clock: a hash that changes when a process of one thread gets a CPU. 0 if unknown. */
+static uint64_t read_activity(struct process_reader *reader, const struct process *process)
+{
+	struct buffer *text = &reader->scratch;
+
+	/* A kernel that keeps no such statistics writes zeros. */
+	if (!reader->procfs->real || process->stat.thread_count > 1 ||
+	    procfs_read(reader->procfs, process->pid, "schedstat", text) < 0 ||
+	    text->text[0] == '0')
+		return 0;
+	return hash_bytes(text->text, text->length) | 1;
+}
+
+/* `stat` is read every time. The user and the I/O of a process change only when it runs. */
+static int update_by_files(struct process_reader *reader, struct process *process)
+{
+	if (!process->checked_ns)
+		return process_read(reader, process);
+
+	int64_t now_ns = isotop_now_ns();
+	uint64_t activity = process->stat.state == 'R' ? 0 : read_activity(reader, process);
+	bool is_idle = activity && activity == process->activity &&
+		       (!process->io_skipped || now_ns < process->io_retry_ns);
+
+	if (is_idle)
+		process->checked_ns = now_ns;
+
+	int outcome = is_idle ? read_idle(reader, process) : read_after_clock(reader, process, 0);
+
+	process->activity = outcome == PROCESS_ALIVE && process->read_ns >= now_ns ? activity : 0;
+	return outcome;
+}
+
 int process_update(struct process_reader *reader, struct process *process,
 		   const struct task_entry *task)
 {
-	if (task && process->clock_ns && task_idles_at(task, process->clock_ns)) {
-		process->checked_ns = task->head->time_ns;
-		return PROCESS_ALIVE;
-	}
+	if (!reader->use_clock)
+		return update_by_files(reader, process);
 
 	const struct process_record *record = task ? task_details(task) : NULL;
 

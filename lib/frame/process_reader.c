@@ -1,19 +1,38 @@
 /* Choosing the frame path, and falling back from it. */
+#include <strings.h>
+
 #include "frame/process.h"
 #include "os/clock.h"
+#include "util/text.h"
 
 /* Room for any reason, so that a fallback can be explained when memory has run out. */
 #define REASON_BYTES 200
 
+int process_parse_skip(const char *list)
+{
+	int skipped = 0;
+	size_t length;
+
+	for (const char *item; (item = text_list_item(&list, &length));) {
+		if (length == strlen("io") && strncasecmp(item, "io", length) == 0)
+			skipped |= SKIP_IO;
+		else if (length == strlen("sizes") && strncasecmp(item, "sizes", length) == 0)
+			skipped |= SKIP_SIZES;
+		else
+			return -EINVAL;
+	}
+	return skipped;
+}
+
 static int open_iterator(struct process_reader *reader, struct feature_loader *loader,
-			 unsigned ahead, bool scoped)
+			 unsigned ahead, bool small_scope)
 {
 	const char *obstacle = NULL;
 
 	if (!reader->use_clock)
 		return -EOPNOTSUPP;
-	if (scoped)
-		obstacle = "BPF would visit every task, and a scope is set";
+	if (small_scope)
+		obstacle = "BPF would visit every process, and the scope has only a few";
 	else if (procfs_is_restricted(reader->procfs))
 		obstacle = "BPF would show what the proc root's hidepid hides";
 	if (obstacle) {
@@ -40,22 +59,24 @@ static bool can_use_clock(struct process_reader *reader)
 
 int process_reader_open(struct process_reader *reader, const struct isotop_options *options,
 			const struct procfs *procfs, struct feature_loader *loader, unsigned ahead,
-			bool scoped)
+			bool small_scope)
 {
 	const char *path = options_text(options, "frame_path");
 	bool insists = strcmp(path, "bpf") == 0;
+	int skipped = process_parse_skip(options_text(options, "skip"));
 	int error = 0;
 
 	*reader = (struct process_reader){
 		.procfs = procfs,
 		.max_idle_ns = options_number(options, "max_idle_age_ms") * NS_PER_MS,
-		.guard.procfs = procfs,
+		.skipped = skipped,
+		.guard = { procfs, (skipped & SKIP_SIZES) != 0 },
 	};
 	if (!buffer_reserve(&reader->reason, REASON_BYTES))
 		return -ENOMEM;
 	reader->use_clock = strcmp(path, "procfs") != 0 && can_use_clock(reader);
 	if (insists || strcmp(path, "auto") == 0)
-		error = open_iterator(reader, loader, scoped ? 0 : ahead, scoped && !insists);
+		error = open_iterator(reader, loader, ahead, small_scope && !insists);
 	if (reader->reason.failed)
 		return -ENOMEM;
 	if (!error || !insists)

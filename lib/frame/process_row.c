@@ -1,5 +1,6 @@
 /* From what was read of a process to its rates and its row, and the columns of that row. */
 #include <math.h>
+#include <stdio.h>
 #include <sys/sysmacros.h>
 
 #include "frame/process.h"
@@ -12,7 +13,10 @@ static enum isotop_state counter_state(const struct process *process, enum count
 {
 	if (counter >= IO_COUNTERS)
 		return ISOTOP_STATE_KNOWN;
-	return counter <= COUNTER_WRITE_BYTES ? process->io_state : process->syscall_io_state;
+	if (counter == COUNTER_CANCELLED_WRITE_BYTES)
+		return process->io_states.cancelled;
+	return counter <= COUNTER_WRITE_BYTES ? process->io_states.storage :
+						process->io_states.calls;
 }
 
 static void smooth(struct process *process, const struct rate *before)
@@ -60,7 +64,7 @@ static void update_rates(struct process *process, bool advances)
 		struct rate *baseline = &process->baselines[counter];
 		struct rate next = *baseline;
 
-		if (process->young || counter_state(process, counter) != ISOTOP_STATE_KNOWN) {
+		if (counter_state(process, counter) != ISOTOP_STATE_KNOWN) {
 			*baseline = (struct rate){ 0 };
 			process->rates[counter] = NAN;
 			continue;
@@ -71,6 +75,13 @@ static void update_rates(struct process *process, bool advances)
 			*baseline = next;
 	}
 	smooth(process, &cpu_before);
+	process->identity.cpu_percent = process->rates[COUNTER_CPU_NS] * PERCENT_PER_NS;
+}
+
+void process_measure_from(struct process *process, int64_t since_ns)
+{
+	for (enum counter counter = 0; counter < ALL_COUNTERS; counter++)
+		process->baselines[counter] = (struct rate){ 0, since_ns, NAN };
 }
 
 void process_measure(struct process *process, bool advances)
@@ -82,6 +93,16 @@ void process_measure(struct process *process, bool advances)
 	} else if (advances && process->checked_ns - process->rested_ns >= RATE_SHORTEST_NS) {
 		process->rested_ns = process->checked_ns;
 	}
+}
+
+double process_total_percent(const struct process *process)
+{
+	if (process->resting)
+		return 0;
+
+	double rate = process->rates[COUNTER_CPU_NS] + process->rates[COUNTER_CHILDREN_CPU_NS];
+
+	return isnan(rate) ? 0 : rate * PERCENT_PER_NS;
 }
 
 /* The state of the rates of `count` counters from `first` on. */
@@ -105,6 +126,13 @@ static void describe_rates(const struct process *process, struct isotop_process 
 		row->cpu_percent = rates[COUNTER_CPU_NS] * PERCENT_PER_NS;
 		row->cpu_percent_smoothed = process->smoothed_percent;
 	}
+	row->children_cpu_rate_state = row->cpu_rate_state == ISOTOP_STATE_KNOWN ?
+					       rate_state(process, COUNTER_CHILDREN_CPU_NS, 1) :
+					       row->cpu_rate_state;
+	if (row->children_cpu_rate_state == ISOTOP_STATE_KNOWN) {
+		row->children_cpu_percent = rates[COUNTER_CHILDREN_CPU_NS] * PERCENT_PER_NS;
+		row->total_cpu_percent = row->cpu_percent + row->children_cpu_percent;
+	}
 	row->fault_rate_state = rate_state(process, COUNTER_MINOR_FAULTS, 2);
 	if (row->fault_rate_state == ISOTOP_STATE_KNOWN) {
 		row->minor_fault_rate = rates[COUNTER_MINOR_FAULTS];
@@ -115,6 +143,9 @@ static void describe_rates(const struct process *process, struct isotop_process 
 		row->read_rate = rates[COUNTER_READ_BYTES];
 		row->write_rate = rates[COUNTER_WRITE_BYTES];
 	}
+	row->cancelled_write_rate_state = rate_state(process, COUNTER_CANCELLED_WRITE_BYTES, 1);
+	if (row->cancelled_write_rate_state == ISOTOP_STATE_KNOWN)
+		row->cancelled_write_rate = rates[COUNTER_CANCELLED_WRITE_BYTES];
 	row->syscall_io_rate_state = rate_state(process, COUNTER_SYSCALL_READ_BYTES, 4);
 	if (row->syscall_io_rate_state == ISOTOP_STATE_KNOWN) {
 		row->syscall_read_rate = rates[COUNTER_SYSCALL_READ_BYTES];
@@ -128,12 +159,15 @@ static void describe_io(const struct process *process, struct isotop_process *ro
 {
 	const uint64_t *counters = process->counters;
 
-	row->io_state = process->io_state;
+	row->io_state = process->io_states.storage;
 	if (row->io_state == ISOTOP_STATE_KNOWN) {
 		row->read_bytes = counters[COUNTER_READ_BYTES];
 		row->write_bytes = counters[COUNTER_WRITE_BYTES];
 	}
-	row->syscall_io_state = process->syscall_io_state;
+	row->cancelled_write_state = process->io_states.cancelled;
+	if (row->cancelled_write_state == ISOTOP_STATE_KNOWN)
+		row->cancelled_write_bytes = counters[COUNTER_CANCELLED_WRITE_BYTES];
+	row->syscall_io_state = process->io_states.calls;
 	if (row->syscall_io_state == ISOTOP_STATE_KNOWN) {
 		row->syscall_read_bytes = counters[COUNTER_SYSCALL_READ_BYTES];
 		row->syscall_write_bytes = counters[COUNTER_SYSCALL_WRITE_BYTES];
@@ -143,39 +177,54 @@ static void describe_io(const struct process *process, struct isotop_process *ro
 }
 
 /* The numbers are those of the kernel's devices.txt. */
-static const char *terminal_name(uint32_t device, struct arena *strings)
+static const char *terminal_name(uint32_t device, struct process_text *text)
 {
 	unsigned kind = major(device);
 	unsigned unit = minor(device);
+	char *name = text->terminal;
+	size_t size = sizeof(text->terminal);
 
+	if (kind == 5 && unit == 1)
+		return "console";
 	if (kind >= 136 && kind <= 143)
-		return arena_format(strings, "pts/%u", (kind - 136) * 256 + unit);
-	if (kind == 4)
-		return unit < 64 ? arena_format(strings, "tty%u", unit) :
-				   arena_format(strings, "ttyS%u", unit - 64);
-	return kind == 5 && unit == 1 ? "console" : arena_format(strings, "%u:%u", kind, unit);
+		snprintf(name, size, "pts/%u", (kind - 136) * 256 + unit);
+	else if (kind == 4 && unit < 64)
+		snprintf(name, size, "tty%u", unit);
+	else if (kind == 4)
+		snprintf(name, size, "ttyS%u", unit - 64);
+	else
+		snprintf(name, size, "%u:%u", kind, unit);
+	return name;
 }
 
-static const char *policy_name(uint32_t policy, struct arena *strings)
+static const char *policy_name(uint32_t policy, struct process_text *text)
 {
 	static const char *const names[] = { "other", "fifo", "rr",	  "batch",
 					     "iso",   "idle", "deadline", "ext" };
 
-	return policy < COUNT_OF(names) ? names[policy] : arena_format(strings, "%u", policy);
+	if (policy < COUNT_OF(names))
+		return names[policy];
+	snprintf(text->policy, sizeof(text->policy), "%u", policy);
+	return text->policy;
 }
 
 static void describe_stat(const struct proc_stat *stat, const struct procfs *procfs,
-			  struct arena *strings, struct isotop_process *row)
+			  struct process_text *text, struct isotop_process *row)
 {
 	row->stat_state = ISOTOP_STATE_KNOWN;
 	row->ppid = stat->ppid;
 	row->process_group = stat->process_group;
 	row->session = stat->session;
-	row->name = arena_copy(strings, stat->name);
-	row->state = arena_string(strings, &stat->state, 1);
+	row->name = memcpy(text->name, stat->name, sizeof(text->name));
+	row->state = memcpy(text->state, (char[]){ stat->state, 0 }, 2);
 	row->cpu_user_seconds = procfs_seconds(procfs, stat->user_ticks);
 	row->cpu_system_seconds = procfs_seconds(procfs, stat->system_ticks);
-	row->children_cpu_seconds = procfs_seconds(procfs, stat->children_ticks);
+	row->children_cpu_seconds =
+		procfs_seconds(procfs, stat->children_user_ticks + stat->children_system_ticks);
+	row->children_user_seconds = procfs_seconds(procfs, stat->children_user_ticks);
+	row->children_system_seconds = procfs_seconds(procfs, stat->children_system_ticks);
+	row->children_minor_faults = stat->children_minor_faults;
+	row->children_major_faults = stat->children_major_faults;
 	row->rss_bytes = stat->rss_pages * procfs->page_bytes;
 	row->virtual_bytes = stat->virtual_bytes;
 	row->minor_faults = stat->minor_faults;
@@ -185,12 +234,14 @@ static void describe_stat(const struct proc_stat *stat, const struct procfs *pro
 	row->priority = stat->priority;
 	row->kernel_thread = stat->kernel_thread;
 	row->terminal_state = stat->terminal ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_NONE;
-	if (stat->terminal)
-		row->terminal = terminal_name(stat->terminal, strings);
+	if (stat->terminal) {
+		row->terminal = terminal_name(stat->terminal, text);
+		row->foreground_group = stat->foreground_group;
+	}
 	row->scheduling_state = stat->last_cpu >= 0 ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_UNSUPPORTED;
 	if (stat->last_cpu >= 0) {
 		row->last_cpu = stat->last_cpu;
-		row->policy = policy_name(stat->policy, strings);
+		row->policy = policy_name(stat->policy, text);
 	}
 }
 
@@ -205,10 +256,15 @@ static void describe_sizes(const struct proc_statm *statm, const struct procfs *
 	}
 }
 
-void process_describe(const struct process *process, const struct procfs *procfs,
-		      const struct kernel_stat *kernel, struct arena *strings,
+void process_describe(const struct process *process, const struct process_reader *reader,
+		      const struct kernel_stat *kernel, struct process_text *text,
 		      struct isotop_process *row)
 {
+	const struct procfs *procfs = reader->procfs;
+
+	row->pid = process->pid;
+	row->start_ticks = process->stat.start_ticks;
+	row->reading.state = ISOTOP_STATE_KNOWN;
 	row->reading.time_ns = process->read_ns;
 	row->cpu_seconds = (double)process->counters[COUNTER_CPU_NS] / (double)NS_PER_SECOND;
 	row->uid_state = process->uid_state;
@@ -218,8 +274,9 @@ void process_describe(const struct process *process, const struct procfs *procfs
 	if (row->started_state == ISOTOP_STATE_KNOWN)
 		row->started_unix = (double)kernel->boot_time_unix +
 				    procfs_seconds(procfs, process->stat.start_ticks);
-	describe_stat(&process->stat, procfs, strings, row);
-	describe_sizes(&process->statm, procfs, row);
+	describe_stat(&process->stat, procfs, text, row);
+	if (!(reader->skipped & SKIP_SIZES))
+		describe_sizes(&process->statm, procfs, row);
 	describe_io(process, row);
 	describe_rates(process, row);
 }
@@ -251,7 +308,7 @@ static const struct isotop_column columns[] = {
 	COLUMN(stat, children_cpu_seconds, "seconds", ISOTOP_COUNTER,
 	       "CPU time of the children that it has waited for"),
 	COLUMN(cpu_rate, cpu_percent, "percent", ISOTOP_AMOUNT,
-	       "Of one core, since the sample before"),
+	       "Of one core, since the sample before, also if it was born since"),
 	COLUMN(cpu_rate, cpu_percent_smoothed, "percent", ISOTOP_AMOUNT,
 	       "The same, smoothed with a time constant of 1.5 s"),
 	COLUMN(stat, rss_bytes, "bytes", ISOTOP_AMOUNT, "Resident memory, shared pages included"),
@@ -284,6 +341,24 @@ static const struct isotop_column columns[] = {
 	       "The rate of syscall_write_bytes"),
 	COLUMN(syscall_io_rate, read_call_rate, "1/s", ISOTOP_AMOUNT, "The rate of read_calls"),
 	COLUMN(syscall_io_rate, write_call_rate, "1/s", ISOTOP_AMOUNT, "The rate of write_calls"),
+	COLUMN(cancelled_write, cancelled_write_bytes, "bytes", ISOTOP_COUNTER,
+	       "Dirty pages that it truncated or deleted before they reached storage"),
+	COLUMN(cancelled_write_rate, cancelled_write_rate, "bytes/s", ISOTOP_AMOUNT,
+	       "The rate of cancelled_write_bytes, less what a child has already shown"),
+	COLUMN(terminal, foreground_group, "", 0,
+	       "The process group in its terminal's foreground; 0 if none is in view"),
+	COLUMN(stat, children_user_seconds, "seconds", ISOTOP_COUNTER,
+	       "The part of children_cpu_seconds in user mode"),
+	COLUMN(stat, children_system_seconds, "seconds", ISOTOP_COUNTER,
+	       "The part of children_cpu_seconds in the kernel"),
+	COLUMN(stat, children_minor_faults, "", ISOTOP_COUNTER,
+	       "The minor_faults of the children that it has waited for"),
+	COLUMN(stat, children_major_faults, "", ISOTOP_COUNTER,
+	       "The major_faults of the children that it has waited for"),
+	COLUMN(children_cpu_rate, children_cpu_percent, "percent", ISOTOP_AMOUNT,
+	       "The CPU of the children that it reaped in the interval, less what they had shown"),
+	COLUMN(children_cpu_rate, total_cpu_percent, "percent", ISOTOP_AMOUNT,
+	       "cpu_percent plus children_cpu_percent; over all rows, nothing counts twice"),
 	{ 0 },
 };
 
@@ -292,7 +367,7 @@ static const struct isotop_table tables[] = {
 	  .description = "One row for each process",
 	  .keys = "pid name",
 	  .default_columns =
-		  "pid user state cpu_percent rss_bytes read_rate write_rate name * command",
+		  "pid user state cpu_percent children_cpu_percent rss_bytes read_rate write_rate name * command",
 	  .columns = columns,
 	  .row_size = sizeof(struct isotop_process) },
 	{ 0 },

@@ -1,33 +1,65 @@
 #include "frame/process_table.h"
 
-#include "frame/process.h"
-#include "frame/scope.h"
-#include "model/snapshot_builder.h"
-#include "util/map.h"
+#include <isotop/health.h>
 
-/* A process that has gone since the last sample. */
-struct departure {
-	int32_t ppid;
-	uint64_t shown[IO_COUNTERS]; /* Its I/O up to the last sample. */
-};
+#include "frame/reaping.h"
+#include "frame/row_cache.h"
+#include "frame/scope.h"
+#include "os/clock.h"
+
+#define CACHE_LINE_BYTES 64
+#define ENTRIES_AHEAD 16
+/* The first part of an entry, which is all that a sample needs of an idle process. */
+#define IDLE_BYTES offsetof(struct process, due_ns)
 
 struct process_table {
 	struct process_reader reader;
 	struct scope *scope;
 	struct vector processes; /* Pointers, in the order of their pids. */
 	struct vector spare;	 /* The next such list, while it is made. */
-	struct vector listed;	 /* The pids of the last listing. */
+	struct vector listed;	 /* The last listing. */
 	uint64_t listed_forks;
 	int64_t listed_ns;
 	int64_t began_ns;
+	int64_t interval_began_ns; /* When the rates' present interval began; 0 before any sample.
+				    */
+	uint64_t interval_began_ticks;
+	struct row_cache rows;
+	uint64_t last_row_version;
+	uint64_t boot_time_unix; /* That the cached rows were made with; 0 if it is not known. */
 	bool any_gone;
-	struct map departures; /* By pid. */
-	struct map ended;      /* The pids of those that exited since the last sample. */
+	struct reaping reaping;
+	struct map ended; /* The pids of those that exited since the last sample. */
 };
 
 static struct process **process_at(const struct process_table *table, size_t index)
 {
-	return vector_at(&table->processes, index);
+	return (struct process **)table->processes.items + index;
+}
+
+static inline void prefetch(const void *start, size_t bytes)
+{
+	for (size_t offset = 0; offset < bytes; offset += CACHE_LINE_BYTES)
+		__builtin_prefetch((const char *)start + offset);
+	__builtin_prefetch((const char *)start + bytes - 1);
+}
+
+/* Entries lie scattered, so a loop over them asks for a later one while it works on this one. */
+static inline void prefetch_ahead(const struct process_table *table, size_t index)
+{
+	if (index + ENTRIES_AHEAD < table->processes.count)
+		prefetch(*process_at(table, index + ENTRIES_AHEAD), IDLE_BYTES);
+}
+
+/* The same for the whole of a later entry, if the BPF pass has a full record for it. */
+static inline void prefetch_changed(const struct process_table *table, size_t index)
+{
+	const struct vector *tasks = &table->reader.tasks.list;
+	size_t later = index + ENTRIES_AHEAD;
+
+	if (later < table->processes.count && later < tasks->count &&
+	    task_record(vector_at(tasks, later)))
+		prefetch(*process_at(table, later), sizeof(struct process));
 }
 
 static int compare_pid(const void *pid, const void *entry)
@@ -35,46 +67,57 @@ static int compare_pid(const void *pid, const void *entry)
 	return COMPARE(*(const int32_t *)pid, (*(struct process *const *)entry)->pid);
 }
 
-static struct process *find(const struct process_table *table, int32_t pid)
+struct process *process_find(const struct vector *processes, int32_t pid)
 {
-	struct process **entry = vector_search(&table->processes, &pid, compare_pid);
+	struct process **entry = vector_search(processes, &pid, compare_pid);
 
 	return entry ? *entry : NULL;
 }
 
-static int note_departure(struct process_table *table, const struct process *process)
+/* Note that an entry's process has gone, and leave the entry with nothing but its pid. */
+static int vacate(struct process_table *table, struct process *process)
 {
-	if (!process->checked_ns)
-		return 0;
-
-	struct departure *departure = map_insert(&table->departures, &process->pid);
-
-	if (!departure || !map_insert(&table->ended, &process->pid))
+	if (process->checked_ns && (!map_insert(&table->ended, &process->pid) ||
+				    reaping_note_departure(&table->reaping, process) < 0))
 		return -ENOMEM;
-	departure->ppid = process->stat.ppid;
-	for (size_t i = 0; i < IO_COUNTERS; i++)
-		departure->shown[i] = process->baselines[i].counter;
+	*process = (struct process){ .pid = process->pid, .mark = process->mark };
 	return 0;
 }
 
-/*
- * Deal with what a read found. An entry that has gone stays in the list until drop_gone(), with
- * nothing but its pid.
- */
+static bool is_newborn(const struct process_table *table, const struct process *process)
+{
+	uint64_t start_ticks = process->stat.start_ticks;
+
+	return table->reader.procfs->real && table->interval_began_ns &&
+	       start_ticks >= table->interval_began_ticks &&
+	       (start_ticks < table->reader.began_ticks || process->young);
+}
+
+/* Deal with what a read found. An entry that has gone stays in the list until drop_gone(). */
 static int apply_outcome(struct process_table *table, struct process *process, bool was_zombie,
 			 int outcome)
 {
-	while (outcome == PROCESS_REPLACED || outcome == PROCESS_GONE) {
-		if (note_departure(table, process) < 0)
+	while (outcome == PROCESS_REPLACED) {
+		if (vacate(table, process) < 0)
 			return -ENOMEM;
-		*process = (struct process){ .pid = process->pid };
 		table->any_gone = true;
-		if (outcome == PROCESS_GONE)
-			return 0;
 		outcome = process_read(&table->reader, process);
 	}
 	if (outcome < 0)
 		return outcome;
+	if (outcome == PROCESS_ALIVE && process->read_ns < table->began_ns)
+		return 0;
+	if (outcome == PROCESS_GONE) {
+		table->any_gone = true;
+		return vacate(table, process);
+	}
+	if (!scope_confirm(table->scope, process->pid, &process->stat)) {
+		table->any_gone = true;
+		*process = (struct process){ .pid = process->pid };
+		return 0;
+	}
+	if (!process->baselines[COUNTER_CPU_NS].time_ns && is_newborn(table, process))
+		process_measure_from(process, table->interval_began_ns);
 	if (process->stat.state == 'Z' && !was_zombie && !map_insert(&table->ended, &process->pid))
 		return -ENOMEM;
 	return 0;
@@ -83,6 +126,9 @@ static int apply_outcome(struct process_table *table, struct process *process, b
 static int update(struct process_table *table, struct process *process,
 		  const struct task_entry *task)
 {
+	if (process_keep_if_idle(&table->reader, process, task))
+		return 0;
+
 	bool was_zombie = process->stat.state == 'Z';
 
 	return apply_outcome(table, process, was_zombie,
@@ -100,14 +146,13 @@ static void drop_gone(struct process_table *table)
 {
 	size_t kept = 0;
 
-	if (!table->any_gone && !scope_is_narrowed(table->scope))
+	if (!table->any_gone)
 		return;
 	table->any_gone = false;
 	for (size_t i = 0; i < table->processes.count; i++) {
 		struct process *process = *process_at(table, i);
 
-		if (process->checked_ns &&
-		    scope_admits(table->scope, process->pid, process->stat.start_ticks))
+		if (process->checked_ns)
 			*process_at(table, kept++) = process;
 		else
 			free(process);
@@ -115,10 +160,25 @@ static void drop_gone(struct process_table *table)
 	table->processes.count = kept;
 }
 
-/* Make the table's entries those of the listing. */
-static int adopt_listing(struct process_table *table)
+/*
+ * Two owners of a pid can have used the very same CPU time, so under a new mark the clock vouches
+ * for nothing. Nor does the start time, if the pid can have changed hands within that tick.
+ */
+static int adopt_mark(struct process_table *table, struct process *process, uint64_t mark)
 {
-	const int32_t *pids = table->listed.items;
+	if (mark && mark == process->mark)
+		return 0;
+	if (process->young && process->mark && vacate(table, process) < 0)
+		return -ENOMEM;
+	process->clock_ns = 0;
+	process->mark = mark;
+	return 0;
+}
+
+/* Make the table's entries those of the listing. */
+static int adopt_listing(struct process_table *table, bool has_marks)
+{
+	const struct listed *all = table->listed.items;
 	struct vector *next = &table->spare;
 	size_t listed = 0;
 	size_t known = 0;
@@ -131,19 +191,21 @@ static int adopt_listing(struct process_table *table)
 		struct process *process =
 			known < table->processes.count ? *process_at(table, known) : NULL;
 
-		if (process && (listed == table->listed.count || process->pid < pids[listed])) {
-			error = note_departure(table, process) < 0 ? -ENOMEM : error;
+		if (process)
+			prefetch_ahead(table, known);
+		if (process && (listed == table->listed.count || process->pid < all[listed].pid)) {
+			error = vacate(table, process) < 0 ? -ENOMEM : error;
 			free(process);
 			known++;
 			continue;
 		}
-		if (process && process->pid == pids[listed])
+		if (process && process->pid == all[listed].pid)
 			known++;
 		else if ((process = calloc(1, sizeof(*process))))
-			process->pid = pids[listed];
+			process->pid = all[listed].pid;
 		if (process)
 			*(struct process **)vector_at(next, next->count++) = process;
-		else
+		if (!process || (has_marks && adopt_mark(table, process, all[listed].mark) < 0))
 			error = -ENOMEM;
 		listed++;
 	}
@@ -155,48 +217,31 @@ static int adopt_listing(struct process_table *table)
 	return error;
 }
 
-static int list(struct process_table *table)
-{
-	if (process_reader_iterates(&table->reader) && !scope_is_narrowed(table->scope))
-		return tasks_list(&table->reader.tasks, &table->listed);
-	return scope_list(table->scope, &table->listed);
-}
-
-/* Two owners of a pid can have used the very same CPU time. The clock then vouches for nothing. */
-static void doubt_reused_pids(const struct process_table *table)
-{
-	for (size_t i = 0; i < table->processes.count; i++) {
-		struct process *process = *process_at(table, i);
-		uint64_t inode = scope_inode(table->scope, process->pid);
-
-		if (!inode || inode != process->inode)
-			process->clock_ns = 0;
-		process->inode = inode;
-	}
-}
-
-/* With no fork anywhere on the machine, there is no new process to find. */
+/* With no fork anywhere on the machine, the proc root has no new process to find. */
 static int list_if_needed(struct process_table *table, const struct kernel_stat *kernel)
 {
-	if (table->reader.procfs->real && kernel->forks && kernel->forks == table->listed_forks &&
-	    table->began_ns - table->listed_ns < table->reader.max_idle_ns &&
-	    !scope_changes_without_forks(table->scope))
+	const struct process_reader *reader = &table->reader;
+	const struct tasks *tasks = process_reader_iterates(reader) ? &reader->tasks : NULL;
+	bool may_be_new = tasks || !reader->procfs->real || !kernel->forks ||
+			  kernel->forks != table->listed_forks ||
+			  table->began_ns - table->listed_ns >= reader->max_idle_ns;
+
+	if (!may_be_new && !scope_changes_without_forks(table->scope))
 		return 0;
 
-	int error = list(table);
+	int error = scope_list(table->scope, tasks, may_be_new, &table->listed);
 
 	if (!error)
-		error = adopt_listing(table);
-	if (table->reader.use_clock && !process_reader_iterates(&table->reader))
-		doubt_reused_pids(table);
+		error = adopt_listing(table, may_be_new);
 	table->listed_forks = error ? 0 : kernel->forks;
-	table->listed_ns = table->began_ns;
+	if (may_be_new)
+		table->listed_ns = table->began_ns;
 	return error;
 }
 
 /*
- * An orphan has a new parent though it has not run. And a child that comes before its parent in
- * the list may have been reaped between their two reads.
+ * An orphan has a new parent though it has not run. And a child that was read before its parent
+ * may have been reaped between their two reads.
  */
 static int revisit_children(struct process_table *table, bool any_reaped)
 {
@@ -206,64 +251,16 @@ static int revisit_children(struct process_table *table, bool any_reaped)
 	     !error && (any_reaped || table->ended.count) && i < table->processes.count; i++) {
 		struct process *process = *process_at(table, i);
 		int32_t ppid = process->stat.ppid;
-		const struct process *later_parent = ppid > process->pid ? find(table, ppid) : NULL;
+		const struct process *later_parent = any_reaped && ppid > process->pid ?
+							     process_find(&table->processes, ppid) :
+							     NULL;
 
 		if (map_find(&table->ended, &ppid))
 			error = reread(table, process);
-		else if (later_parent && later_parent->reaped_ns >= table->began_ns)
+		else if (later_parent && later_parent->has_reaped)
 			error = update(table, process, NULL);
 	}
 	return error;
-}
-
-/*
- * The living process that a departed one's I/O went to, if all in between waited for theirs. Those
- * in between are pointed straight at the heir, so that a long chain is followed only once.
- */
-static struct process *find_heir(struct process_table *table, struct departure *departure)
-{
-	const struct departure *elder;
-	int32_t heir = departure->ppid;
-
-	/* Reused pids can make a circle, which has no heir. */
-	for (size_t steps = 0; (elder = map_find(&table->departures, &heir)); steps++)
-		heir = steps < table->departures.count ? elder->ppid : 0;
-	while (departure && departure->ppid != heir) {
-		struct departure *parent = map_find(&table->departures, &departure->ppid);
-
-		departure->ppid = heir;
-		departure = parent;
-	}
-	return find(table, heir);
-}
-
-/* The kernel adds a reaped child's I/O to its parent's. Keep it from showing in a rate twice. */
-static int discount_reaped_io(struct process_table *table)
-{
-	int64_t swept_ns = isotop_now_ns();
-	struct departure *departure;
-
-	for (size_t position = 0; (departure = map_next(&table->departures, &position, NULL));) {
-		struct process *heir = find_heir(table, departure);
-
-		if (!heir || !heir->checked_ns)
-			continue;
-
-		/* It may have been read just before it reaped. An exit can wait a sample. */
-		int outcome = heir->checked_ns < swept_ns ? process_read(&table->reader, heir) :
-							    PROCESS_ALIVE;
-
-		if (outcome < 0)
-			return outcome;
-		for (size_t i = 0; heir->reaped_ns >= table->began_ns && i < IO_COUNTERS; i++) {
-			struct rate *baseline = &heir->baselines[i];
-
-			if (heir->counters[i] > baseline->counter)
-				baseline->counter += LEAST(departure->shown[i],
-							   heir->counters[i] - baseline->counter);
-		}
-	}
-	return 0;
 }
 
 static int sweep(struct process_table *table, const struct kernel_stat *kernel)
@@ -273,21 +270,24 @@ static int sweep(struct process_table *table, const struct kernel_stat *kernel)
 
 	for (size_t i = 0; !error && i < table->processes.count; i++) {
 		struct process *process = *process_at(table, i);
+		const struct task_entry *task = tasks_find(&table->reader.tasks, process->pid, i);
 
-		if (process->young)
-			*process = (struct process){ .pid = process->pid, .inode = process->inode };
-		error = update(table, process, tasks_find(&table->reader.tasks, process->pid, i));
-		any_reaped |= process->reaped_ns >= table->began_ns;
+		prefetch_ahead(table, i);
+		prefetch_changed(table, i);
+		if (process->young && !task)
+			process_invalidate(process);
+		error = update(table, process, task);
+		/* The BPF pass comes to each parent before its children. */
+		any_reaped |= process->has_reaped && !task;
 	}
-	if (!error)
-		error = revisit_children(table, any_reaped);
-	return error ? error : discount_reaped_io(table);
+	return error ? error : revisit_children(table, any_reaped);
 }
 
 int process_table_read(struct process_table *table, const struct kernel_stat *kernel,
 		       int64_t began_ns)
 {
 	table->began_ns = began_ns;
+	reaping_begin(&table->reaping);
 
 	int error = process_reader_begin(&table->reader, began_ns);
 
@@ -298,47 +298,82 @@ int process_table_read(struct process_table *table, const struct kernel_stat *ke
 	if (error)
 		return error;
 	drop_gone(table);
-	map_free(&table->departures);
 	map_free(&table->ended);
 	return 0;
+}
+
+const struct turnover *process_table_turnover(const struct process_table *table)
+{
+	return &table->reaping.turnover;
 }
 
 int process_table_measure(struct process_table *table, bool advances, struct vector *identities,
 			  struct vector *clocks)
 {
+	bool ends_interval =
+		!table->interval_began_ns ||
+		(advances && table->began_ns - table->interval_began_ns >= RATE_SHORTEST_NS);
+
 	if (vector_reserve(identities, table->processes.count) < 0 ||
-	    vector_reserve(clocks, table->processes.count) < 0)
+	    vector_reserve(clocks, table->processes.count) < 0 ||
+	    reaping_settle(&table->reaping, &table->processes, ends_interval) < 0)
 		return -ENOMEM;
+	if (ends_interval) {
+		table->interval_began_ns = table->began_ns;
+		table->interval_began_ticks = table->reader.began_ticks;
+	}
 	identities->count = clocks->count = table->processes.count;
 	for (size_t i = 0; i < table->processes.count; i++) {
 		struct process *process = *process_at(table, i);
 
+		prefetch_ahead(table, i);
+		if (process->has_reaped &&
+		    reaping_note_reaper(&table->reaping, process, advances) < 0)
+			return -ENOMEM;
+		if (!process->resting || !process->row_version)
+			process->row_version = ++table->last_row_version;
 		process_measure(process, advances);
+		table->reaping.turnover.total_cpu_percent += process_total_percent(process);
 		*(uint64_t *)vector_at(clocks, i) = process->clock_ns;
-		*(struct isotop_identity *)vector_at(identities, i) = (struct isotop_identity){
-			.pid = process->pid,
-			.name_hash = process->name_hash,
-			.start_ticks = process->stat.start_ticks,
-			.rss_bytes = process->stat.rss_pages * table->reader.procfs->page_bytes,
-			.cpu_percent = process->rates[COUNTER_CPU_NS] * 100 / (double)NS_PER_SECOND,
-		};
+		*(struct isotop_identity *)vector_at(identities, i) = process->identity;
 	}
 	return 0;
 }
 
-int process_table_describe(const struct process_table *table, const struct kernel_stat *kernel,
-			   struct snapshot_builder *builder, struct isotop_sampler *sampler)
+int process_table_describe(struct process_table *table, const struct kernel_stat *kernel,
+			   const struct isotop_schema *schema, struct process_rows **rows,
+			   struct isotop_sampler *sampler)
 {
-	struct isotop_process *rows = snapshot_builder_processes(builder);
-	struct arena *strings = snapshot_builder_strings(builder);
+	const struct isotop_process *blank =
+		schema_table_of(schema, SOURCE_PROCESSES, 0)->layout->blanks[ISOTOP_STATE_OFF];
+	uint64_t boot_time_unix =
+		kernel->boot_time_state == ISOTOP_STATE_KNOWN ? kernel->boot_time_unix : 0;
 
-	for (size_t i = 0; i < table->processes.count; i++)
-		process_describe(*process_at(table, i), table->reader.procfs, kernel, strings,
-				 &rows[i]);
+	/* It moves when the clock is set, and every `started_unix` with it. */
+	if (!boot_time_unix || boot_time_unix != table->boot_time_unix)
+		row_cache_free(&table->rows);
+	table->boot_time_unix = boot_time_unix;
+
+	struct cached_block *cached = row_cache_take(&table->rows, table->processes.count);
+
+	if (!cached)
+		return -ENOMEM;
+	for (size_t i = 0; i < table->processes.count; i++) {
+		const struct process *process = *process_at(table, i);
+		struct isotop_process *row = &cached->block->rows[i];
+
+		prefetch_ahead(table, i);
+		if (cached->versions[i] == process->row_version)
+			continue;
+		cached->versions[i] = process->row_version;
+		*row = *blank;
+		process_describe(process, &table->reader, kernel, &cached->texts[i], row);
+	}
+	*rows = cached->block;
 	sampler->frame_path = process_reader_path(&table->reader);
 	sampler->frame_path_reason = buffer_text(&table->reader.reason);
 	sampler->frame_path_state = ISOTOP_STATE_KNOWN;
-	return strings->failed ? -ENOMEM : 0;
+	return 0;
 }
 
 int process_table_new(const struct isotop_options *options, const struct procfs *procfs,
@@ -351,8 +386,8 @@ int process_table_new(const struct isotop_options *options, const struct procfs 
 	*table = (struct process_table){
 		.processes = VECTOR(struct process *),
 		.spare = VECTOR(struct process *),
-		.listed = VECTOR(int32_t),
-		.departures = MAP(int32_t, struct departure),
+		.listed = VECTOR(struct listed),
+		.reaping = reaping_empty(),
 		.ended = MAP(int32_t, char),
 	};
 
@@ -362,8 +397,9 @@ int process_table_new(const struct isotop_options *options, const struct procfs 
 		free(table);
 		return error;
 	}
-	error = process_reader_open(&table->reader, options, procfs, loader, ahead,
-				    scope_is_narrowed(table->scope));
+	error = process_reader_open(&table->reader, options, procfs, loader,
+				    scope_is_narrowed(table->scope) ? 0 : ahead,
+				    scope_is_small(table->scope));
 	if (error) {
 		process_table_free(table);
 		return error;
@@ -372,12 +408,13 @@ int process_table_new(const struct isotop_options *options, const struct procfs 
 	return 0;
 }
 
-/* Under a scope the frame path can be another. */
+/* Under a small scope the frame path can be another. */
 static int reopen_reader(struct process_table *table, const struct isotop_options *options,
-			 struct feature_loader *loader, bool scoped)
+			 struct feature_loader *loader, bool small_scope)
 {
 	struct process_reader reader;
-	int error = process_reader_open(&reader, options, table->reader.procfs, loader, 0, scoped);
+	int error =
+		process_reader_open(&reader, options, table->reader.procfs, loader, 0, small_scope);
 
 	process_reader_close(error ? &reader : &table->reader);
 	if (!error)
@@ -393,24 +430,23 @@ int process_table_set_scope(struct process_table *table, const struct isotop_opt
 
 	if (error)
 		return error;
-	if (scope_is_narrowed(scope) != scope_is_narrowed(table->scope))
-		error = reopen_reader(table, options, loader, scope_is_narrowed(scope));
+	if (scope_is_small(scope) != scope_is_small(table->scope))
+		error = reopen_reader(table, options, loader, scope_is_small(scope));
 	scope_free(error ? scope : table->scope);
 	if (error)
 		return error;
 	table->scope = scope;
 	table->listed_forks = 0;
+	table->reader.tasks.missed_records = true;
 	return 0;
 }
 
 bool process_table_invalidate(struct process_table *table, int32_t pid)
 {
-	struct process *process = find(table, pid);
+	struct process *process = process_find(&table->processes, pid);
 
-	if (process) {
-		process->clock_ns = 0;
-		process->io_retry_ns = 0;
-	}
+	if (process)
+		process_invalidate(process);
 	return process != NULL;
 }
 
@@ -423,7 +459,8 @@ void process_table_free(struct process_table *table)
 	vector_free(&table->processes);
 	vector_free(&table->spare);
 	vector_free(&table->listed);
-	map_free(&table->departures);
+	row_cache_free(&table->rows);
+	reaping_free(&table->reaping);
 	map_free(&table->ended);
 	process_reader_close(&table->reader);
 	scope_free(table->scope);
@@ -441,6 +478,11 @@ static const char *check_frame_path(const char *value)
 	return "is not one of auto, procfs, cpuclock, bpf";
 }
 
+static const char *check_skip(const char *value)
+{
+	return process_parse_skip(value) < 0 ? "is not a list of io and sizes" : NULL;
+}
+
 const struct isotop_option process_table_options[] = {
 	{ .name = "frame_path",
 	  .default_value = "auto",
@@ -451,6 +493,11 @@ const struct isotop_option process_table_options[] = {
 	  .description =
 		  "How old the row of a process that has not run may get; 0 reads every time",
 	  .maximum = 86400000 },
+	{ .name = "skip",
+	  .default_value = "",
+	  .description =
+		  "Columns that a sample leaves off, to be cheaper: io (storage and system calls), sizes (shared, text and data)",
+	  .check = check_skip },
 	{ .name = "scope.pids",
 	  .default_value = "",
 	  .description = "Sample only these processes",

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "frame/kernel_stat.h"
+#include "frame/turnover.h"
 #include "model/options.h"
 
 struct process_table;
 struct isotop_sampler;
-struct snapshot_builder;
+struct process_rows;
 struct feature_loader;
 
 extern const struct isotop_option process_table_options[];
@@ -35,6 +36,10 @@ int process_table_read(struct process_table *table, const struct kernel_stat *ke
 int process_table_measure(struct process_table *table, bool advances, struct vector *identities,
 			  struct vector *clocks);
 
-/* Fill in the processes of a snapshot that was merged from those identities, and the frame path. */
-int process_table_describe(const struct process_table *table, const struct kernel_stat *kernel,
-			   struct snapshot_builder *builder, struct isotop_sampler *sampler);
+/* What the last sample found of departures and reapers. Valid until the next. */
+const struct turnover *process_table_turnover(const struct process_table *table);
+
+/* Give the rows of those identities, valid until the next call, and fill in the frame path. */
+int process_table_describe(struct process_table *table, const struct kernel_stat *kernel,
+			   const struct isotop_schema *schema, struct process_rows **rows,
+			   struct isotop_sampler *sampler);

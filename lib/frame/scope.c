@@ -1,7 +1,6 @@
 #include "frame/scope.h"
 
 #include <dirent.h>
-#include <sys/stat.h>
 
 #include "frame/lineage.h"
 #include "util/text.h"
@@ -9,61 +8,20 @@
 /* Bounds the descriptors and the stack that a walk of cgroups takes. */
 #define MAX_CGROUP_DEPTH 32
 
-struct folder {
-	int32_t pid; /* First, so that compare_pids() takes it. */
-	uint64_t inode;
-};
+/* Up to so many processes are looked up one by one, and more in a listing of all. */
+#define FEW_PROCESSES 64
 
 struct scope {
-	struct vector folders; /* Of the last full listing, which the kernel gives in order. */
 	const struct procfs *procfs;
 	bool narrowed;
 	struct lineage *given; /* scope.pids */
 	struct lineage *trees;
 	char *cgroup; /* Its path, or empty. */
+	size_t given_count;
 	struct vector cgroup_pids;
+	struct vector pids; /* Of all members. */
 	struct buffer scratch;
 };
-
-static int compare_pids(const void *left, const void *right)
-{
-	return COMPARE(*(const int32_t *)left, *(const int32_t *)right);
-}
-
-static void sort_and_drop_repeats(struct vector *pids)
-{
-	int32_t *all = pids->items;
-	size_t kept = 0;
-
-	for (size_t i = 1; i < pids->count; i++) {
-		if (all[i] < all[i - 1]) {
-			vector_sort(pids, compare_pids);
-			break;
-		}
-	}
-	for (size_t i = 0; i < pids->count; i++) {
-		if (kept == 0 || all[i] != all[kept - 1])
-			all[kept++] = all[i];
-	}
-	pids->count = kept;
-}
-
-static int list_all(struct scope *scope, struct vector *pids)
-{
-	CLEANUP(directory_close) struct directory root;
-	struct directory_entry entry;
-
-	scope->folders.count = 0;
-	directory_open(&root, scope->procfs->fd, ".");
-	while (directory_next(&root, &entry)) {
-		const struct folder folder = { entry.number, entry.inode };
-
-		if (entry.number > 0 && (vector_append(pids, &entry.number) < 0 ||
-					 vector_append(&scope->folders, &folder) < 0))
-			return -ENOMEM;
-	}
-	return root.error;
-}
 
 /* A cgroup can be removed at any moment, and is then empty. */
 /* NOLINTNEXTLINE(misc-no-recursion) */
@@ -123,54 +81,92 @@ static int open_cgroup(struct scope *scope)
 	return fd;
 }
 
-static int list_narrowed(struct scope *scope, struct vector *pids)
+static int list_members(struct scope *scope)
 {
-	int error = scope->given ? lineage_list(scope->given, pids) : 0;
+	struct vector *pids = &scope->pids;
+	int error = 0;
 
+	pids->count = scope->cgroup_pids.count = 0;
+	if (scope->given)
+		error = lineage_list(scope->given, pids);
 	if (!error && scope->trees)
 		error = lineage_list(scope->trees, pids);
-	scope->cgroup_pids.count = 0;
 	if (!error && *scope->cgroup) {
 		/* By its path each time: a service that restarts gets a new cgroup. */
 		CLEANUP(close_fd) int fd = open_cgroup(scope);
 
 		error = fd >= 0 ? list_cgroup(scope, fd, ".", 0) : error_is_exhaustion(fd) ? fd : 0;
 	}
-	sort_and_drop_repeats(&scope->cgroup_pids);
+	listing_sort(&scope->cgroup_pids);
 	for (size_t i = 0; !error && i < scope->cgroup_pids.count; i++)
 		error = vector_append(pids, vector_at(&scope->cgroup_pids, i));
+	listing_sort(pids);
 	return error;
 }
 
-int scope_list(struct scope *scope, struct vector *pids)
+static void keep_members(const struct vector *members, struct vector *listing)
 {
-	pids->count = 0;
+	const int32_t *pids = members->items;
+	struct listed *all = listing->items;
+	size_t kept = 0;
 
-	int error = scope->narrowed ? list_narrowed(scope, pids) : list_all(scope, pids);
+	for (size_t i = 0, member = 0; i < listing->count; i++) {
+		while (member < members->count && pids[member] < all[i].pid)
+			member++;
+		if (member < members->count && pids[member] == all[i].pid)
+			all[kept++] = all[i];
+	}
+	listing->count = kept;
+}
 
-	sort_and_drop_repeats(pids);
+static int list_one_by_one(const struct scope *scope, bool needs_marks, struct vector *listing)
+{
+	int error = 0;
+
+	listing->count = 0;
+	for (size_t i = 0; !error && i < scope->pids.count; i++) {
+		struct listed listed = { *(const int32_t *)vector_at(&scope->pids, i) };
+
+		if (needs_marks)
+			listed.mark = listing_mark(scope->procfs, listed.pid);
+		error = vector_append(listing, &listed);
+	}
 	return error;
 }
 
-uint64_t scope_inode(const struct scope *scope, int32_t pid)
+int scope_list(struct scope *scope, const struct tasks *tasks, bool needs_marks,
+	       struct vector *listing)
 {
-	struct stat status;
+	bool lists_all = !scope->narrowed || scope->trees || tasks;
+	int error = lists_all ? listing_read(scope->procfs, tasks, listing) : 0;
 
-	if (scope->narrowed)
-		return fstatat(scope->procfs->fd, proc_path(pid, "").text, &status, 0) == 0 ?
-			       status.st_ino :
-			       0;
-
-	const struct folder *folder = vector_search(&scope->folders, &pid, compare_pids);
-
-	return folder ? folder->inode : 0;
+	if (error || !scope->narrowed)
+		return error;
+	if (scope->trees)
+		error = lineage_grow(scope->trees, listing, tasks);
+	if (!error)
+		error = list_members(scope);
+	if (!error && !lists_all) {
+		if (!needs_marks || scope->pids.count <= FEW_PROCESSES)
+			return list_one_by_one(scope, needs_marks, listing);
+		error = listing_read(scope->procfs, NULL, listing);
+	}
+	if (!error)
+		keep_members(&scope->pids, listing);
+	return error;
 }
 
-bool scope_admits(const struct scope *scope, int32_t pid, uint64_t start_ticks)
+bool scope_confirm(struct scope *scope, int32_t pid, const struct proc_stat *stat)
 {
-	return !scope->narrowed || (scope->given && lineage_has(scope->given, pid, start_ticks)) ||
-	       (scope->trees && lineage_has(scope->trees, pid, start_ticks)) ||
+	return !scope->narrowed || (scope->trees && lineage_confirm(scope->trees, pid, stat)) ||
+	       (scope->given && lineage_confirm(scope->given, pid, stat)) ||
 	       vector_search(&scope->cgroup_pids, &pid, compare_pids);
+}
+
+bool scope_is_small(const struct scope *scope)
+{
+	return scope->given && scope->given_count <= FEW_PROCESSES && !scope->trees &&
+	       !*scope->cgroup;
 }
 
 bool scope_is_narrowed(const struct scope *scope)
@@ -205,12 +201,13 @@ static int set_cgroup(struct scope *scope, const struct isotop_options *options)
 	return -ENOENT;
 }
 
-static int set_roots(struct scope *scope, const char *list, bool descendants, struct lineage **out)
+static int set_roots(struct scope *scope, const char *list, struct lineage **out)
 {
 	CLEANUP(vector_free) struct vector pids = VECTOR(int32_t);
 	int error = options_parse_pids(list, &pids);
 
-	return error || !pids.count ? error : lineage_new(scope->procfs, &pids, descendants, out);
+	scope->given_count += pids.count;
+	return error || !pids.count ? error : lineage_new(scope->procfs, &pids, out);
 }
 
 int scope_new(const struct isotop_options *options, const struct procfs *procfs, struct scope **out)
@@ -220,16 +217,16 @@ int scope_new(const struct isotop_options *options, const struct procfs *procfs,
 	if (!scope)
 		return -ENOMEM;
 	*scope = (struct scope){ .procfs = procfs,
-				 .folders = VECTOR(struct folder),
+				 .pids = VECTOR(int32_t),
 				 .cgroup = strdup(options_text(options, "scope.cgroup")),
 				 .cgroup_pids = VECTOR(int32_t) };
 
-	int error = scope->cgroup ? set_roots(scope, options_text(options, "scope.pids"), false,
-					      &scope->given) :
-				    -ENOMEM;
+	int error = scope->cgroup ?
+			    set_roots(scope, options_text(options, "scope.pids"), &scope->given) :
+			    -ENOMEM;
 
 	if (!error)
-		error = set_roots(scope, options_text(options, "scope.tree"), true, &scope->trees);
+		error = set_roots(scope, options_text(options, "scope.tree"), &scope->trees);
 	if (!error)
 		error = set_cgroup(scope, options);
 	if (error) {
@@ -245,7 +242,7 @@ void scope_free(struct scope *scope)
 {
 	lineage_free(scope->given);
 	lineage_free(scope->trees);
-	vector_free(&scope->folders);
+	vector_free(&scope->pids);
 	vector_free(&scope->cgroup_pids);
 	buffer_free(&scope->scratch);
 	free(scope->cgroup);

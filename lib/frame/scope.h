@@ -1,8 +1,8 @@
 /* Which processes a collector samples: all, or the union of what its scope options name. */
 #pragma once
 
+#include "frame/listing.h"
 #include "model/options.h"
-#include "os/procfs.h"
 
 struct scope;
 
@@ -11,14 +11,18 @@ int scope_new(const struct isotop_options *options, const struct procfs *procfs,
 	      struct scope **out);
 void scope_free(struct scope *scope);
 
-/* Replace `pids` with those in scope, ascending. */
-int scope_list(struct scope *scope, struct vector *pids);
+/*
+ * As listing_read(), but only those in scope. The marks may be left 0 unless `needs_marks`, which
+ * is for when a pid can have changed hands.
+ */
+int scope_list(struct scope *scope, const struct tasks *tasks, bool needs_marks,
+	       struct vector *listing);
 
-/* Of its folder, no older than the last listing, or 0. A new owner of a pid has another. */
-uint64_t scope_inode(const struct scope *scope, int32_t pid);
+/* Give each new reading of a listed pid. False for a stranger that has taken that pid. */
+bool scope_confirm(struct scope *scope, int32_t pid, const struct proc_stat *stat);
 
-/* False for a stranger that has taken a listed pid. */
-bool scope_admits(const struct scope *scope, int32_t pid, uint64_t start_ticks);
+/* Whether it is a few given processes, which cost less one by one than any pass over all. */
+bool scope_is_small(const struct scope *scope);
 
 bool scope_is_narrowed(const struct scope *scope);
 bool scope_changes_without_forks(const struct scope *scope);

@@ -1,6 +1,7 @@
 /* The table `system`: memory, load, uptime and pressure. */
 #include <isotop/system.h>
 
+#include "frame/cpu_balance.h"
 #include "frame/kernel_stat.h"
 #include "model/snapshot.h"
 #include "os/pressure.h"
@@ -13,6 +14,7 @@
 struct system {
 	bool restricted;
 	int64_t restricted_ns;
+	struct cpu_balance cpu_balance;
 	struct buffer scratch;
 };
 
@@ -151,6 +153,7 @@ static int scan_system(struct isotop_scan *scan, void *state)
 		files[i].parse(buffer_text(&system->scratch), error, row);
 	}
 	describe_pressure(scan, system, row);
+	cpu_balance_describe(&system->cpu_balance, scan, row);
 	row->tasks_running = sample->kernel->tasks_running;
 	row->tasks_blocked = sample->kernel->tasks_blocked;
 	row->tasks_state = sample->kernel->tasks_state;
@@ -226,6 +229,10 @@ static const struct isotop_column columns[] = {
 	PRESSURE(io_pressure_full, "Of the last 10 s, when all tasks waited for I/O"),
 	ISOTOP_COLUMN(isotop_system, restricted, "", 0,
 		      "Whether hidepid keeps processes from this user"),
+	COLUMN(cpu_rate, cpu_busy_percent, "percent", 0,
+	       "Of one core: the time that all CPUs ran anything, since the sample before"),
+	COLUMN(cpu_rate, cpu_unattributed_percent, "percent", 0,
+	       "The part of that in no total_cpu_percent: interrupts, processes out of view"),
 	{ 0 },
 };
 

@@ -30,7 +30,7 @@ void isotop_snapshot_unref(struct isotop_snapshot *snapshot)
 	vector_free(&snapshot->missing);
 	arena_free(&snapshot->arena);
 	schema_unref(snapshot->schema);
-	free(snapshot->processes);
+	process_rows_unref(snapshot->process_rows);
 	free(snapshot);
 }
 

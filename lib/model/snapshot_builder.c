@@ -42,16 +42,19 @@ int snapshot_builder_begin(struct snapshot_builder *builder, struct isotop_schem
 		.references = 1,
 		.schema = schema_ref(schema),
 		.head = head,
-		.processes = reallocarray(NULL, count + 1, sizeof(struct isotop_process)),
+		.process_rows = builder->shared_rows ? process_rows_ref(builder->shared_rows) :
+						       process_rows_new(count, 0),
 		.process_count = count,
 		.sorted = true,
 		.sources = VECTOR(const char *),
 		.missing = VECTOR(const char *),
 	};
 	builder->snapshot = snapshot;
-	if (!snapshot->processes)
+	if (!snapshot->process_rows)
 		return -ENOMEM;
-	identify_processes(snapshot, identities);
+	snapshot->processes = snapshot->process_rows->rows;
+	if (!builder->shared_rows)
+		identify_processes(snapshot, identities);
 	return snapshot_builder_turn_on(builder, schema->slots[source_slot(SOURCE_HEALTH)],
 					ISOTOP_STATE_KNOWN);
 }

@@ -13,11 +13,15 @@
 
 #include "model/snapshot.h"
 
+struct process_rows;
 struct result;
 
 /* All zero is empty. */
 struct snapshot_builder {
 	struct isotop_snapshot *snapshot; /* What there is so far, to be read. */
+	/* If set before the beginning: finished rows of `processes` in the order of pids, to share.
+	 */
+	struct process_rows *shared_rows;
 };
 
 /* A head with the present time, in which no process is too new to count. */

@@ -3,6 +3,7 @@
 
 #include <isotop/process.h>
 
+#include "model/process_rows.h"
 #include "model/result.h"
 #include "model/snapshot.h"
 
@@ -48,7 +49,8 @@ struct isotop_snapshot {
 	struct isotop_schema *schema;
 	struct arena arena;
 	struct snapshot_head head;
-	struct isotop_process *processes;
+	struct process_rows *process_rows;
+	struct isotop_process *processes; /* In that block. */
 	size_t process_count;
 	bool sorted;	       /* By pid. */
 	struct vector sources; /* Names, with a NULL after the last. */

@@ -11,7 +11,8 @@ enum field {
 	PROCESS_GROUP,
 	SESSION,
 	TERMINAL,
-	FLAGS = 9,
+	FOREGROUND_GROUP,
+	FLAGS,
 	MINOR_FAULTS,
 	CHILDREN_MINOR_FAULTS,
 	MAJOR_FAULTS,
@@ -63,10 +64,12 @@ bool proc_stat_parse(const char *text, struct proc_stat *stat)
 		.start_ticks = fields[START_TICKS],
 		.user_ticks = fields[USER_TICKS],
 		.system_ticks = fields[SYSTEM_TICKS],
-		.children_ticks = fields[CHILDREN_USER_TICKS] + fields[CHILDREN_SYSTEM_TICKS],
+		.children_user_ticks = fields[CHILDREN_USER_TICKS],
+		.children_system_ticks = fields[CHILDREN_SYSTEM_TICKS],
 		.minor_faults = fields[MINOR_FAULTS],
 		.major_faults = fields[MAJOR_FAULTS],
-		.children_faults = fields[CHILDREN_MINOR_FAULTS] + fields[CHILDREN_MAJOR_FAULTS],
+		.children_minor_faults = fields[CHILDREN_MINOR_FAULTS],
+		.children_major_faults = fields[CHILDREN_MAJOR_FAULTS],
 		.virtual_bytes = fields[VIRTUAL_BYTES],
 		.rss_pages = fields[RSS_PAGES],
 		.stack_address = fields[STACK_ADDRESS],
@@ -74,6 +77,7 @@ bool proc_stat_parse(const char *text, struct proc_stat *stat)
 		.process_group = (int32_t)fields[PROCESS_GROUP],
 		.session = (int32_t)fields[SESSION],
 		.terminal = (uint32_t)fields[TERMINAL],
+		.foreground_group = (int32_t)fields[FOREGROUND_GROUP],
 		.priority = (int32_t)fields[PRIORITY],
 		.nice = (int32_t)fields[NICE],
 		.thread_count = (uint32_t)fields[THREAD_COUNT],
@@ -102,4 +106,37 @@ struct proc_statm proc_statm_parse(const char *text)
 	if (statm.virtual_pages && !statm.text_pages && !statm.data_pages)
 		statm.state = ISOTOP_STATE_UNSUPPORTED;
 	return statm;
+}
+
+static uint64_t pages_of(const char *status, const char *key, uint64_t page_bytes)
+{
+	uint64_t bytes;
+
+	return text_field(status, key, &bytes) ? bytes / page_bytes : 0;
+}
+
+struct proc_statm proc_status_sizes(const char *status, uint64_t page_bytes)
+{
+	const char *first = strstr(status, "\nVm");
+	const char *sizes = first ? first + 1 : "";
+
+	return (struct proc_statm){
+		.virtual_pages = pages_of(sizes, "VmSize", page_bytes),
+		.resident_pages = pages_of(sizes, "VmRSS", page_bytes),
+		.text_pages = pages_of(sizes, "VmExe", page_bytes),
+		.data_pages = pages_of(sizes, "VmData", page_bytes) +
+			      pages_of(sizes, "VmStk", page_bytes),
+		.state = ISOTOP_STATE_OFF,
+	};
+}
+
+bool proc_status_uid(const char *status, uint32_t *uid)
+{
+	const char *uids = text_find_key(status, "Uid");
+	uint64_t number;
+
+	if (!uids || !text_word(&uids, NULL) || !text_unsigned(&uids, &number))
+		return false;
+	*uid = (uint32_t)number;
+	return true;
 }

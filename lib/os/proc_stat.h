@@ -1,4 +1,4 @@
-/* The `stat` and `statm` files of a process or a thread. */
+/* The `stat`, `statm` and `status` files of a process or a thread. */
 #pragma once
 
 #include <isotop/types.h>
@@ -13,10 +13,12 @@ struct proc_stat {
 	uint64_t start_ticks;
 	uint64_t user_ticks;
 	uint64_t system_ticks;
-	uint64_t children_ticks;
+	uint64_t children_user_ticks;
+	uint64_t children_system_ticks;
 	uint64_t minor_faults;
 	uint64_t major_faults;
-	uint64_t children_faults;
+	uint64_t children_minor_faults;
+	uint64_t children_major_faults;
 	uint64_t virtual_bytes;
 	uint64_t rss_pages;	/* Since Linux 6.2 an estimate: see struct proc_statm. */
 	uint64_t stack_address; /* Chosen at each exec. 0 unless we may trace the process. */
@@ -24,6 +26,7 @@ struct proc_stat {
 	int32_t process_group;
 	int32_t session;
 	uint32_t terminal;
+	int32_t foreground_group; /* Of its terminal, if it has one. */
 	int32_t priority;
 	int32_t nice;
 	uint32_t thread_count;
@@ -48,3 +51,9 @@ struct proc_statm {
 };
 
 struct proc_statm proc_statm_parse(const char *text);
+
+/* From `status`, which has no `shared_pages`, and cuts `text_pages` to what is executable. */
+struct proc_statm proc_status_sizes(const char *status, uint64_t page_bytes);
+
+/* The effective user. */
+bool proc_status_uid(const char *status, uint32_t *uid);

@@ -69,7 +69,13 @@ static const struct isotop_column *use_column(struct isotop_query *query, const 
 	};
 	CLEANUP(name_search_free) struct name_search search = { word, length };
 
+	/* This short form is older than children_cpu_percent, and keeps its meaning. */
+	bool means_seconds = name_spells(word, length, "", "children_cpu");
+
 	for (size_t i = 0; i < COUNT_OF(endings); i++) {
+		if (means_seconds && strcmp(endings[i], "_percent") == 0)
+			continue;
+
 		const struct isotop_column *column = find_spelt(query, &search, endings[i], shown);
 
 		if (column)

@@ -139,7 +139,8 @@ static int compare_rows(const void *left, const void *right, void *data)
 
 static int sort_and_cut(struct isotop_selection *selection, const struct isotop_query *query)
 {
-	static const struct sort_key busiest[] = { { "cpu_percent", true },
+	static const struct sort_key busiest[] = { { "total_cpu_percent", true },
+						   { "cpu_percent", true },
 						   { "rss_bytes", true },
 						   { "rate", true },
 						   { "members", true } };

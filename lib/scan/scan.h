@@ -7,13 +7,15 @@
 
 struct isotop_snapshot;
 struct kernel_stat;
+struct turnover;
 
 /* What an inline source is part of. Its rows belong to no process, and are not joined. */
 struct sample {
 	const struct isotop_snapshot *snapshot; /* Has its processes already. */
 	const struct kernel_stat *kernel;
-	struct isotop_options *options; /* As they are now. */
-	bool advances;			/* If not, leave the baselines of rates where they are. */
+	struct isotop_options *options;	 /* As they are now. */
+	const struct turnover *turnover; /* See frame/turnover.h. */
+	bool advances;			 /* If not, leave the baselines of rates where they are. */
 	bool delivers; /* If not, nobody will see the snapshot: keep what can be given only once. */
 };
 

@@ -7,7 +7,6 @@
 #include <err.h>
 
 #include "bpf/files.h"
-#include "bpf/iterator.h"
 #include "bpf/tasks.h"
 #include "timing.h"
 
@@ -31,13 +30,13 @@ static void time_samples(double interval_ms, int samples)
 
 	while (pace.samples < samples) {
 		pace_begin_sample(&pace);
-		check(iterator_read_all(tasks.feature, &tasks.records), "the task iterator");
+		check(tasks_read_records(&tasks), "the task program");
 		pace_end_sample(&pace);
 	}
-	check(tasks_parse(&tasks), "its records");
-	printf("{\"processes\": %zu, ", tasks.list.count);
+	printf("{");
 	pace_print(&pace);
-	puts("}");
+	check(tasks_read(&tasks), "the task program");
+	printf(", \"processes\": %zu}\n", tasks.list.count);
 	tasks_close(&tasks);
 }
 

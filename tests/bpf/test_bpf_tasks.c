@@ -56,7 +56,7 @@ static void use_threads(struct child *self)
 	}
 }
 
-/* Its threads get lower ids than its own, so the iterator comes to them first. */
+/* Its threads get lower ids than its own, and so do the processes after it. */
 static void use_threads_with_low_ids(struct child *self)
 {
 	require(dprintf(open("/proc/sys/kernel/ns_last_pid", O_WRONLY), "1000") > 0);
@@ -254,13 +254,77 @@ static void idle_process_is_read_again_only_when_it_is_due(void **state)
 	assert_int_equal(process_of(sample(always), child->pid)->nice, before + 1);
 }
 
-static void auto_takes_bpf_but_not_for_a_scope(void **state)
+static void *spin_on_request(void *argument)
+{
+	struct child *self = argument;
+
+	child_pause(self);
+	child_spin(0.05);
+	child_pause(self);
+	return NULL;
+}
+
+static void start_a_thread(struct child *self)
+{
+	pthread_t thread;
+
+	require(pthread_create(&thread, NULL, spin_on_request, self) == 0);
+	child_rest();
+}
+
+static bool is_passed_over(struct isotop_collector *collector, pid_t pid)
+{
+	int64_t read_ns = process_of(sample(collector), pid)->reading.time_ns;
+
+	return process_of(sample(collector), pid)->reading.time_ns == read_ns;
+}
+
+static void idle_process_is_read_again_when_any_thread_runs(void **state)
+{
+	struct child *child = child_start(start_a_thread, NULL);
+	struct isotop_collector *collector = BPF_COLLECTOR("max_idle_age_ms=86400000");
+
+	wait_until(is_passed_over(collector, child->pid));
+	child_step(child);
+	wait_until(process_of(sample(collector), child->pid)->cpu_seconds >= 0.05);
+}
+
+static void fork_without_rest(struct child *self)
+{
+	child_pause(self);
+	for (;;) {
+		if (fork() == 0)
+			_exit(0);
+		wait(NULL);
+	}
+}
+
+/* A batch has room for about a hundred full records. */
+static void crowd_of_many_batches_is_listed_whole_while_others_fork(void **state)
+{
+	struct isotop_collector *collector = BPF_COLLECTOR("max_idle_age_ms=0");
+	pid_t pids[250];
+
+	for (size_t i = 0; i < COUNT_OF(pids); i++)
+		pids[i] = child_start(NULL, NULL)->pid;
+	child_resume(child_start(fork_without_rest, NULL));
+	for (int round = 0; round < 20; round++) {
+		struct isotop_snapshot *snapshot = sample(collector);
+
+		for (size_t i = 0; i < COUNT_OF(pids); i++)
+			assert_int_equal(process_of(snapshot, pids[i])->ppid, getpid());
+	}
+}
+
+static void auto_takes_bpf_but_not_for_a_few_pids(void **state)
 {
 	const char *scope = test_format("scope.pids=%d", getpid());
 	const struct isotop_sampler *whole = isotop_snapshot_sampler(sample(COLLECTOR(NULL)));
 	const struct isotop_sampler *scoped = isotop_snapshot_sampler(sample(COLLECTOR(scope)));
 	struct isotop_snapshot *insisting = sample(BPF_COLLECTOR(scope));
+	struct isotop_snapshot *tree = sample(COLLECTOR(test_format("scope.tree=%d", getpid())));
 
+	assert_string_equal(isotop_snapshot_sampler(tree)->frame_path, "bpf");
 	assert_string_equal(whole->frame_path, "bpf");
 	assert_string_equal(whole->frame_path_reason, "");
 	assert_string_equal(scoped->frame_path, "cpuclock");
@@ -324,13 +388,15 @@ int main(int count, char **arguments)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(counters_never_shrink_while_threads_end),
-		TEST(auto_takes_bpf_but_not_for_a_scope),
+		TEST(auto_takes_bpf_but_not_for_a_few_pids),
+		TEST(crowd_of_many_batches_is_listed_whole_while_others_fork),
 		TEST(without_privilege_auto_falls_back_in_silence_and_bpf_fails),
 		TEST(host_may_drop_its_privileges),
 	};
 	const struct CMUnitTest tests_of_stillness[] = {
 		TEST(every_column_agrees_with_the_files_on_a_varied_crowd),
 		TEST(idle_process_is_read_again_only_when_it_is_due),
+		TEST(idle_process_is_read_again_when_any_thread_runs),
 	};
 
 	sandbox_enter(arguments);

@@ -1,10 +1,13 @@
 plain_tests += [
+  'frame/test_columns',
   'frame/test_covered_files',
+  'frame/test_cpu_accounting',
   'frame/test_emulated_proc',
   'frame/test_frame_paths',
   'frame/test_proc_fixtures',
   'frame/test_process_rates',
   'frame/test_process_table',
+  'frame/test_reaping',
   'frame/test_scope',
   'frame/test_sizes',
   'frame/test_stuck_exec',

@@ -99,7 +99,7 @@ static void pid_reused_between_the_clock_and_stat_inherits_nothing(void **state)
 	assert_string_equal(process->name, "newcomer");
 	assert_between(process->cpu_seconds, 0, 0.029);
 	assert_int_equal(process->syscall_write_bytes, 0);
-	assert_state(process->cpu_rate_state, "pending");
+	assert_false(process->syscall_write_rate > 0);
 }
 
 /* The child cannot run before this process, which has the only CPU in real time, gives it up. */

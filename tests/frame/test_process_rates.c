@@ -207,22 +207,28 @@ static void work(struct child *self)
 
 static void reused_pid_inherits_no_rate(void **state)
 {
-	struct child *first = child_start(NULL, NULL);
+	struct child *first = child_start(work, (void *)scratch_path("out"));
 	struct isotop_collector *collector = FRAME_COLLECTOR(NULL);
-	const struct isotop_process *before = process_of(settled(collector), first->pid);
+	double earlier[2];
+	double later[2];
+
+	settled(collector);
+	let_an_interval_pass();
+
+	const struct isotop_process *before = timed(collector, first->pid, earlier);
 
 	child_stop(first);
 	child_start_as(first->pid, work, (void *)scratch_path("out"));
 	let_an_interval_pass();
 
-	const struct isotop_process *after = process_of(sample(collector), first->pid);
+	const struct isotop_process *after = timed(collector, first->pid, later);
 
 	assert_state(before->cpu_rate_state, "known");
 	assert_true(after->start_ticks > before->start_ticks);
-	assert_state(after->cpu_rate_state, "pending");
-	assert_state(after->fault_rate_state, "pending");
-	assert_state(after->syscall_io_rate_state, "pending");
-	assert_true(isnan(after->cpu_percent_smoothed) && isnan(after->syscall_write_rate));
+	assert_between(after->cpu_percent, 100 * after->cpu_seconds / (later[1] - earlier[0]),
+		       100 * after->cpu_seconds / (later[0] - earlier[1]));
+	assert_between(after->minor_fault_rate, (double)after->minor_faults / (later[1] - earlier[0]),
+		       (double)after->minor_faults / (later[0] - earlier[1]));
 	assert_true(after->syscall_write_bytes >= MEGABYTE);
 }
 

@@ -232,8 +232,41 @@ static void new_child_is_in_the_next_sample(void **state)
 
 		struct child *child = child_start(NULL, NULL);
 
-		assert_state(process_of(sample(collector), child->pid)->cpu_rate_state, "pending");
+		assert_true(has_process(sample(collector), child->pid));
 	}
+}
+
+static void rename_on_request(struct child *self)
+{
+	for (int round = 0;; round++) {
+		require(prctl(PR_SET_NAME, test_format("round %d", round)) == 0);
+		child_pause(self);
+	}
+}
+
+/* The rows of a released snapshot serve a later sample. */
+static void held_snapshot_keeps_its_rows_while_others_come_and_go(void **state)
+{
+	struct child *early = child_start(NULL, NULL);
+	struct child *child = child_start(rename_on_request, NULL);
+	struct child *late = child_start(take_name, "late");
+	struct isotop_collector *collector = FRAME_COLLECTOR("max_idle_age_ms=86400000");
+	struct isotop_snapshot *held = settled(collector);
+	struct isotop_snapshot *snapshot;
+
+	for (int round = 1; round < 6; round++) {
+		child_step(child);
+		child_await_sleep(child);
+		if (round == 3)
+			child_stop(early);
+		assert_ok(isotop_collector_sample(collector, &snapshot));
+		assert_string_equal(process_of(snapshot, child->pid)->name, test_format("round %d", round));
+		assert_string_equal(process_of(snapshot, late->pid)->name, "late");
+		assert_int_equal(has_process(snapshot, early->pid), round < 3);
+		isotop_snapshot_unref(snapshot);
+	}
+	collector_close(collector);
+	assert_string_equal(process_of(held, child->pid)->name, "round 0");
 }
 
 static void fork_without_rest(struct child *self)
@@ -276,6 +309,7 @@ int main(int count, char **arguments)
 		TEST(orphan_shows_its_new_parent_at_once),
 		TEST(idle_row_is_read_again_within_its_maximum_age),
 		TEST(new_child_is_in_the_next_sample),
+		TEST(held_snapshot_keeps_its_rows_while_others_come_and_go),
 		TEST(processes_that_vanish_cost_only_themselves),
 	};
 

@@ -34,7 +34,7 @@ struct pid {
 };
 
 struct task_io_accounting {
-	uint64_t rchar, wchar, syscr, syscw, read_bytes, write_bytes;
+	uint64_t rchar, wchar, syscr, syscw, read_bytes, write_bytes, cancelled_write_bytes;
 };
 
 struct tty_driver {
@@ -44,13 +44,26 @@ struct tty_driver {
 struct tty_struct {
 	int index;
 	struct tty_driver *driver;
+	struct {
+		struct pid *pgrp;
+	} ctrl;
 };
 
 struct prev_cputime {
 	uint64_t utime, stime;
 };
 
+struct seqcount {
+	uint32_t sequence;
+};
+
+struct list_head {
+	struct list_head *next, *prev;
+};
+
 struct signal_struct {
+	struct list_head thread_head;
+	struct seqcount stats_lock;
 	int nr_threads;
 	struct pid *pids[4];
 	struct tty_struct *tty;
@@ -110,10 +123,6 @@ struct net {
 	} ns;
 };
 
-struct list_head {
-	struct list_head *next;
-};
-
 struct css_set {
 	struct list_head cgrp_links;
 };
@@ -157,6 +166,7 @@ struct task_struct {
 	uint64_t utime, stime, start_boottime;
 	unsigned long min_flt, maj_flt;
 	struct task_io_accounting ioac;
+	struct list_head tasks, thread_node;
 	struct task_struct *real_parent, *group_leader;
 	struct pid *thread_pid;
 	struct signal_struct *signal;

@@ -5,6 +5,7 @@
 
 /* From the kernel's <linux/sched.h> and <linux/fs.h>. */
 #define TASK_RUNNING 0
+#define TASK_EXIT_STATES 0x30
 #define TASK_IDLE 0x402
 #define TASK_REPORT 0x7f
 #define TASK_RTLOCK_WAIT 0x1000
@@ -14,9 +15,25 @@
 #define FMODE_READ 1
 #define FMODE_WRITE 2
 
-/* The one entry of the map `task_settings`. */
-struct task_settings {
+/* What a run of the task program is given. */
+struct task_request {
+	uint64_t begins;  /* Start from the first process, and not where the last run ended. */
+	uint64_t in_full; /* Write no idle records. */
 	int64_t max_idle_ns;
+};
+
+enum batch_outcome {
+	BATCH_LOST_PLACE, /* The process at which the last run ended has gone. */
+	BATCH_NOT_LAST,
+	BATCH_LAST,
+};
+
+/* What a run gives: the one entry of the map `task_batch`. */
+struct task_batch {
+	char records[32768 - 16];
+	int64_t time_ns; /* Times are those of the reader's time namespace. */
+	uint32_t length;
+	uint32_t outcome;
 };
 
 /* Counted for each thread. When one ends, the kernel adds its share to its process's. */
@@ -27,30 +44,21 @@ struct task_counters {
 	uint64_t major_faults;
 	uint64_t read_bytes;
 	uint64_t write_bytes;
+	uint64_t cancelled_write_bytes;
 	uint64_t syscall_read_bytes;
 	uint64_t syscall_write_bytes;
 	uint64_t read_calls;
 	uint64_t write_calls;
 };
 
-/* Each kind of record begins with the one before it. */
-enum task_record_kind {
-	RECORD_IDLE, /* A process of one thread that has not run since its last full record. */
-	RECORD_THREAD,
-	RECORD_PROCESS,
-};
+enum task_record_kind { RECORD_IDLE, RECORD_PROCESS };
 
+/* A process that has not run since its last full record. */
 struct idle_record {
-	int32_t pid; /* Of the process, in the reader's pid namespace. */
-	uint32_t kind;
-	int64_t time_ns; /* Times are those of the reader's time namespace. */
-	uint64_t run_ns;
-};
-
-struct thread_record {
-	struct idle_record head;
-	uint64_t ended_run_ns; /* Of its process's ended threads. It moves when one ends. */
-	struct task_counters used;
+	int32_t pid; /* In the reader's pid namespace. */
+	uint32_t kind : 1;
+	uint32_t start_bits : 31; /* The low bits of its start time in nanoseconds. */
+	uint64_t run_ns; /* Its CPU clock. */
 };
 
 struct resident_pages {
@@ -58,15 +66,18 @@ struct resident_pages {
 	uint64_t anonymous;
 };
 
-/* The main thread, with the counters of those that have ended. */
+/* Counters are those of all its threads, ended ones too. */
 struct process_record {
-	struct thread_record main;
+	struct idle_record head;
+	struct task_counters used;
+	int64_t time_ns;
 	uint64_t start_ns;	/* Since boot. */
 	uint64_t shown_user_ns; /* What `stat` gave when anyone last read it. */
 	uint64_t shown_system_ns;
 	uint64_t children_user_ns;
 	uint64_t children_system_ns;
-	uint64_t children_faults;
+	uint64_t children_minor_faults;
+	uint64_t children_major_faults;
 	uint64_t virtual_pages;
 	uint64_t data_pages; /* With the stack. */
 	uint64_t code_start;
@@ -76,6 +87,7 @@ struct process_record {
 	int32_t ppid;
 	int32_t process_group;
 	int32_t session;
+	int32_t foreground_group;
 	uint32_t uid;
 	uint32_t terminal_major;
 	uint32_t terminal_minor;
@@ -86,6 +98,7 @@ struct process_record {
 	int32_t static_priority;
 	uint32_t policy;
 	uint32_t cpu;
+	uint32_t torn; /* Its threads changed during each try at a sum. */
 	uint32_t reserved;
 	char name[16];
 };

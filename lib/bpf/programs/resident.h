@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "kernel.h"
+#include "field.h"
 #include "records.h"
 
 enum { MM_FILEPAGES, MM_ANONPAGES, MM_SHMEMPAGES = 3 };
@@ -49,12 +49,8 @@ static long add_part_of_cpu(uint32_t cpu, struct page_counts *counts)
 
 	uintptr_t offset = address_of(anchor) - counts->anchor;
 
-	for (int kind = 0; kind < PAGE_KINDS; kind++) {
-		int32_t part;
-
-		bpf_probe_read_kernel(&part, sizeof(part), (void *)(counts->parts[kind] + offset));
-		counts->pages[kind] += part;
-	}
+	for (int kind = 0; kind < PAGE_KINDS; kind++)
+		counts->pages[kind] += (int32_t)word_at((void *)(counts->parts[kind] + offset));
 	return 0;
 }
 
@@ -80,7 +76,6 @@ static __always_inline void count_resident_pages(struct mm_struct *mm,
 	struct page_counts counts = { 0 };
 	uint32_t cpus = 0;
 
-	/* The verifier of those kernels cannot follow a plain load into this array. */
 	if (bpf_core_field_exists(old->rss_stat.count[0].counter)) {
 		counts = (struct page_counts){ {
 			BPF_CORE_READ(old, rss_stat.count[MM_FILEPAGES].counter),
@@ -89,11 +84,12 @@ static __always_inline void count_resident_pages(struct mm_struct *mm,
 		} };
 	} else {
 		counts = (struct page_counts){
-			{ mm->rss_stat[MM_FILEPAGES].count, mm->rss_stat[MM_ANONPAGES].count,
-			  mm->rss_stat[MM_SHMEMPAGES].count },
-			{ (uintptr_t)BPF_CORE_READ(mm, rss_stat[MM_FILEPAGES].counters),
-			  (uintptr_t)BPF_CORE_READ(mm, rss_stat[MM_ANONPAGES].counters),
-			  (uintptr_t)BPF_CORE_READ(mm, rss_stat[MM_SHMEMPAGES].counters) },
+			{ FIELD(mm, rss_stat[MM_FILEPAGES].count),
+			  FIELD(mm, rss_stat[MM_ANONPAGES].count),
+			  FIELD(mm, rss_stat[MM_SHMEMPAGES].count) },
+			{ (uintptr_t)FIELD(mm, rss_stat[MM_FILEPAGES].counters),
+			  (uintptr_t)FIELD(mm, rss_stat[MM_ANONPAGES].counters),
+			  (uintptr_t)FIELD(mm, rss_stat[MM_SHMEMPAGES].counters) },
 		};
 		bpf_probe_read_kernel(&counts.anchor, sizeof(counts.anchor),
 				      (void *)(address_of(&per_cpu_anchor) +

@@ -1,0 +1,43 @@
+/*
+ * Reading a field of a kernel structure of which only the address is known.
+ *
+ * Since Linux 6.2 a program can give an address a type. A read is then one instruction, and the
+ * processor can wait for many of them at once. Before that, each read is a call. An address that is
+ * not valid reads as zero either way.
+ */
+#pragma once
+
+#include "kernel.h"
+
+#ifdef FOR_LINUX_6_2
+
+#define READS_DIRECTLY 1
+
+extern void *bpf_rdonly_cast(const void *pointer, uint32_t type) __ksym;
+
+#define TYPED(pointer) \
+	((typeof(pointer))bpf_rdonly_cast((void *)(pointer), bpf_core_type_id_kernel(typeof(*(pointer)))))
+#define FIELD(pointer, field) (TYPED(pointer)->field)
+
+/* Never run. Loading it beside other programs has the loader take their direct forms. */
+SEC("raw_tp")
+int isotop_direct_reads(void *unused)
+{
+	return 0;
+}
+
+#else
+
+#define READS_DIRECTLY 0
+#define TYPED(pointer) (pointer)
+#define FIELD(pointer, field) BPF_CORE_READ(pointer, field)
+
+#endif
+
+/* Any 32 bits. A read needs a type of the kernel's, and this one is nothing but such a word. */
+static __always_inline uint32_t word_at(const void *address)
+{
+	struct seqcount *word = (struct seqcount *)address;
+
+	return FIELD(word, sequence);
+}

@@ -1,0 +1,50 @@
+#include "frame/row_cache.h"
+
+static bool is_free(const struct cached_block *cached)
+{
+	return cached->block && !process_rows_are_shared(cached->block);
+}
+
+static bool allocate(struct cached_block *cached, size_t count)
+{
+	size_t capacity = count + count / 16 + 8;
+
+	process_rows_unref(cached->block);
+	*cached = (struct cached_block){
+		process_rows_new(capacity, sizeof(*cached->versions) + sizeof(*cached->texts)),
+	};
+	if (!cached->block)
+		return false;
+	cached->capacity = capacity;
+	cached->versions = (uint64_t *)&cached->block->rows[capacity];
+	cached->texts = (struct process_text *)&cached->versions[capacity];
+	memset(cached->versions, 0, capacity * sizeof(*cached->versions));
+	return true;
+}
+
+struct cached_block *row_cache_take(struct row_cache *cache, size_t count)
+{
+	struct cached_block *first = &cache->blocks[0];
+	struct cached_block *second = &cache->blocks[1];
+
+	if (!is_free(first)) {
+		struct cached_block held = *first;
+
+		*first = *second;
+		*second = held;
+	} else if (second->block) {
+		process_rows_unref(second->block);
+		*second = (struct cached_block){ 0 };
+	}
+
+	bool fits = count <= first->capacity && first->capacity <= 2 * count + 8;
+
+	return (is_free(first) && fits) || allocate(first, count) ? first : NULL;
+}
+
+void row_cache_free(struct row_cache *cache)
+{
+	for (size_t i = 0; i < COUNT_OF(cache->blocks); i++)
+		process_rows_unref(cache->blocks[i].block);
+	*cache = (struct row_cache){ 0 };
+}
