@@ -1,6 +1,7 @@
 /* The table `system`: memory, load, uptime, activity and pressure. */
 #include <isotop/system.h>
 
+#include "frame/cpu_balance.h"
 #include "frame/kernel_stat.h"
 #include "model/snapshot.h"
 #include "os/pressure.h"
@@ -19,6 +20,7 @@ struct system {
 	struct rate forks;
 	struct rate interrupts;
 	struct rate softirqs;
+	struct cpu_balance cpu_balance;
 	struct buffer scratch;
 };
 
@@ -232,6 +234,7 @@ static int scan_system(struct isotop_scan *scan, void *state)
 	}
 	describe_pressure(scan, system, row);
 	describe_activity(sample, system, row);
+	cpu_balance_describe(&system->cpu_balance, scan, row);
 	row->tasks_running = sample->kernel->tasks_running;
 	row->tasks_blocked = sample->kernel->tasks_blocked;
 	row->tasks_state = sample->kernel->tasks_state;
@@ -338,6 +341,10 @@ static const struct isotop_column columns[] = {
 	HISTORY(memory_full_history, memory_pressure_full, "all tasks waited for memory"),
 	HISTORY(io_some_history, io_pressure_some, "some task waited for I/O"),
 	HISTORY(io_full_history, io_pressure_full, "all tasks waited for I/O"),
+	COLUMN(cpu_rate, cpu_busy_percent, "percent", 0,
+	       "Of one core: the time that all CPUs ran anything, since the sample before"),
+	COLUMN(cpu_rate, cpu_unattributed_percent, "percent", 0,
+	       "The part of that in no total_cpu_percent: interrupts, processes out of view"),
 	{ 0 },
 };
 

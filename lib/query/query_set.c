@@ -68,10 +68,11 @@ static const struct isotop_column *use_column(struct isotop_query *query, const 
 		"", "_percent", "_bytes", "_seconds", "_unix", "_id"
 	};
 	CLEANUP(name_search_free) struct name_search search = { word, length };
-	/* "gpu" stood for gpu_bytes before there was a gpu_percent. */
-	size_t first = name_spells(word, length, "", "gpu") ? 2 : 0;
+	/* These short forms are older than their columns in percent, and keep their meaning. */
+	bool is_older = name_spells(word, length, "", "gpu") ||
+			name_spells(word, length, "", "children_cpu");
 
-	for (size_t i = first; i < COUNT_OF(endings); i++) {
+	for (size_t i = is_older ? 2 : 0; i < COUNT_OF(endings); i++) {
 		const struct isotop_column *column = find_spelt(query, &search, endings[i], shown);
 
 		if (column)
