@@ -173,6 +173,10 @@ class System(Row):
     """Of the last 300 s, when all tasks waited for I/O."""
     io_pressure_full_seconds: float | None
     """All the time when all tasks waited for I/O."""
+    cpu_busy_percent: float | None
+    """Of one core: the time that all CPUs ran anything, since the sample before."""
+    cpu_unattributed_percent: float | None
+    """The part of that in no total_cpu_percent: interrupts, processes out of view."""
     location_database: str | None
     """The name that the GeoIP database gives itself (source `locations`)."""
     location_database_path: str | None
@@ -369,7 +373,7 @@ class Process(ProcessRow):
     children_cpu_seconds: float | None
     """CPU time of the children that it has waited for."""
     cpu_percent: float | None
-    """Of one core, since the sample before."""
+    """Of one core, since the sample before, also if it was born since."""
     cpu_percent_smoothed: float | None
     """The same, smoothed with a time constant of 1.5 s."""
     rss_bytes: int | None
@@ -414,6 +418,24 @@ class Process(ProcessRow):
     """The rate of read_calls."""
     write_call_rate: float | None
     """The rate of write_calls."""
+    cancelled_write_bytes: int | None
+    """Dirty pages that it truncated or deleted before they reached storage."""
+    cancelled_write_rate: float | None
+    """The rate of cancelled_write_bytes, less what a child has already shown."""
+    foreground_group: int | None
+    """The process group in its terminal's foreground; 0 if none is in view."""
+    children_user_seconds: float | None
+    """The part of children_cpu_seconds in user mode."""
+    children_system_seconds: float | None
+    """The part of children_cpu_seconds in the kernel."""
+    children_minor_faults: int | None
+    """The minor_faults of the children that it has waited for."""
+    children_major_faults: int | None
+    """The major_faults of the children that it has waited for."""
+    children_cpu_percent: float | None
+    """The CPU of the children that it reaped in the interval, less what they had shown."""
+    total_cpu_percent: float | None
+    """cpu_percent plus children_cpu_percent; over all rows, nothing counts twice."""
     command: str | None
     """Its arguments, joined by spaces (source `commands`)."""
     argument_count: int | None
