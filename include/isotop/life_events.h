@@ -12,8 +12,8 @@ ISOTOP_BEGIN_DECLS
 /**
  * One event, which only one snapshot has. Those of a process come in the order they happened.
  *
- * An exit is `reading.partial` if its usage may lack threads that ended unobserved, or if the
- * kernel had counted none of its CPU time yet.
+ * An exit is `reading.partial` if its usage may lack threads that ended unobserved, CPU time that
+ * the kernel had yet to count, or network bytes.
  */
 struct isotop_life_event {
 	struct isotop_reading reading;
@@ -23,7 +23,7 @@ struct isotop_life_event {
 	int32_t pid;
 	int32_t ppid;	       /**< By ppid_state. */
 	const char *name;      /**< By name_state. A fork has that of the parent. */
-	const char *mechanism; /**< "proc_connector" or "sample_diff". */
+	const char *mechanism; /**< "bpf", "proc_connector" or "sample_diff". */
 
 	int32_t exit_code; /**< By exit_code_state: none unless the process called exit. */
 	int32_t signal;	   /**< By signal_state: none unless a signal killed it. */
@@ -44,6 +44,27 @@ struct isotop_life_event {
 	uint8_t cpu_state;
 	uint8_t peak_rss_state;
 	uint8_t io_state;
+
+	/* Only the mechanism "bpf" knows the rest. */
+	const char *command; /**< Of an exec, joined by spaces. By command_state. */
+	const char *user;    /**< By user_state. The uid as text if that has no name. */
+	const char *cgroup;  /**< By cgroup_state. On cgroup v1, the deepest of its paths. */
+
+	/* Of an exit. By net_state: none unless the source `net_accounting` is on. */
+	uint64_t tcp_send_bytes;
+	uint64_t tcp_recv_bytes;
+	uint64_t udp_send_bytes;
+	uint64_t udp_recv_bytes;
+
+	uint32_t uid;		   /**< The effective one. By uid_state. */
+	uint8_t command_truncated; /**< 1 if it was cut at 4 KiB. By command_state. */
+
+	uint8_t command_state;
+	uint8_t user_state;
+	uint8_t cgroup_state;
+	uint8_t net_state;
+	uint8_t uid_state;
+	uint8_t reserved[6];
 };
 
 /** A part of `system`. */

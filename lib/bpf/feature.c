@@ -3,11 +3,13 @@
 #include <sys/syscall.h>
 
 #include "bpf/load.h"
+#include "bpf/map_share.h"
 #include "os/file.h"
 #include "os/privilege.h"
 
 /* The part of <linux/bpf.h> that is needed here, as older headers lack it. */
-enum { MAP_LOOKUP = 1, MAP_UPDATE = 2, PROGRAM_RUN = 10, TRACEPOINT_OPEN = 17, LINK_CREATE = 28 };
+enum { MAP_LOOKUP = 1, MAP_UPDATE, MAP_DELETE, MAP_LOOKUP_BATCH = 24 };
+enum { PROGRAM_RUN = 10, GET_INFO = 15, TRACEPOINT_OPEN = 17, LINK_CREATE = 28 };
 enum { TRACE_ITER = 28 };
 
 struct map_request {
@@ -15,6 +17,26 @@ struct map_request {
 	uint32_t reserved;
 	uint64_t key;
 	uint64_t value;
+};
+
+struct batch_request {
+	uint64_t from;
+	uint64_t next;
+	uint64_t keys;
+	uint64_t values;
+	uint32_t count;
+	uint32_t map;
+};
+
+struct info_request {
+	uint32_t fd;
+	uint32_t size;
+	uint64_t info;
+};
+
+struct program_info {
+	uint64_t other_members[26];
+	uint64_t recursion_misses;
 };
 
 struct run_request {
@@ -79,6 +101,22 @@ void feature_loader_keep(struct feature_loader *loader, unsigned kept)
 	}
 }
 
+void feature_loader_free(struct feature_loader *loader)
+{
+	feature_loader_keep(loader, 0);
+	map_share_unref(atomic_exchange(&loader->share, NULL));
+}
+
+int feature_load(enum feature_id id, const struct load_settings *settings, struct feature **out,
+		 struct buffer *reason)
+{
+	struct feature *loaded[FEATURE_COUNT] = { 0 };
+	int error = features_load(id, 0, settings, loaded, reason);
+
+	*out = loaded[id];
+	return error;
+}
+
 int feature_open(struct feature_loader *loader, enum feature_id id, unsigned ahead,
 		 struct feature **out, struct buffer *reason)
 {
@@ -88,7 +126,8 @@ int feature_open(struct feature_loader *loader, enum feature_id id, unsigned ahe
 	if (*out)
 		return 0;
 
-	int error = features_load(id, ahead, loader->ignores_seccomp, loaded, reason);
+	const struct load_settings settings = { .ignores_seccomp = loader->ignores_seccomp };
+	int error = features_load(id, ahead, &settings, loaded, reason);
 
 	*out = loaded[id];
 	for (enum feature_id other = 0; other < FEATURE_COUNT; other++) {
@@ -150,8 +189,10 @@ int feature_attach(struct feature *feature, struct buffer *reason)
 								   error_text(link));
 			return link;
 		}
-		close(feature->programs[i]);
-		feature->programs[i] = -1;
+		if (attachment == ATTACH_ITERATOR) {
+			close(feature->programs[i]);
+			feature->programs[i] = -1;
+		}
 		feature->links[i] = link;
 	}
 	return 0;
@@ -185,4 +226,59 @@ int feature_map_read(const struct feature *feature, size_t map, const void *key,
 int feature_map_write(const struct feature *feature, size_t map, const void *key, const void *value)
 {
 	return request_of_map(feature, MAP_UPDATE, map, key, value);
+}
+
+int feature_map_remove(const struct feature *feature, size_t map, const void *key)
+{
+	return request_of_map(feature, MAP_DELETE, map, key, NULL);
+}
+
+int feature_map_list(const struct feature *feature, size_t map, struct vector *keys,
+		     struct vector *values)
+{
+	const uint32_t batch = 1024;
+	uint64_t cursor = 0;
+	int error = 0;
+
+	keys->count = values->count = 0;
+	for (bool first = true; !error; first = false) {
+		if (vector_reserve(keys, keys->count + batch) < 0 ||
+		    vector_reserve(values, values->count + batch) < 0)
+			return -ENOMEM;
+
+		/* Not const: the kernel writes how many it has given. */
+		struct batch_request request = {
+			.from = first ? 0 : (uintptr_t)&cursor,
+			.next = (uintptr_t)&cursor,
+			.keys = (uintptr_t)vector_at(keys, keys->count),
+			.values = (uintptr_t)vector_at(values, values->count),
+			.count = batch,
+			.map = (uint32_t)feature->maps[map],
+		};
+
+		error = feature_request(feature, MAP_LOOKUP_BATCH, &request, sizeof(request));
+		if (error && error != -ENOENT)
+			return error;
+		keys->count = values->count += request.count;
+	}
+	return 0;
+}
+
+int feature_count_skipped(const struct feature *feature, uint64_t *skipped)
+{
+	*skipped = 0;
+	for (size_t i = 0; i < MAX_FEATURE_PROGRAMS; i++) {
+		if (feature->declaration->programs[i].attachment != ATTACH_TRACEPOINT)
+			continue;
+
+		struct program_info info = { 0 };
+		struct info_request request = { (uint32_t)feature->programs[i], sizeof(info),
+						(uintptr_t)&info };
+		int error = feature_request(feature, GET_INFO, &request, sizeof(request));
+
+		if (error)
+			return error;
+		*skipped += info.recursion_misses;
+	}
+	return 0;
 }

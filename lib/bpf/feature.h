@@ -12,15 +12,22 @@
 
 #include "bpf/catalogue.h"
 #include "util/buffer.h"
+#include "util/vector.h"
 
 /* All zero is ready for use. Any thread may open a feature. */
 struct feature_loader {
 	bool ignores_seccomp; /* The user vouches that a filter allows bpf(2). Set before any load.
 			       */
 	_Atomic(struct feature *) waiting[FEATURE_COUNT];
+	_Atomic(struct map_share *) share;
 };
 
-/* Descriptors, or -1. An attached program has its link in place of its own descriptor. */
+struct load_settings {
+	bool ignores_seccomp;
+	uint32_t capacities[MAX_FEATURE_MAPS]; /* 0 leaves a map as its source declares it. */
+};
+
+/* Descriptors, or -1. An attached iterator has its link in place of its own descriptor. */
 struct feature {
 	const struct feature_declaration *declaration;
 	bool ignores_seccomp;
@@ -31,6 +38,7 @@ struct feature {
 
 /* Free the waiting features, but for those in the set `kept`. */
 void feature_loader_keep(struct feature_loader *loader, unsigned kept);
+void feature_loader_free(struct feature_loader *loader);
 
 /*
  * Take a waiting feature, or load it together with those of the set `ahead` that load too. On
@@ -38,6 +46,10 @@ void feature_loader_keep(struct feature_loader *loader, unsigned kept);
  */
 int feature_open(struct feature_loader *loader, enum feature_id id, unsigned ahead,
 		 struct feature **out, struct buffer *reason);
+
+/* Load a feature by itself, with maps of a chosen size. Otherwise as feature_open(). */
+int feature_load(enum feature_id id, const struct load_settings *settings, struct feature **out,
+		 struct buffer *reason);
 
 /* Attach each program as it is declared. On failure the cause is added to `reason`. */
 int feature_attach(struct feature *feature, struct buffer *reason);
@@ -61,3 +73,11 @@ int feature_run(const struct feature *feature, size_t program, void *context, si
 int feature_map_read(const struct feature *feature, size_t map, const void *key, void *value);
 int feature_map_write(const struct feature *feature, size_t map, const void *key,
 		      const void *value);
+int feature_map_remove(const struct feature *feature, size_t map, const void *key);
+
+/* Replace the items of the two vectors with the keys and values of a hash map. */
+int feature_map_list(const struct feature *feature, size_t map, struct vector *keys,
+		     struct vector *values);
+
+/* How often the kernel has left out a tracepoint's program, as it was running on that CPU. */
+int feature_count_skipped(const struct feature *feature, uint64_t *skipped);

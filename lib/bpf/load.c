@@ -21,6 +21,7 @@
 	FUNCTION(bpf_object__next_program) \
 	FUNCTION(bpf_object__load) \
 	FUNCTION(bpf_map__set_autocreate) \
+	FUNCTION(bpf_map__set_max_entries) \
 	FUNCTION(bpf_object__find_program_by_name) \
 	FUNCTION(bpf_program__set_autoload) \
 	FUNCTION(bpf_program__fd) \
@@ -141,7 +142,7 @@ static void deselect_all(const struct libbpf *libbpf, struct bpf_object *object)
 }
 
 static int select_feature(const struct libbpf *libbpf, struct bpf_object *object,
-			  const struct feature_declaration *declared)
+			  const struct feature_declaration *declared, const uint32_t *capacities)
 {
 	for (size_t i = 0; i < MAX_FEATURE_PROGRAMS && declared->programs[i].name; i++) {
 		struct bpf_program *program = libbpf->bpf_object__find_program_by_name(
@@ -158,6 +159,8 @@ static int select_feature(const struct libbpf *libbpf, struct bpf_object *object
 		if (!map)
 			return -ENOENT;
 		libbpf->bpf_map__set_autocreate(map, true);
+		if (capacities[i])
+			libbpf->bpf_map__set_max_entries(map, capacities[i]);
 	}
 	return 0;
 }
@@ -189,7 +192,7 @@ static int copy_descriptors(const struct libbpf *libbpf, const struct bpf_object
 }
 
 /* Load all of the set `wanted`, or none. `older` is as for open_object(). */
-static int load_set(const struct libbpf *libbpf, unsigned wanted, bool ignores_seccomp,
+static int load_set(const struct libbpf *libbpf, unsigned wanted, const struct load_settings *settings,
 		    struct feature **loaded, unsigned *older)
 {
 	struct bpf_object *object;
@@ -200,14 +203,14 @@ static int load_set(const struct libbpf *libbpf, unsigned wanted, bool ignores_s
 	deselect_all(libbpf, object);
 	for (enum feature_id id = 0; !error && id < FEATURE_COUNT; id++) {
 		if (wanted & FEATURE_BIT(id))
-			error = select_feature(libbpf, object, &feature_declarations[id]);
+			error = select_feature(libbpf, object, &feature_declarations[id], settings->capacities);
 	}
 	if (!error)
 		error = libbpf->bpf_object__load(object);
 	for (enum feature_id id = 0; !error && id < FEATURE_COUNT; id++) {
 		if (!(wanted & FEATURE_BIT(id)))
 			continue;
-		loaded[id] = feature_new(id, ignores_seccomp);
+		loaded[id] = feature_new(id, settings->ignores_seccomp);
 		error = loaded[id] ? copy_descriptors(libbpf, object, loaded[id]) : -ENOMEM;
 	}
 	for (enum feature_id id = 0; error && id < FEATURE_COUNT; id++) {
@@ -220,24 +223,24 @@ static int load_set(const struct libbpf *libbpf, unsigned wanted, bool ignores_s
 
 /* One program that does not load fails all: leave out the features for the newest Linux in turn. */
 static int load_what_loads(const struct libbpf *libbpf, enum feature_id id, unsigned ahead,
-			   bool ignores_seccomp, struct feature **loaded)
+			   const struct load_settings *settings, struct feature **loaded)
 {
 	unsigned older;
 	int error;
 
 	ahead &= ~FEATURE_BIT(id);
-	while ((error = load_set(libbpf, ahead | FEATURE_BIT(id), ignores_seccomp, loaded,
+	while ((error = load_set(libbpf, ahead | FEATURE_BIT(id), settings, loaded,
 				 &older)) &&
 	       ahead)
 		ahead = ahead & ~older ? ahead & older : 0;
 	return error;
 }
 
-int features_load(enum feature_id id, unsigned ahead, bool ignores_seccomp,
+int features_load(enum feature_id id, unsigned ahead, const struct load_settings *settings,
 		  struct feature *loaded[FEATURE_COUNT], struct buffer *reason)
 {
 	struct libbpf libbpf;
-	int result = check_requirements(ignores_seccomp, reason);
+	int result = check_requirements(settings->ignores_seccomp, reason);
 
 	if (result)
 		return result;
@@ -249,7 +252,7 @@ int features_load(enum feature_id id, unsigned ahead, bool ignores_seccomp,
 		/* libbpf has one printer for the whole process. A host gets its own back. */
 		libbpf_print_fn_t printer = libbpf.libbpf_set_print(NULL);
 
-		result = load_what_loads(&libbpf, id, ahead, ignores_seccomp, loaded);
+		result = load_what_loads(&libbpf, id, ahead, settings, loaded);
 		if (hosts && printer)
 			libbpf.libbpf_set_print(printer);
 		if (result < 0)

@@ -19,5 +19,5 @@ struct feature *feature_new(enum feature_id id, bool ignores_seccomp);
  * Load a feature, and those of the set `ahead` that load with it, into their places in `loaded`,
  * which are NULL before. On failure the cause is added to `reason`.
  */
-int features_load(enum feature_id id, unsigned ahead, bool ignores_seccomp,
+int features_load(enum feature_id id, unsigned ahead, const struct load_settings *settings,
 		  struct feature *loaded[FEATURE_COUNT], struct buffer *reason);

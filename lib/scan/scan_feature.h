@@ -1,7 +1,7 @@
 /* The BPF features of sources. */
 #pragma once
 
-#include "bpf/feature.h"
+#include "bpf/hooks.h"
 
 struct isotop_scan;
 
@@ -19,3 +19,15 @@ const struct feature *scan_feature(struct isotop_scan *scan, enum feature_id id,
 				   struct feature_slot *slot);
 
 void feature_slot_close(struct feature_slot *slot);
+
+/*
+ * Make hooks that are all zero ready for hooks_open(), on any thread. If the options or the proc
+ * root rule BPF out, the cause is added to `reason`.
+ */
+int scan_prepare_hooks(const struct isotop_scan *scan, struct hooks *hooks, struct buffer *reason);
+
+/* Of the options that make the scope; 0 if there is none. */
+uint64_t scan_scope_fingerprint(const struct isotop_scan *scan);
+
+/* The scope of a scan in the background. */
+struct hook_scope scan_hook_scope(const struct isotop_scan *scan);

@@ -35,48 +35,72 @@ void life_end_thread(struct life *life, const struct notice *notice,
 	life->usage.peak_rss_bytes = GREATEST(life->usage.peak_rss_bytes, record->peak_rss_bytes);
 }
 
-struct life_event *life_event(const struct life *life, const char *kind, int64_t time_ns,
-			      bool noticed)
+struct wall_clock wall_clock_now(void)
 {
-	struct life_event *event = malloc(sizeof(*event));
-	int64_t now_ns = isotop_now_ns();
+	return (struct wall_clock){ isotop_now_ns(), clock_unix_seconds() };
+}
+
+struct life_event *life_event_new(const char *kind, int64_t time_ns, const struct wall_clock *clock,
+				  const char *name, size_t more_bytes)
+{
+	size_t name_size = strlen(name) + 1;
+	struct life_event *event = malloc(sizeof(*event) + name_size + more_bytes);
 
 	if (!event)
 		return NULL;
-	memcpy(event->name, life->name, sizeof(event->name));
 	event->row = (struct isotop_life_event){
-		.reading = { .state = ISOTOP_STATE_KNOWN, .time_ns = now_ns },
+		.reading = { .state = ISOTOP_STATE_KNOWN, .time_ns = clock->now_ns },
 		.kind = kind,
-		.time_unix = clock_unix_seconds() - seconds_from_ns(now_ns - time_ns),
-		.pid = life->pid,
-		.start_ticks = life->start_ticks,
-		.identity_estimated = life->estimated,
-		.ppid = life->ppid,
-		.ppid_state = life->ppid >= 0 ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_UNREADABLE,
-		.name = event->name,
-		.name_state = life->named ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_UNREADABLE,
-		.mechanism = noticed ? "proc_connector" : "sample_diff",
+		.time_unix = clock->now_unix - seconds_from_ns(clock->now_ns - time_ns),
+		.name = memcpy(event->text, name, name_size),
+		.ppid_state = ISOTOP_STATE_UNREADABLE,
+		.name_state = ISOTOP_STATE_UNREADABLE,
+		.uid_state = ISOTOP_STATE_UNREADABLE,
+		.user_state = ISOTOP_STATE_UNREADABLE,
+		.cgroup_state = ISOTOP_STATE_UNREADABLE,
+		.command_state = ISOTOP_STATE_NONE,
 		.exit_code_state = ISOTOP_STATE_NONE,
 		.signal_state = ISOTOP_STATE_NONE,
 		.cpu_state = ISOTOP_STATE_NONE,
 		.peak_rss_state = ISOTOP_STATE_NONE,
 		.io_state = ISOTOP_STATE_NONE,
+		.net_state = ISOTOP_STATE_NONE,
 	};
 	return event;
 }
 
-static void describe_cause(const struct life *life, bool noticed, struct isotop_life_event *row)
+struct life_event *life_event(const struct life *life, const char *kind, int64_t time_ns,
+			      bool noticed)
 {
-	int status = (int)life->status;
+	const struct wall_clock clock = wall_clock_now();
+	struct life_event *event = life_event_new(kind, time_ns, &clock, life->name, 0);
 
-	if (!noticed) {
-		row->exit_code_state = ISOTOP_STATE_UNREADABLE;
-		row->signal_state = ISOTOP_STATE_UNREADABLE;
-	} else if (WIFSIGNALED(status)) {
-		row->signal = WTERMSIG(status);
+	if (!event)
+		return NULL;
+
+	struct isotop_life_event *row = &event->row;
+
+	row->mechanism = noticed ? "proc_connector" : "sample_diff";
+	row->pid = life->pid;
+	row->start_ticks = life->start_ticks;
+	row->identity_estimated = life->estimated;
+	row->ppid = life->ppid;
+	if (life->ppid >= 0)
+		row->ppid_state = ISOTOP_STATE_KNOWN;
+	if (life->named)
+		row->name_state = ISOTOP_STATE_KNOWN;
+	if (strcmp(kind, "exec") == 0)
+		row->command_state = ISOTOP_STATE_UNREADABLE;
+	return event;
+}
+
+void life_event_set_cause(struct isotop_life_event *row, uint32_t status)
+{
+	if (WIFSIGNALED((int)status)) {
+		row->signal = WTERMSIG((int)status);
 		row->signal_state = ISOTOP_STATE_KNOWN;
 	} else {
-		row->exit_code = WEXITSTATUS(status);
+		row->exit_code = WEXITSTATUS((int)status);
 		row->exit_code_state = ISOTOP_STATE_KNOWN;
 	}
 }
@@ -93,7 +117,10 @@ struct life_event *life_exit_event(const struct life *life, bool counts_io)
 
 	struct isotop_life_event *row = &event->row;
 
-	describe_cause(life, noticed, row);
+	if (noticed)
+		life_event_set_cause(row, life->status);
+	else
+		row->exit_code_state = row->signal_state = row->net_state = ISOTOP_STATE_UNREADABLE;
 	if (!noticed || !life->records) {
 		row->cpu_state = row->peak_rss_state = row->io_state = ISOTOP_STATE_UNREADABLE;
 		return event;

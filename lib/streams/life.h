@@ -3,6 +3,7 @@
 
 #include <isotop/life_events.h>
 
+#include "bpf/programs/hook_records.h"
 #include "os/proc_stat.h"
 #include "streams/taskstats.h"
 
@@ -21,7 +22,7 @@ struct life {
 	bool image_settled;
 	bool named;
 	bool estimated;	   /* Its start_ticks. */
-	bool seen_forking; /* By the connector, which has then seen all its threads. */
+	bool seen_forking; /* By the kernel. The connector has then seen all its threads. */
 	bool gone;	   /* For certain, although notices of it may still be on their way. */
 	bool main_ended;   /* Its main thread. */
 	bool reported;	   /* Its exit. It is a zombie that samples still show. */
@@ -29,6 +30,11 @@ struct life {
 	uint32_t census;   /* The last that showed it alive. */
 	int64_t due_ns;	   /* When to stop waiting for more notices of its end, or 0. */
 	int64_t unnamed_exec_ns; /* An exec that waits for the name in the exit record, or 0. */
+
+	/* From the hooks: an exit that waits for its final usage. */
+	struct life_event *held_exit;
+	uint32_t held_start_bits;
+	bool held_has_all_threads;
 
 	/* Over the threads that have ended. */
 	int64_t ended_ns;
@@ -38,11 +44,19 @@ struct life {
 	struct task_record usage;
 };
 
-/* A row, with room for its name. */
+/* A row, with its strings. */
 struct life_event {
 	struct isotop_life_event row;
-	char name[PROC_NAME_SIZE];
+	char text[]; /* The name comes first. */
 };
+
+/* The two clocks at one moment. */
+struct wall_clock {
+	int64_t now_ns;
+	double now_unix;
+};
+
+struct wall_clock wall_clock_now(void);
 
 void life_rename(struct life *life, const char *name);
 
@@ -54,3 +68,17 @@ void life_end_thread(struct life *life, const struct notice *notice,
 struct life_event *life_event(const struct life *life, const char *kind, int64_t time_ns,
 			      bool noticed);
 struct life_event *life_exit_event(const struct life *life, bool counts_io);
+
+/* `user` may be NULL. */
+struct life_event *life_hook_event(const struct life_record *record, const char *user,
+				   const struct wall_clock *clock, bool counts_io,
+				   uint64_t page_bytes);
+
+/* One that knows nothing yet, with `more_bytes` of room after the name. */
+struct life_event *life_event_new(const char *kind, int64_t time_ns, const struct wall_clock *clock,
+				  const char *name, size_t more_bytes);
+
+/* `status` is as from wait(2). */
+void life_event_set_cause(struct isotop_life_event *row, uint32_t status);
+void life_event_set_usage(struct life_event *event, const struct life_usage *usage,
+			  uint64_t page_bytes);

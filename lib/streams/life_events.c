@@ -1,10 +1,12 @@
 /* The source `life_events`: a thread listens to the kernel, and samples are the backstop. */
 #include "model/snapshot.h"
-#include "streams/tracker.h"
+#include "scan/scan_feature.h"
+#include "streams/hook_feed.h"
 
 /* In a storm, waking for each notice would cost more than reading it. */
 #define ROUND_NS (2 * NS_PER_MS)
 #define ROUND_NOTICES 1024
+#define HOOK_ROUND_NS (10 * NS_PER_MS)
 
 /* A process is in /proc a moment before the notice of its fork is sent. */
 #define CENSUS_DELAY_NS (100 * NS_PER_MS)
@@ -19,14 +21,20 @@ struct watch {
 	int64_t next_census_ns;
 	int buffer_bytes;
 	atomic_bool has_records;
+	atomic_bool is_hooked;
+
+	/* The thread's, from its start. */
+	struct hook_feed hooks;
+	struct census *first_census;
+	int64_t audit_ns; /* When to look for the exits among what the kernel has lost, or 0. */
+	struct buffer why_no_hooks;
 };
 
-/* What only the thread has. */
+/* The mechanisms `proc_connector` and `taskstats`. */
 struct feeds {
 	struct connector connector;
 	struct taskstats_feed taskstats;
 	bool out_of_step; /* Notices were lost, and the buffer has not been empty since. */
-	int64_t audit_ns; /* When to look for the exits among them, or 0. */
 };
 
 static const char *explain_connector(int error)
@@ -51,13 +59,14 @@ static const char *explain_taskstats(int error)
 	return error_is_refusal(error) ? "it needs CAP_NET_ADMIN" : error_text(error);
 }
 
-static void fall_back(struct stream *stream, const char *why)
+static void fall_back(struct watch *watch, const char *why)
 {
 	stream_report(
-		stream, -ENODEV,
+		watch->stream, -ENODEV,
 		"no proc connector, so exit codes, some execs and processes that live between "
-		"two samples are missed: %s",
-		why);
+		"two samples are missed: %s%s%s",
+		why, watch->why_no_hooks.length ? "; no BPF either: " : "",
+		buffer_text(&watch->why_no_hooks));
 }
 
 /* Returns the time up to which all notices have been read. */
@@ -85,18 +94,24 @@ static int64_t read_notices(struct watch *watch, struct feeds *feeds)
 	return notice.time_ns;
 }
 
+static void plan_audit(struct watch *watch)
+{
+	if (!watch->audit_ns)
+		watch->audit_ns = isotop_now_ns() + CENSUS_PERIOD_NS;
+}
+
 static void count_drops(struct watch *watch, struct feeds *feeds)
 {
 	uint64_t notices = listener_take_drops(&feeds->connector.listener);
 
 	stream_count_loss(watch->stream, notices + listener_take_drops(&feeds->taskstats.listener));
 	feeds->out_of_step |= notices > 0;
-	if (notices && !feeds->audit_ns)
-		feeds->audit_ns = isotop_now_ns() + CENSUS_PERIOD_NS;
+	if (notices)
+		plan_audit(watch);
 }
 
 /* Do what was waiting for the notices up to `heard_ns`, and return when there is more. */
-static int64_t catch_up(struct watch *watch, struct feeds *feeds, int64_t heard_ns)
+static int64_t catch_up(struct watch *watch, int64_t heard_ns)
 {
 	struct census *census = atomic_load(&watch->census);
 	int64_t census_ns = census ? census->time_ns + CENSUS_DELAY_NS : NO_DEADLINE;
@@ -107,15 +122,15 @@ static int64_t catch_up(struct watch *watch, struct feeds *feeds, int64_t heard_
 		census_ns = NO_DEADLINE;
 	}
 	/* An empty census has every process looked up, so lost exits need no sample to be found. */
-	if (feeds->audit_ns && feeds->audit_ns <= heard_ns) {
-		tracker_compare(&watch->tracker, &(struct census){ 0 });
-		feeds->audit_ns = 0;
+	if (watch->audit_ns && watch->audit_ns <= heard_ns) {
+		tracker_compare(&watch->tracker, &(struct census){ .scope = watch->tracker.scope });
+		watch->audit_ns = 0;
 	}
 
 	int64_t next_ns = tracker_sweep(&watch->tracker, heard_ns);
 
 	next_ns = LEAST(next_ns, census_ns);
-	return feeds->audit_ns ? LEAST(next_ns, feeds->audit_ns) : next_ns;
+	return watch->audit_ns ? LEAST(next_ns, watch->audit_ns) : next_ns;
 }
 
 static void follow(struct watch *watch, struct feeds *feeds)
@@ -135,16 +150,15 @@ static void follow(struct watch *watch, struct feeds *feeds)
 		int64_t heard_ns = read_notices(watch, feeds);
 
 		count_drops(watch, feeds);
-		next_ns = catch_up(watch, feeds, heard_ns);
+		next_ns = catch_up(watch, heard_ns);
 		clock_sleep_until(heard_ns + ROUND_NS);
 	}
 	taskstats_close(&feeds->taskstats);
 }
 
 /* Taskstats is deaf wherever the connector is, and does not say so: it is not tried alone. */
-static void run(struct stream *stream, void *data)
+static void listen_to_connector(struct watch *watch)
 {
-	struct watch *watch = data;
 	struct feeds feeds = { 0 };
 	int error = connector_open(&feeds.connector, watch->buffer_bytes);
 
@@ -153,8 +167,70 @@ static void run(struct stream *stream, void *data)
 	if (!error)
 		follow(watch, &feeds);
 	connector_close(&feeds.connector);
+	if (!error)
+		return;
+	watch->tracker.listening = false;
+	watch->has_records = false;
+	fall_back(watch, explain_connector(error));
+}
+
+/* Returns 0 when it is time to end. */
+static int follow_hooks(struct watch *watch)
+{
+	struct hook_feed *feed = &watch->hooks;
+	int64_t next_ns = NO_DEADLINE;
+	int64_t followed_ns = 0;
+	int64_t heard_ns = 0;
+
+	tracker_listen(&watch->tracker);
+	watch->has_records = watch->is_hooked = true;
+	stream_report(watch->stream, 0, "%s", "");
+	while (stream_wait(watch->stream, hook_feed_fd(feed), next_ns)) {
+		const struct census *census = atomic_load(&watch->census);
+		int64_t began_ns = isotop_now_ns();
+		uint64_t lost;
+
+		/* The next census makes up for a failure, unless the check below fails too. */
+		if (census && census->time_ns != followed_ns && hook_feed_follow(feed, census) == 0)
+			followed_ns = census->time_ns;
+		if (hook_feed_read(feed))
+			heard_ns = began_ns;
+
+		int error = hook_feed_take_losses(feed, &lost);
+
+		if (lost || error)
+			plan_audit(watch);
+		if (error)
+			return error;
+		stream_count_loss(watch->stream, lost);
+		next_ns = catch_up(watch, heard_ns);
+		clock_sleep_until(began_ns + HOOK_ROUND_NS);
+	}
+	return 0;
+}
+
+/* False if the hooks cannot be used, or no longer can. */
+static bool listen_to_hooks(struct watch *watch)
+{
+	struct hook_feed *feed = &watch->hooks;
+
+	if (!feed->hooks.share || hook_feed_open(feed, &watch->tracker, (size_t)watch->buffer_bytes,
+						 watch->first_census, &watch->why_no_hooks) < 0)
+		return false;
+
+	int error = follow_hooks(watch);
+
 	if (error)
-		fall_back(stream, explain_connector(error));
+		buffer_add(&watch->why_no_hooks, hooks_error_text(&feed->hooks, error));
+	hook_feed_close(feed);
+	watch->is_hooked = false;
+	return !error;
+}
+
+static void run(struct stream *stream, void *watch)
+{
+	if (!listen_to_hooks(watch))
+		listen_to_connector(watch);
 }
 
 static void free_watch(void *data)
@@ -162,6 +238,9 @@ static void free_watch(void *data)
 	struct watch *watch = data;
 
 	tracker_free(&watch->tracker);
+	hooks_free(&watch->hooks.hooks);
+	buffer_free(&watch->why_no_hooks);
+	free(watch->first_census);
 	free(watch->census);
 	free(watch);
 }
@@ -179,9 +258,14 @@ static const struct stream_kind kind = {
 	.add_row = add_row,
 };
 
+static struct census *take_census(const struct isotop_scan *scan)
+{
+	return census_take(scan_sample(scan)->snapshot, scan_scope_fingerprint(scan));
+}
+
 static int compare_now(struct isotop_scan *scan, struct watch *watch)
 {
-	CLEANUP(free_pointer) struct census *census = census_take(scan_sample(scan)->snapshot);
+	CLEANUP(free_pointer) struct census *census = take_census(scan);
 
 	if (!census)
 		return -ENOMEM;
@@ -192,13 +276,13 @@ static int compare_now(struct isotop_scan *scan, struct watch *watch)
 /* A scope learns of its new members this way, so there it is worth every sample. */
 static void offer_census(struct isotop_scan *scan, struct watch *watch)
 {
-	const struct isotop_snapshot *snapshot = scan_sample(scan)->snapshot;
-	int64_t time_ns = isotop_snapshot_time_ns(snapshot);
+	int64_t time_ns = isotop_snapshot_time_ns(scan_sample(scan)->snapshot);
+	bool scoped = scan_is_scoped(scan);
 
-	if (time_ns < watch->next_census_ns || atomic_load(&watch->census))
+	if ((!scoped && time_ns < watch->next_census_ns) || atomic_load(&watch->census))
 		return;
-	watch->next_census_ns = scan_is_scoped(scan) ? 0 : time_ns + CENSUS_PERIOD_NS;
-	atomic_store(&watch->census, census_take(snapshot));
+	watch->next_census_ns = scoped ? 0 : time_ns + CENSUS_PERIOD_NS;
+	atomic_store(&watch->census, take_census(scan));
 	stream_wake(watch->stream);
 }
 
@@ -209,7 +293,7 @@ static int setup(struct isotop_scan *scan, void **state)
 	if (!watch)
 		return -ENOMEM;
 
-	int error = tracker_init(&watch->tracker, scan_procfs(scan), scan_is_scoped(scan));
+	int error = tracker_init(&watch->tracker, scan_procfs(scan));
 	struct stream *stream = stream_new(
 		&kind, (size_t)isotop_scan_option_number(scan, "life_events.queue"), watch);
 
@@ -217,16 +301,19 @@ static int setup(struct isotop_scan *scan, void **state)
 		return -ENOMEM;
 	watch->stream = watch->tracker.stream = stream;
 	watch->buffer_bytes = (int)isotop_scan_option_number(scan, "life_events.buffer_bytes");
-	if (!error)
-		error = compare_now(scan, watch);
+	watch->first_census = take_census(scan);
+	if (!watch->first_census ||
+	    scan_prepare_hooks(scan, &watch->hooks.hooks, &watch->why_no_hooks) == -ENOMEM)
+		error = -ENOMEM;
 	if (error) {
 		stream_close(stream);
 		return error;
 	}
+	tracker_compare(&watch->tracker, watch->first_census);
 	if (!scan_procfs(scan)->own_namespace)
-		fall_back(stream, "the proc root is not that of this pid namespace");
+		fall_back(watch, "the proc root is not that of this pid namespace");
 	else if (stream_start(stream) < 0)
-		fall_back(stream, "no thread could be started for it");
+		fall_back(watch, "no thread could be started for it");
 	*state = watch;
 	return 0;
 }
@@ -235,6 +322,7 @@ static int scan_life_events(struct isotop_scan *scan, void *state)
 {
 	struct watch *watch = state;
 	struct stream_status status = stream_status(watch->stream);
+	bool is_hooked = watch->is_hooked;
 
 	if (status.error == -EAGAIN)
 		return -EAGAIN;
@@ -247,11 +335,11 @@ static int scan_life_events(struct isotop_scan *scan, void *state)
 	if (status.error)
 		scan_note_missing(scan, "fork_events");
 	else
-		scan_note_mechanism(scan, "proc_connector");
-	if (watch->has_records)
-		scan_note_mechanism(scan, "taskstats");
-	else
+		scan_note_mechanism(scan, is_hooked ? "bpf" : "proc_connector");
+	if (!watch->has_records)
 		scan_note_missing(scan, "exit_records");
+	else if (!is_hooked)
+		scan_note_mechanism(scan, "taskstats");
 	scan_note_mechanism(scan, "sample_diff");
 
 	struct isotop_life_events_loss *loss = isotop_scan_add(scan, LOSS, ISOTOP_NO_PROCESS);
@@ -306,7 +394,16 @@ static const struct isotop_column event_columns[] = {
 	COLUMN_IN(peak_rss, peak_rss_bytes, "bytes", 0, "The most memory that it had resident"),
 	COLUMN_IN(io, read_bytes, "bytes", ISOTOP_AMOUNT, "Read from storage in its life"),
 	COLUMN_IN(io, write_bytes, "bytes", ISOTOP_AMOUNT, "Written to storage in its life"),
-	COLUMN(mechanism, "", 0, "What told of the event: proc_connector or sample_diff"),
+	COLUMN(mechanism, "", 0, "What told of the event: bpf, proc_connector or sample_diff"),
+	COLUMN_IN(command, command, "", 0, "The arguments of an exec, joined by spaces"),
+	COLUMN_IN(command, command_truncated, "", 0, "Whether the command was cut at 4 KiB"),
+	COLUMN_IN(uid, uid, "", 0, "Its effective user id"),
+	COLUMN_IN(user, user, "", 0, "The name of that user"),
+	COLUMN_IN(cgroup, cgroup, "", 0, "The path of its cgroup; on v1, the deepest of them"),
+	COLUMN_IN(net, tcp_send_bytes, "bytes", ISOTOP_AMOUNT, "Sent over TCP in its life"),
+	COLUMN_IN(net, tcp_recv_bytes, "bytes", ISOTOP_AMOUNT, "Received over TCP in its life"),
+	COLUMN_IN(net, udp_send_bytes, "bytes", ISOTOP_AMOUNT, "Sent over UDP in its life"),
+	COLUMN_IN(net, udp_recv_bytes, "bytes", ISOTOP_AMOUNT, "Received over UDP in its life"),
 	{ 0 },
 };
 
@@ -338,7 +435,7 @@ static const struct isotop_option options[] = {
 	/* The kernel's default holds only a few milliseconds of a fork storm. */
 	{ .name = "life_events.buffer_bytes",
 	  .default_value = "4194304",
-	  .description = "The receive buffer of each of the two netlink sockets",
+	  .description = "The size of the BPF ring, or of the buffer of each of the two netlink sockets",
 	  .minimum = 1 << 14,
 	  .maximum = 1 << 28 },
 	{ 0 },

@@ -1,6 +1,8 @@
 library_sources += files(
   'connector.c',
   'follower.c',
+  'hook_event.c',
+  'hook_feed.c',
   'journal.c',
   'journal_line.c',
   'life.c',

@@ -10,7 +10,7 @@ struct stream;
 /* How the thread has fared. */
 struct stream_status {
 	int error; /* -EAGAIN until it has said. */
-	char reason[256];
+	char reason[512];
 };
 
 struct stream_kind {

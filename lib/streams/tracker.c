@@ -6,12 +6,16 @@
 #define THREADS_GRACE_NS (100 * NS_PER_MS)
 #define SILENT_GRACE_NS NS_PER_SECOND
 
+/* The final usage of an exit comes an RCU grace period after the process has been reaped. */
+#define REAPING_GRACE_NS (50 * NS_PER_MS)
+#define FINAL_USAGE_GRACE_NS NS_PER_SECOND
+
 /* The start time is taken early in a fork, so a process can be missing from a later sample. */
 #define FORK_TICKS 10
 
 enum presence { GONE, HIDDEN, ZOMBIE, ALIVE };
 
-struct census *census_take(const struct isotop_snapshot *snapshot)
+struct census *census_take(const struct isotop_snapshot *snapshot, uint64_t scope)
 {
 	size_t count = isotop_snapshot_process_count(snapshot);
 	struct census *census = calloc(1, sizeof(*census) + count * sizeof(struct sighting));
@@ -19,6 +23,7 @@ struct census *census_take(const struct isotop_snapshot *snapshot)
 	if (!census)
 		return NULL;
 	census->time_ns = isotop_snapshot_time_ns(snapshot);
+	census->scope = scope;
 	census->count = count;
 	for (size_t i = 0; i < count; i++) {
 		const struct isotop_process *process = isotop_snapshot_process(snapshot, i);
@@ -34,11 +39,11 @@ struct census *census_take(const struct isotop_snapshot *snapshot)
 	return census;
 }
 
-int tracker_init(struct tracker *tracker, const struct procfs *procfs, bool scoped)
+int tracker_init(struct tracker *tracker, const struct procfs *procfs)
 {
 	*tracker = (struct tracker){
 		.procfs = *procfs,
-		.scoped = scoped,
+		.guard.procfs = &tracker->procfs,
 		.lives = MAP(int32_t, struct life),
 		.ending = VECTOR(int32_t),
 	};
@@ -49,10 +54,14 @@ int tracker_init(struct tracker *tracker, const struct procfs *procfs, bool scop
 
 void tracker_free(struct tracker *tracker)
 {
+	size_t position = 0;
+
+	for (struct life *life; (life = map_next(&tracker->lives, &position, NULL));)
+		free(life->held_exit);
 	procfs_close(&tracker->procfs);
 	map_free(&tracker->lives);
 	vector_free(&tracker->ending);
-	buffer_free(&tracker->scratch);
+	exec_guard_free(&tracker->guard);
 }
 
 static bool is_dead(const struct sighting *seen)
@@ -64,6 +73,7 @@ static bool is_dead(const struct sighting *seen)
 static enum presence look(struct tracker *tracker, int32_t pid, uint64_t latest_ticks,
 			  struct sighting *seen)
 {
+	struct examined process;
 	struct proc_stat stat;
 	uint64_t cpu_ns;
 
@@ -71,12 +81,15 @@ static enum presence look(struct tracker *tracker, int32_t pid, uint64_t latest_
 	if (tracker->listening && clock_process_cpu(pid, &cpu_ns) < 0)
 		return GONE;
 
-	int error = procfs_read(&tracker->procfs, pid, "stat", &tracker->scratch);
+	/* The thorough check is for the thread that samples. */
+	int error = exec_guard_examine(&tracker->guard, pid, !tracker->listening, &process);
 
-	if (error || !proc_stat_parse(tracker->scratch.text, &stat)) {
+	if (!error)
+		error = exec_guard_read_stat(&tracker->guard, &process);
+	if (error || !proc_stat_parse(tracker->guard.text.text, &stat)) {
 		if (tracker->procfs.own_namespace)
 			return clock_process_cpu(pid, &cpu_ns) == 0 ? HIDDEN : GONE;
-		return error_is_exhaustion(error) ? HIDDEN : GONE;
+		return error_is_exhaustion(error) || error == -ETIMEDOUT ? HIDDEN : GONE;
 	}
 	if (stat.start_ticks > latest_ticks)
 		return GONE;
@@ -132,8 +145,18 @@ static void report_waiting_exec(struct tracker *tracker, struct life *life)
 	life->unnamed_exec_ns = 0;
 }
 
+static void report_held_exit(struct tracker *tracker, struct life *life, bool is_final)
+{
+	life->held_exit->row.reading.partial |= !is_final;
+	stream_push(tracker->stream, life->held_exit);
+	life->held_exit = NULL;
+	life->reported = true;
+}
+
 static void report_exit(struct tracker *tracker, struct life *life)
 {
+	if (life->held_exit)
+		report_held_exit(tracker, life, false);
 	if (life->reported)
 		return;
 	report_waiting_exec(tracker, life);
@@ -156,6 +179,27 @@ static void finish_later(struct tracker *tracker, struct life *life, int64_t gra
 		life->due_ns = isotop_now_ns() + grace_ns;
 }
 
+/*
+ * The final usage of an exit is late. If the process has not been reaped, its clock still gives the
+ * CPU time, and the life stays so that no census takes it for a new one. True to wait some more.
+ */
+static bool settle_held_exit(struct tracker *tracker, struct life *life)
+{
+	struct sighting seen;
+	uint64_t cpu_ns;
+
+	if (clock_process_cpu(life->pid, &cpu_ns) == 0 &&
+	    look(tracker, life->pid, life->start_ticks, &seen) != GONE) {
+		life->held_exit->row.cpu_seconds = seconds_from_ns((int64_t)cpu_ns);
+		report_held_exit(tracker, life, life->held_has_all_threads);
+		life->due_ns = 0;
+		return false;
+	}
+	life->gone = true;
+	life->due_ns += FINAL_USAGE_GRACE_NS;
+	return true;
+}
+
 int64_t tracker_sweep(struct tracker *tracker, int64_t heard_ns)
 {
 	int32_t *pids = tracker->ending.items;
@@ -166,6 +210,9 @@ int64_t tracker_sweep(struct tracker *tracker, int64_t heard_ns)
 		struct life *life = map_find(&tracker->lives, &pids[i]);
 
 		if (!life || !life->due_ns)
+			continue;
+		if (life->due_ns <= heard_ns && life->held_exit && !life->gone && tracker->listening &&
+		    !settle_held_exit(tracker, life))
 			continue;
 		if (life->due_ns > heard_ns) {
 			next_ns = LEAST(next_ns, life->due_ns);
@@ -266,16 +313,37 @@ static void compare_one(struct tracker *tracker, const struct sighting *seen)
 		report_exit(tracker, life);
 }
 
-void tracker_compare(struct tracker *tracker, const struct census *census)
+/* Forget the processes that a new scope has left out. */
+static void forget_strangers(struct tracker *tracker)
 {
+	CLEANUP(vector_free) struct vector strangers = VECTOR(int32_t);
 	size_t position = 0;
 
+	/* Without memory, a stranger is followed to its end. */
+	for (struct life *life; (life = map_next(&tracker->lives, &position, NULL));) {
+		if (life->census != tracker->censuses && !life->due_ns &&
+		    life->start_ticks < tracker->baseline_ticks)
+			vector_append(&strangers, &life->pid);
+	}
+	for (size_t i = 0; i < strangers.count; i++)
+		map_remove(&tracker->lives, vector_at(&strangers, i));
+}
+
+void tracker_compare(struct tracker *tracker, const struct census *census)
+{
+	bool rescoped = census->scope != tracker->scope;
+	size_t position = 0;
+
+	tracker->scope = census->scope;
+	tracker->has_baseline &= !rescoped;
 	tracker->censuses++;
 	/* The start times in a copy of /proc are not of our clock. */
 	if (!tracker->has_baseline && tracker->procfs.real)
 		tracker->baseline_ticks = clock_boot_ticks(census->time_ns);
 	for (size_t i = 0; i < census->count; i++)
 		compare_one(tracker, &census->processes[i]);
+	if (rescoped && tracker->scope)
+		forget_strangers(tracker);
 	/* One that is not in the census can also be younger, hidden or out of scope. */
 	for (struct life *life; (life = map_next(&tracker->lives, &position, NULL));) {
 		if (life->census != tracker->censuses && !life->due_ns &&
@@ -296,6 +364,7 @@ void tracker_listen(struct tracker *tracker)
 	tracker->counts_io = faccessat(tracker->procfs.fd, "self/io", F_OK, 0) == 0;
 	/* A main thread that has ended since the first census will send no notice. */
 	for (struct life *life; (life = map_next(&tracker->lives, &position, NULL));) {
+		life->seen_forking = false;
 		if (life->threads > 1 &&
 		    look(tracker, life->pid, life->start_ticks, &seen) == ALIVE)
 			life->main_ended = seen.main_ended;
@@ -312,7 +381,7 @@ static void notice_fork(struct tracker *tracker, const struct notice *notice, st
 		return;
 	if (life)
 		finish(tracker, life);
-	if (tracker->scoped && !map_find(&tracker->lives, &notice->ppid))
+	if (tracker->scope && !map_find(&tracker->lives, &notice->ppid))
 		return;
 
 	enum presence presence = look(tracker, notice->pid, ticks_by(notice), &seen);
@@ -394,7 +463,7 @@ void tracker_notice(struct tracker *tracker, const struct notice *notice,
 		notice_fork(tracker, notice, life);
 		return;
 	}
-	if (!life && main_thread && !tracker->scoped &&
+	if (!life && main_thread && !tracker->scope &&
 	    (notice->kind == NOTICE_EXEC || notice->kind == NOTICE_EXIT))
 		life = meet(tracker, notice, record);
 	if (!life || life->reported)
@@ -409,4 +478,73 @@ void tracker_notice(struct tracker *tracker, const struct notice *notice,
 		report_waiting_exec(tracker, life);
 		life_rename(life, notice->name);
 	}
+}
+
+/* The life that a record is about. One whose fork was lost or came before the stream is adopted. */
+static struct life *life_of_record(struct tracker *tracker, const struct life_record *record,
+				   bool *is_known)
+{
+	struct sighting seen = { .pid = record->head.process.pid,
+				 .ppid = record->ppid,
+				 .start_ticks = record->head.process.start_ticks,
+				 .threads = 1 };
+	struct life *life = map_find(&tracker->lives, &seen.pid);
+	bool is_fork = record->head.kind == LIFE_FORK;
+
+	/* Two owners of a pid can start in one tick. */
+	*is_known = life && life->start_ticks == seen.start_ticks &&
+		    !(is_fork && life->seen_forking);
+	if (*is_known)
+		return life;
+	if (life)
+		finish(tracker, life);
+	if (!is_fork) {
+		memcpy(seen.name, record->name, sizeof(record->name));
+		return adopt(tracker, &seen);
+	}
+	life = begin(tracker, seen.pid);
+	if (life) {
+		life->start_ticks = seen.start_ticks;
+		life->seen_forking = true;
+	}
+	return life;
+}
+
+void tracker_record(struct tracker *tracker, const struct life_record *record,
+		    struct life_event *event)
+{
+	bool is_known;
+	struct life *life = life_of_record(tracker, record, &is_known);
+
+	/* A census may have been quicker than the record. */
+	if (!life || life->reported || life->held_exit ||
+	    (is_known && record->head.kind == LIFE_FORK)) {
+		free(event);
+		return;
+	}
+	life->ppid = record->ppid;
+	life_rename(life, record->name);
+	if (record->head.kind != LIFE_EXIT || !event) {
+		life->reported = record->head.kind == LIFE_EXIT;
+		stream_push(tracker->stream, event);
+		return;
+	}
+	life->held_exit = event;
+	life->held_start_bits = record->head.start_bits;
+	life->held_has_all_threads = record->has_all_threads;
+	finish_later(tracker, life, REAPING_GRACE_NS);
+}
+
+void tracker_reaped(struct tracker *tracker, const struct life_record_head *record)
+{
+	struct life *life = map_find(&tracker->lives, &record->process.pid);
+
+	if (!life || life->start_ticks != record->process.start_ticks ||
+	    life->held_start_bits != record->start_bits)
+		return;
+	if (life->held_exit) {
+		life_event_set_usage(life->held_exit, &record->usage, tracker->procfs.page_bytes);
+		report_held_exit(tracker, life, true);
+	}
+	finish(tracker, life);
 }

@@ -1,16 +1,17 @@
 /* Not in the sandbox, whose pid and network namespaces would already keep the connector silent. */
 #include "support/story.h"
 
-#define EVENTS() \
-	COLLECTOR("without=all", "demand=life_events", test_format("scope.tree=%d", getpid()))
+#define EVENTS(path) \
+	COLLECTOR("without=all", "demand=life_events", path, test_format("scope.tree=%d", getpid()))
 
 static void samples_stand_in_for_the_connector(void **state)
 {
-	struct story *story = story_begin(EVENTS());
+	struct story *story = story_begin(EVENTS("frame_path=auto"));
 	struct child *child = child_start(NULL, NULL);
 
 	assert_true(has_name(isotop_snapshot_missing(story->last), "fork_events"));
 	assert_contains(status_of(story->last, "life_events")->reason, "in the first");
+	assert_contains(status_of(story->last, "life_events")->reason, "no BPF either");
 	assert_string_equal(story_await(story, child->pid, "fork")->mechanism, "sample_diff");
 	child_stop(child);
 	assert_string_equal(story_await(story, child->pid, "exit")->mechanism, "sample_diff");
@@ -29,7 +30,7 @@ static void enter_user_namespace(struct child *self)
 /* A kernel refuses the socket, or ignores its request and sends it another listener's events. */
 static void deaf_subscription_is_found_out(void **state)
 {
-	story_begin_listening(EVENTS());
+	story_begin_listening(EVENTS("frame_path=cpuclock"));
 	child_run(enter_user_namespace, NULL);
 }
 

@@ -1,4 +1,4 @@
-/* The kernel answers only outside the sandbox, so these tests look at their own children alone. */
+/* The connector answers only outside the sandbox, so its tests look at their own children alone. */
 #pragma once
 
 #include <sys/syscall.h>
@@ -7,12 +7,13 @@
 #include "support/story.h"
 
 #define EVENTS(...) COLLECTOR("without=all", "demand=life_events", __VA_ARGS__)
+#define WITHOUT_BPF "frame_path=cpuclock"
 /* The machine's other processes would only make these tests slow. */
 #define OWN_TREE test_format("scope.tree=%d", getpid())
 
 static inline bool has_records(const struct story *story)
 {
-	return has_name(isotop_snapshot_sources(story->last), "taskstats");
+	return !has_name(isotop_snapshot_missing(story->last), "exit_records");
 }
 
 static inline uint64_t dropped(const struct story *story)

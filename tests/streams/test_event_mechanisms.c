@@ -1,4 +1,4 @@
-/* Which mechanism delivers life events, what it loses, and what is said where it cannot. */
+/* Which mechanism delivers life events without BPF, what it loses, and what is said where it cannot. */
 #include <linux/filter.h>
 #include <linux/netlink.h>
 #include <linux/seccomp.h>
@@ -14,7 +14,7 @@ static void root_gets_every_mechanism(void **state)
 {
 	skip_unless_root("taskstats");
 
-	struct story *story = story_begin_listening(EVENTS(OWN_TREE));
+	struct story *story = story_begin_listening(EVENTS(WITHOUT_BPF, OWN_TREE));
 
 	assert_true(has_records(story));
 	assert_true(has_name(isotop_snapshot_sources(story->last), "life_events"));
@@ -26,7 +26,7 @@ static void root_gets_every_mechanism(void **state)
 /* The test stops this process, thread and all, while its children come and go. */
 static void listen_through_a_stop(struct child *self)
 {
-	struct story *story = story_begin_listening(EVENTS("life_events.buffer_bytes=16384"));
+	struct story *story = story_begin_listening(EVENTS(WITHOUT_BPF, "life_events.buffer_bytes=16384"));
 	pid_t *pids = &story->family[1];
 
 	story->family[0] = getppid();
@@ -48,7 +48,7 @@ static void listen_through_a_stop(struct child *self)
 
 static void the_kernels_losses_are_counted_and_made_good(void **state)
 {
-	collector_close(story_begin_listening(EVENTS(OWN_TREE))->collector);
+	collector_close(story_begin_listening(EVENTS(WITHOUT_BPF, OWN_TREE))->collector);
 
 	struct child *parent = prepare_brood(200, 0);
 	struct child *ends = child_start(NULL, NULL);
@@ -88,7 +88,7 @@ static void forgo_taskstats(void)
 
 static void listen_to_the_dead(struct child *self)
 {
-	struct story *story = story_begin_listening(EVENTS("period_ms=3600000"));
+	struct story *story = story_begin_listening(EVENTS(WITHOUT_BPF, "period_ms=3600000"));
 
 	story->family[0] = getppid();
 	child_pause(self);
@@ -108,7 +108,7 @@ static void listen_to_the_dead(struct child *self)
 
 static void run_a_program_behind_its_back(child_body listen)
 {
-	collector_close(story_begin_listening(EVENTS(OWN_TREE))->collector);
+	collector_close(story_begin_listening(EVENTS(WITHOUT_BPF, OWN_TREE))->collector);
 
 	struct child *listener = child_start(listen, NULL);
 
@@ -154,7 +154,7 @@ static void watch_as_a_user(struct child *self)
 	if (geteuid() == 0)
 		child_become(65534);
 
-	struct story *story = story_begin(EVENTS(OWN_TREE));
+	struct story *story = story_begin(EVENTS(WITHOUT_BPF, OWN_TREE));
 
 	require(has_name(isotop_snapshot_missing(story->last), "exit_records"));
 	assert_contains(status_of(story->last, "life_events")->reason, "no ");
@@ -171,7 +171,7 @@ static void listen_without_taskstats(struct child *self)
 {
 	forgo_taskstats();
 
-	struct story *story = story_begin_listening(EVENTS(OWN_TREE));
+	struct story *story = story_begin_listening(EVENTS(WITHOUT_BPF, OWN_TREE));
 
 	require(!has_records(story));
 	require(has_name(isotop_snapshot_missing(story->last), "exit_records"));
@@ -188,7 +188,7 @@ static void the_connector_delivers_without_taskstats(void **state)
 
 static void watch_with_a_connector(struct child *self)
 {
-	watch_one_child(story_begin_listening(EVENTS(OWN_TREE)));
+	watch_one_child(story_begin_listening(EVENTS(WITHOUT_BPF, OWN_TREE)));
 }
 
 static void shift_the_clocks(struct child *self)
@@ -209,7 +209,7 @@ static void identities_follow_a_time_namespace(void **state)
 
 static void watch_without_a_connector(struct child *self)
 {
-	struct story *story = story_begin(EVENTS(OWN_TREE));
+	struct story *story = story_begin(EVENTS(WITHOUT_BPF, OWN_TREE));
 
 	require(has_name(isotop_snapshot_missing(story->last), "fork_events"));
 	assert_contains(status_of(story->last, "life_events")->reason, "first pid, user and");
@@ -234,7 +234,7 @@ static void enter_namespaces(struct child *self)
 
 static void just_listen(struct child *self)
 {
-	story_begin_listening(EVENTS(OWN_TREE));
+	story_begin_listening(EVENTS(WITHOUT_BPF, OWN_TREE));
 }
 
 /* Beside another listener, the kernel sends events even to a socket whose request it ignored. */
@@ -252,7 +252,7 @@ static void an_answer_that_a_full_buffer_lost_is_asked_for_again(void **state)
 	struct connector connector = { 0 };
 
 	/* While another listens, events come to a socket that has not yet asked for them. */
-	story_begin_listening(EVENTS(OWN_TREE));
+	story_begin_listening(EVENTS(WITHOUT_BPF, OWN_TREE));
 	assert_ok(connector_open(&connector, 16384));
 	child_step(parent);
 	assert_ok(connector_subscribe(&connector));
@@ -262,7 +262,7 @@ static void an_answer_that_a_full_buffer_lost_is_asked_for_again(void **state)
 
 static void the_thread_comes_and_goes_with_the_demand(void **state)
 {
-	struct isotop_collector *collector = COLLECTOR("without=all", OWN_TREE);
+	struct isotop_collector *collector = COLLECTOR(WITHOUT_BPF, "without=all", OWN_TREE);
 
 	refreshed(collector);
 
@@ -290,7 +290,7 @@ static void free_inherited(struct child *self)
 
 static void a_forked_child_leaves_the_subscription_alone(void **state)
 {
-	struct story *story = story_begin_listening(EVENTS(OWN_TREE));
+	struct story *story = story_begin_listening(EVENTS(WITHOUT_BPF, OWN_TREE));
 
 	child_run(free_inherited, story->collector);
 	watch_one_child(story);

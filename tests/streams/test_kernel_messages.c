@@ -7,26 +7,42 @@
 #include "streams/taskstats.h"
 #include "support/support.h"
 
+/* The start of struct taskstats in every version but 15, which Linux 6.14's header describes. */
+struct unshifted_taskstats {
+	uint16_t version;
+	uint8_t exit_code_flag_and_nice[14];
+	uint64_t delays[6];
+	uint64_t cpu_run_real_total;
+	uint64_t cpu_run_virtual_total;
+	char ac_comm[32];
+	uint8_t scheduling[8];
+	uint32_t ac_uid, ac_gid, ac_pid, ac_ppid, ac_btime, padding;
+	uint64_t ac_etime, ac_utime, ac_stime, ac_minflt, ac_majflt;
+	uint64_t coremem, virtmem, hiwater_rss, hiwater_vm;
+	uint64_t read_char, write_char, read_syscalls, write_syscalls;
+	uint64_t read_bytes, write_bytes;
+};
+
 static _Alignas(8) char storage[2048];
 
 /* `gap` bytes go in ahead of all that is read. Returns the length of the payload. */
 static size_t build_record(uint16_t version, size_t size, size_t gap, bool padded)
 {
-	struct taskstats stats = { .version = version,
-				   .cpu_run_virtual_total = 1500000,
-				   .ac_comm = "a-name-of-15-chs",
-				   .ac_pid = 77,
-				   .ac_etime = 9,
-				   .hiwater_rss = 3,
-				   .read_bytes = 4096,
-				   .write_bytes = 8192 };
-	size_t head = offsetof(struct taskstats, cpu_run_real_total);
+	const struct unshifted_taskstats stats = { .version = version,
+						   .cpu_run_virtual_total = 1500000,
+						   .ac_comm = "a-name-of-15-chs",
+						   .ac_pid = 77,
+						   .ac_etime = 9,
+						   .hiwater_rss = 3,
+						   .read_bytes = 4096,
+						   .write_bytes = 8192 };
+	size_t head = offsetof(struct unshifted_taskstats, cpu_run_real_total);
 	struct nlmsghdr *message = mnl_nlmsg_put_header(storage);
 	char body[1024];
 
 	memset(body, 0xee, sizeof(body));
 	memcpy(body, &stats, head);
-	memcpy(body + head + gap, (char *)&stats + head, sizeof(stats) - head);
+	memcpy(body + head + gap, (const char *)&stats + head, sizeof(stats) - head);
 	mnl_nlmsg_put_extra_header(message, sizeof(struct genlmsghdr));
 
 	struct nlattr *nest = mnl_attr_nest_start(message, TASKSTATS_TYPE_AGGR_PID);

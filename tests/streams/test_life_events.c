@@ -12,6 +12,9 @@
 #define BROOD 2000
 #endif
 
+/* The setting that chooses it. Each test runs with the hooks, where they load, and without. */
+static const char *mechanism = "frame_path=auto";
+
 static void check_exit(const struct isotop_life_event *event, int number, bool recorded)
 {
 	assert_string_equal(event->kind, "exit");
@@ -43,7 +46,7 @@ static void short_lives_have_one_fork_and_one_exit(void **state)
 		const struct isotop_life_event *fork;
 	};
 	struct child *parent = prepare_brood(BROOD, 1000);
-	struct story *story = story_begin_listening(EVENTS("life_events.queue=1000000"));
+	struct story *story = story_begin_listening(EVENTS(mechanism, OWN_TREE, "life_events.queue=1000000"));
 	CLEANUP(map_free) struct map alive = MAP(int32_t, struct birth);
 	int forks = 0;
 
@@ -77,7 +80,7 @@ static void exec_twice(struct child *self)
 
 static void execs_come_between_fork_and_exit(void **state)
 {
-	struct story *story = story_begin_listening(EVENTS(OWN_TREE));
+	struct story *story = story_begin_listening(EVENTS(mechanism, OWN_TREE));
 	double before = clock_unix_seconds();
 	struct child *child = child_start(exec_twice, NULL);
 	const struct isotop_life_event *fork = story_await(story, child->pid, "fork");
@@ -143,7 +146,7 @@ static void catch_up(struct story *story)
 static void a_process_ends_with_its_last_thread(void **state)
 {
 	struct child *old = child_start(end_main_first, NULL);
-	struct story *story = story_begin_listening(EVENTS(OWN_TREE));
+	struct story *story = story_begin_listening(EVENTS(mechanism, OWN_TREE));
 	struct child *young = child_start(end_main_first, NULL);
 
 	child_step(old);
@@ -162,7 +165,7 @@ static void a_process_ends_with_its_last_thread(void **state)
 	if (has_records(story)) {
 		assert_between(young_exit->cpu_seconds, 0.1, 5);
 		assert_false(young_exit->reading.partial);
-		assert_true(old_exit->reading.partial);
+		assert_int_equal(old_exit->reading.partial, strcmp(old_exit->mechanism, "bpf") != 0);
 	}
 }
 
@@ -180,7 +183,7 @@ static void let_a_thread_exec(struct child *self)
 
 static void an_exec_by_another_thread_is_no_exit(void **state)
 {
-	struct story *story = story_begin_listening(EVENTS(OWN_TREE));
+	struct story *story = story_begin_listening(EVENTS(mechanism, OWN_TREE));
 	struct child *child = child_start(let_a_thread_exec, NULL);
 
 	child_resume(child);
@@ -198,7 +201,7 @@ static void read_for(struct story *story, int64_t duration_ns)
 
 static void a_zombie_exits_once(void **state)
 {
-	struct story *story = story_begin_listening(EVENTS(OWN_TREE));
+	struct story *story = story_begin_listening(EVENTS(mechanism, OWN_TREE));
 	struct child *child = child_start(NULL, NULL);
 
 	kill(child->pid, SIGTERM);
@@ -223,7 +226,7 @@ static void an_exit_has_the_storage_io(void **state)
 {
 	skip_unless_root("taskstats");
 
-	struct story *story = story_begin_listening(EVENTS(OWN_TREE));
+	struct story *story = story_begin_listening(EVENTS(mechanism, OWN_TREE));
 	struct child *child = child_start(write_a_megabyte, (void *)scratch_path("file"));
 	uint64_t written = process_of(story_read(story)->last, child->pid)->write_bytes;
 
@@ -236,7 +239,7 @@ static void a_scope_leaves_out_other_families(void **state)
 	struct child *stranger = prepare_brood(3, 0);
 	struct child *member = prepare_brood(3, 0);
 	struct story *story =
-		story_begin_listening(EVENTS(test_format("scope.pids=%d", member->pid)));
+		story_begin_listening(EVENTS(mechanism, test_format("scope.pids=%d", member->pid)));
 
 	story->family[1] = stranger->pid;
 	story->family[2] = member->pid;
@@ -253,7 +256,7 @@ static void a_storm_without_samples_overflows_the_queue(void **state)
 {
 	struct child *parent = prepare_brood(200, 0);
 	struct story *story = story_begin_listening(
-		EVENTS("life_events.queue=64", test_format("scope.pids=%d", parent->pid)));
+		EVENTS(mechanism, "life_events.queue=64", test_format("scope.pids=%d", parent->pid)));
 
 	story->family[0] = parent->pid;
 	child_step(parent);
@@ -276,5 +279,8 @@ int main(void)
 		TEST(a_storm_without_samples_overflows_the_queue),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	int failures = cmocka_run_group_tests(tests, NULL, NULL);
+
+	mechanism = WITHOUT_BPF;
+	return failures + cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,4 @@
-/* Inside the sandbox's pid namespace, comparing samples is all there is. */
+/* Inside the sandbox's pid namespace and without BPF, comparing samples is all there is. */
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
@@ -6,7 +6,7 @@
 #include "os/clock.h"
 #include "support/story.h"
 
-#define EVENTS(...) COLLECTOR("without=all", "demand=life_events", __VA_ARGS__)
+#define EVENTS(...) COLLECTOR("without=all", "demand=life_events", "frame_path=cpuclock", __VA_ARGS__)
 
 static struct story *begin(void)
 {
