@@ -28,6 +28,7 @@ static void load_with_least_privilege(struct child *self)
 
 	child_become_with(NOBODY, ADVISED);
 	require(as_root & FEATURE_BIT(FEATURE_TASKS) && as_root & FEATURE_BIT(FEATURE_FILES));
+	require(as_root & FEATURE_BIT(FEATURE_LIFE_HOOKS));
 	require(programs_that_load() == as_root);
 	require(process_of(sample(COLLECTOR("frame_path=bpf")), getpid())->uid == NOBODY);
 }

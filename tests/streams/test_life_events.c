@@ -27,7 +27,8 @@ static void check_exit(const struct isotop_life_event *event, int number, bool r
 		return;
 	assert_between(event->cpu_seconds, 0.001, 0.5);
 	assert_between(event->peak_rss_bytes, 4096, 1e10);
-	assert_false(event->reading.partial);
+	if (event->reading.partial)
+		fail_msg("the exit of child %d from %s is partial", number, event->mechanism);
 }
 
 static size_t brood_events(const struct story *story, pid_t parent)
@@ -53,6 +54,7 @@ static void short_lives_have_one_fork_and_one_exit(void **state)
 	story->family[0] = parent->pid;
 	child_step(parent);
 	wait_until(brood_events(story_read(story), parent->pid) >= (size_t)2 * BROOD);
+	assert_int_equal(dropped(story), 0);
 	for (size_t i = 0; i < story->count; i++) {
 		const struct isotop_life_event *event = story->events[i];
 		const struct birth *birth = map_find(&alive, &event->pid);
