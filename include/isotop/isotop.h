@@ -22,6 +22,7 @@
 #include <isotop/life_events.h>
 #include <isotop/locations.h>
 #include <isotop/memory_detail.h>
+#include <isotop/net_accounting.h>
 #include <isotop/oom.h>
 #include <isotop/oom_kills.h>
 #include <isotop/open_files.h>

@@ -1,6 +1,7 @@
 /*
  * The source `socket_traffic`: TCP payload per second, as a lower bound. A connection counts from
  * the second cycle that sees it to the last. One that several processes hold counts for the oldest.
+ * While `net_accounting` is on, a process's rates are that source's, of TCP and UDP together.
  */
 #ifndef ISOTOP_SOCKET_TRAFFIC_H
 #define ISOTOP_SOCKET_TRAFFIC_H
@@ -31,7 +32,7 @@ struct isotop_link_traffic {
 	uint8_t reserved[7];
 };
 
-/** A part of `processes`, local connections included. It is partial as that of a link is. */
+/** A part of `processes`, local connections included. It is partial if it may lack bytes. */
 struct isotop_process_traffic {
 	struct isotop_reading reading;
 	double net_send_rate; /**< By net_rate_state. */

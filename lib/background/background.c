@@ -15,7 +15,7 @@ void background_unref(struct isotop_background *background)
 	isotop_extras_unref(background->mailbox);
 	identity_set_unref(background->scanned);
 	close_fd(&background->event_fd);
-	feature_loader_keep(&background->features, 0);
+	feature_loader_free(&background->features);
 	procfs_close(&background->context.procfs);
 	isotop_options_free(background->context.options);
 	isotop_options_free(background->options);

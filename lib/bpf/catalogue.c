@@ -16,4 +16,27 @@ const struct feature_declaration feature_declarations[FEATURE_COUNT] = {
 	[FEATURE_SURROUNDING_FINGERPRINTS] = {
 		.programs = { { "isotop_surrounding_fingerprints", ATTACH_ITERATOR } },
 	},
+	/* hooks.c relies on the place of isotop_find_namespaces, and on the order of the maps. */
+	[FEATURE_LIFE_HOOKS] = {
+		.programs = { { "isotop_life_fork", ATTACH_TRACEPOINT },
+			      { "isotop_find_namespaces", ATTACH_NOTHING },
+			      { "isotop_life_exec", ATTACH_TRACEPOINT },
+			      { "isotop_life_exit", ATTACH_TRACEPOINT },
+			      { "isotop_life_free", ATTACH_TRACEPOINT } },
+		.maps = { { "hook_settings" }, { "hook_losses" }, { "hook_members" },
+			  { "life_ring" }, { "life_net_slot" },
+			  { "life_drafts", .kernel_only = true },
+			  { "life_exited", .kernel_only = true } },
+	},
+	[FEATURE_NET_HOOKS] = {
+		.programs = { { "isotop_net_send", ATTACH_TRACEPOINT },
+			      { "isotop_find_namespaces", ATTACH_NOTHING },
+			      { "isotop_net_receive", ATTACH_TRACEPOINT },
+			      { "isotop_net_splice", ATTACH_TRACEPOINT },
+			      { "isotop_net_fork", ATTACH_TRACEPOINT },
+			      { "isotop_net_exit", ATTACH_TRACEPOINT },
+			      { "isotop_net_free", ATTACH_TRACEPOINT } },
+		.maps = { { "hook_settings" }, { "hook_losses" }, { "hook_members" },
+			  { "net_accounts" }, { "net_marks", .kernel_only = true } },
+	},
 };

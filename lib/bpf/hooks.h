@@ -34,7 +34,7 @@ struct hooks {
 	struct map enrolled; /* By struct hook_identity: the last round that showed the process. */
 	uint32_t round;
 	int64_t renew_after_ns; /* A sample that begins later is of the present scope; or 0. */
-	uint64_t refusals; /* Of enrolments. */
+	uint64_t refusals;	/* Of enrolments. */
 };
 
 /*

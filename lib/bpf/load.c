@@ -192,8 +192,8 @@ static int copy_descriptors(const struct libbpf *libbpf, const struct bpf_object
 }
 
 /* Load all of the set `wanted`, or none. `older` is as for open_object(). */
-static int load_set(const struct libbpf *libbpf, unsigned wanted, const struct load_settings *settings,
-		    struct feature **loaded, unsigned *older)
+static int load_set(const struct libbpf *libbpf, unsigned wanted,
+		    const struct load_settings *settings, struct feature **loaded, unsigned *older)
 {
 	struct bpf_object *object;
 	int error = open_object(libbpf, wanted, &object, older);
@@ -203,7 +203,8 @@ static int load_set(const struct libbpf *libbpf, unsigned wanted, const struct l
 	deselect_all(libbpf, object);
 	for (enum feature_id id = 0; !error && id < FEATURE_COUNT; id++) {
 		if (wanted & FEATURE_BIT(id))
-			error = select_feature(libbpf, object, &feature_declarations[id], settings->capacities);
+			error = select_feature(libbpf, object, &feature_declarations[id],
+					       settings->capacities);
 	}
 	if (!error)
 		error = libbpf->bpf_object__load(object);
@@ -229,8 +230,7 @@ static int load_what_loads(const struct libbpf *libbpf, enum feature_id id, unsi
 	int error;
 
 	ahead &= ~FEATURE_BIT(id);
-	while ((error = load_set(libbpf, ahead | FEATURE_BIT(id), settings, loaded,
-				 &older)) &&
+	while ((error = load_set(libbpf, ahead | FEATURE_BIT(id), settings, loaded, &older)) &&
 	       ahead)
 		ahead = ahead & ~older ? ahead & older : 0;
 	return error;

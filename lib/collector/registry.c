@@ -10,6 +10,7 @@
 	SOURCE(commands) \
 	SOURCE(descriptors) \
 	SOURCE(sockets) \
+	SOURCE(net_accounting) \
 	SOURCE(socket_traffic) \
 	SOURCE(locations) \
 	SOURCE(gpu_memory) \

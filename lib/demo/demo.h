@@ -30,6 +30,7 @@ struct demo_block {
 /* One row for each file. demo_NAME.c defines demo_NAME: blocks up to one with no table. */
 #define EACH_DEMO_FILE(FILE) \
 	FILE(machine) \
+	FILE(hooks) \
 	FILE(disks) \
 	FILE(interfaces) \
 	FILE(filesystems) \

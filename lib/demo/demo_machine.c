@@ -232,7 +232,7 @@ const struct demo_block demo_machine[] = {
 
 	{ "life_events",
 	  "pid=t+2000|ppid=3900|start_ticks=t*100+-80|identity_estimated=0|"
-	  "mechanism=proc_connector",
+	  "mechanism=bpf",
 	  ROWS("kind=fork|time_unix=t+-0.8|name=make",
 	       "kind=exec|time_unix=t+-0.79|name=cc1",
 	       "kind=exit|time_unix=t+-0.6|name=cc1|exit_code=0|cpu_seconds=0.15*~|"

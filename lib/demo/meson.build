@@ -5,6 +5,7 @@ library_sources += files(
   'demo_filesystems.c',
   'demo_gpu_usage.c',
   'demo_interfaces.c',
+  'demo_hooks.c',
   'demo_machine.c',
   'demo_pipes.c',
   'demo_sensors.c',

@@ -1,6 +1,6 @@
 #include "frame/lineage.h"
 
-#include "frame/exec_guard.h"
+#include "os/exec_guard.h"
 #include "util/map.h"
 #include "util/text.h"
 

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
-#include "frame/timed_read.h"
+#include "os/timed_read.h"
 #include "util/text.h"
 #include "util/vector.h"
 

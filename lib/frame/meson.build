@@ -1,6 +1,5 @@
 library_sources += files(
   'cpus.c',
-  'exec_guard.c',
   'kernel_stat.c',
   'lineage.c',
   'machine_files.c',
@@ -10,5 +9,4 @@ library_sources += files(
   'process_table.c',
   'scope.c',
   'system.c',
-  'timed_read.c',
 )

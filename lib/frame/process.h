@@ -4,9 +4,9 @@
 #include <isotop/process.h>
 
 #include "bpf/tasks.h"
-#include "frame/exec_guard.h"
 #include "frame/kernel_stat.h"
 #include "model/options.h"
+#include "os/exec_guard.h"
 #include "os/proc_stat.h"
 #include "util/arena.h"
 #include "util/rate.h"

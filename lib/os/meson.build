@@ -4,6 +4,7 @@ library_sources += files(
   'cgroup.c',
   'cgroup_mounts.c',
   'clock.c',
+  'exec_guard.c',
   'file.c',
   'fork_guard.c',
   'mount_line.c',
@@ -15,4 +16,6 @@ library_sources += files(
   'procfs.c',
   'task.c',
   'thread.c',
+  'timed_read.c',
+  'user.c',
 )

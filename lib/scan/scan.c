@@ -178,6 +178,11 @@ bool scan_is_periodic(const struct isotop_scan *scan)
 	return scan->periodic;
 }
 
+uint64_t scan_cpu_clock(const struct isotop_scan *scan, size_t process)
+{
+	return run_clocks_read(scan->clocks, scan_procfs(scan), process);
+}
+
 bool scan_serves(const struct isotop_scan *scan, uint64_t sources)
 {
 	return scan->on & sources;

@@ -40,6 +40,9 @@ bool scan_is_scoped(const struct isotop_scan *scan);
  */
 const bool *scan_focus(struct isotop_scan *scan);
 
+/* The CPU clock of a process in this cycle, or 0 if it cannot be read. Not for an inline source. */
+uint64_t scan_cpu_clock(const struct isotop_scan *scan, size_t process);
+
 /* Whether any of these sources is on in this cycle. */
 bool scan_serves(const struct isotop_scan *scan, uint64_t sources);
 

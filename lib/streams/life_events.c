@@ -435,7 +435,8 @@ static const struct isotop_option options[] = {
 	/* The kernel's default holds only a few milliseconds of a fork storm. */
 	{ .name = "life_events.buffer_bytes",
 	  .default_value = "4194304",
-	  .description = "The size of the BPF ring, or of the buffer of each of the two netlink sockets",
+	  .description =
+		  "The size of the BPF ring, or of the buffer of each of the two netlink sockets",
 	  .minimum = 1 << 14,
 	  .maximum = 1 << 28 },
 	{ 0 },

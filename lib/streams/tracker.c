@@ -211,8 +211,8 @@ int64_t tracker_sweep(struct tracker *tracker, int64_t heard_ns)
 
 		if (!life || !life->due_ns)
 			continue;
-		if (life->due_ns <= heard_ns && life->held_exit && !life->gone && tracker->listening &&
-		    !settle_held_exit(tracker, life))
+		if (life->due_ns <= heard_ns && life->held_exit && !life->gone &&
+		    tracker->listening && !settle_held_exit(tracker, life))
 			continue;
 		if (life->due_ns > heard_ns) {
 			next_ns = LEAST(next_ns, life->due_ns);
@@ -492,8 +492,8 @@ static struct life *life_of_record(struct tracker *tracker, const struct life_re
 	bool is_fork = record->head.kind == LIFE_FORK;
 
 	/* Two owners of a pid can start in one tick. */
-	*is_known = life && life->start_ticks == seen.start_ticks &&
-		    !(is_fork && life->seen_forking);
+	*is_known =
+		life && life->start_ticks == seen.start_ticks && !(is_fork && life->seen_forking);
 	if (*is_known)
 		return life;
 	if (life)

@@ -1,7 +1,8 @@
 /*
  * Makes one fork and one exit for each process out of two kinds of evidence: what the kernel
- * tells, some of which may be lost, and the processes that samples show. The kernel tells of threads
- * in the connector's notices, or of whole processes in the records of the hooks. For one thread.
+ * tells, some of which may be lost, and the processes that samples show. The kernel tells of
+ * threads in the connector's notices, or of whole processes in the records of the hooks. For one
+ * thread.
  */
 #pragma once
 
@@ -31,7 +32,7 @@ struct census {
 struct tracker {
 	struct stream *stream; /* Gets the events. */
 	struct procfs procfs;
-	uint64_t scope;	/* If not 0, follow only what a census shows, and what that forks. */
+	uint64_t scope; /* If not 0, follow only what a census shows, and what that forks. */
 	bool listening; /* Notices come, so a census is only the backstop. */
 	bool counts_io;
 	struct map lives;

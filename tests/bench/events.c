@@ -104,6 +104,7 @@ int main(void)
 	if (made == MAP_FAILED || isotop_options_new(&options) < 0 ||
 	    isotop_options_set(options, "without", "all") < 0 ||
 	    isotop_options_set(options, "demand", "life_events") < 0 ||
+	    isotop_options_set(options, "frame_path", "cpuclock") < 0 ||
 	    isotop_collector_new(options, &collector) < 0)
 		fail("cannot make a collector", -ENOMEM);
 	isotop_options_free(options);

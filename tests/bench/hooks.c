@@ -1,6 +1,6 @@
 /*
- * What the BPF hooks cost. `hooks ROUNDS` times two workloads with the hooks off and on in turn, and
- * then follows the highest fork rate of one core. It prints JSON.
+ * What the BPF hooks cost. `hooks ROUNDS` times two workloads with the hooks off and on in turn,
+ * and then follows the highest fork rate of one core. It prints JSON.
  */
 #include <arpa/inet.h>
 #include <errno.h>
@@ -233,8 +233,8 @@ int main(int count, char **arguments)
 
 		switch_hooks(on);
 		order(ends[1], 't', worker);
-		printf("%s{\"on\": %d, \"ping_pong_us\": %.4f, \"fork_us\": %.3f}", turn ? ", " : "",
-		       on, shared->ping_pong_ns / 1000, shared->fork_ns / 1000);
+		printf("%s{\"on\": %d, \"ping_pong_us\": %.4f, \"fork_us\": %.3f}",
+		       turn ? ", " : "", on, shared->ping_pong_ns / 1000, shared->fork_ns / 1000);
 	}
 	switch_hooks(true);
 	usleep(200000);

@@ -10,6 +10,7 @@ plain_tests += [
   'sources/test_locations',
   'sources/test_machine_detail',
   'sources/test_memory_detail',
+  'sources/test_net_accounting',
   'sources/test_oom',
   'sources/test_open_files',
   'sources/test_pipes',

@@ -41,14 +41,14 @@ static const struct isotop_net_accounting *account_of(struct isotop_collector *c
 	return isotop_snapshot_net_accounting(snapshot, index_of(snapshot, pid));
 }
 
-#define expect_bytes(row, tcp_send, tcp_recv, udp_send, udp_recv)   \
-	do {                                                        \
-		__typeof__(*(row)) *row_ = (row);                   \
-		assert_int_equal(row_->tcp_send_bytes, tcp_send);   \
-		assert_int_equal(row_->tcp_recv_bytes, tcp_recv);   \
-		assert_int_equal(row_->udp_send_bytes, udp_send);   \
-		assert_int_equal(row_->udp_recv_bytes, udp_recv);   \
-		assert_false(row_->reading.partial);                \
+#define expect_bytes(row, tcp_send, tcp_recv, udp_send, udp_recv) \
+	do {                                                      \
+		__typeof__(*(row)) *row_ = (row);                 \
+		assert_int_equal(row_->tcp_send_bytes, tcp_send); \
+		assert_int_equal(row_->tcp_recv_bytes, tcp_recv); \
+		assert_int_equal(row_->udp_send_bytes, udp_send); \
+		assert_int_equal(row_->udp_recv_bytes, udp_recv); \
+		assert_false(row_->reading.partial);              \
 	} while (0)
 
 static void put(int fd, size_t size)
@@ -176,7 +176,8 @@ static int through_io_uring(uint8_t operation, uint8_t flags, int fd, unsigned s
 
 	require(ring >= 0);
 
-	char *queues = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQ_RING);
+	char *queues =
+		mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQ_RING);
 	struct io_uring_sqe *entry =
 		mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQES);
 
@@ -223,7 +224,8 @@ static void send_datagrams(struct child *self)
 
 static void an_exit_takes_the_bytes_and_the_next_owner_of_the_pid_has_none(void **state)
 {
-	struct story *story = story_begin(COLLECTOR("without=all", "demand=net_accounting,life_events"));
+	struct story *story =
+		story_begin(COLLECTOR("without=all", "demand=net_accounting,life_events"));
 
 	if (!starts(story->collector))
 		return;
@@ -304,9 +306,9 @@ static void the_hooks_go_with_the_demand(void **state)
 	assert_ok(isotop_collector_set_demand(collector, 0));
 	refreshed(collector);
 	wait_until(own_descriptors() <= descriptors);
-	assert_contains(status_of(refreshed(ACCOUNTING("frame_path=cpuclock")), "net_accounting")
-				->reason,
-			"frame_path");
+	assert_contains(
+		status_of(refreshed(ACCOUNTING("frame_path=cpuclock")), "net_accounting")->reason,
+		"frame_path");
 }
 
 int main(int count, char **arguments)

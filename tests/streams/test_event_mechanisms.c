@@ -1,4 +1,5 @@
-/* Which mechanism delivers life events without BPF, what it loses, and what is said where it cannot. */
+/* Which mechanism delivers life events without BPF, what it loses, and what is said where it
+ * cannot. */
 #include <linux/filter.h>
 #include <linux/netlink.h>
 #include <linux/seccomp.h>
@@ -26,7 +27,8 @@ static void root_gets_every_mechanism(void **state)
 /* The test stops this process, thread and all, while its children come and go. */
 static void listen_through_a_stop(struct child *self)
 {
-	struct story *story = story_begin_listening(EVENTS(WITHOUT_BPF, "life_events.buffer_bytes=16384"));
+	struct story *story =
+		story_begin_listening(EVENTS(WITHOUT_BPF, "life_events.buffer_bytes=16384"));
 	pid_t *pids = &story->family[1];
 
 	story->family[0] = getppid();

@@ -47,7 +47,8 @@ static void short_lives_have_one_fork_and_one_exit(void **state)
 		const struct isotop_life_event *fork;
 	};
 	struct child *parent = prepare_brood(BROOD, 1000);
-	struct story *story = story_begin_listening(EVENTS(mechanism, OWN_TREE, "life_events.queue=1000000"));
+	struct story *story =
+		story_begin_listening(EVENTS(mechanism, OWN_TREE, "life_events.queue=1000000"));
 	CLEANUP(map_free) struct map alive = MAP(int32_t, struct birth);
 	int forks = 0;
 
@@ -167,7 +168,8 @@ static void a_process_ends_with_its_last_thread(void **state)
 	if (has_records(story)) {
 		assert_between(young_exit->cpu_seconds, 0.1, 5);
 		assert_false(young_exit->reading.partial);
-		assert_int_equal(old_exit->reading.partial, strcmp(old_exit->mechanism, "bpf") != 0);
+		assert_int_equal(old_exit->reading.partial,
+				 strcmp(old_exit->mechanism, "bpf") != 0);
 	}
 }
 
@@ -257,8 +259,8 @@ static void a_scope_leaves_out_other_families(void **state)
 static void a_storm_without_samples_overflows_the_queue(void **state)
 {
 	struct child *parent = prepare_brood(200, 0);
-	struct story *story = story_begin_listening(
-		EVENTS(mechanism, "life_events.queue=64", test_format("scope.pids=%d", parent->pid)));
+	struct story *story = story_begin_listening(EVENTS(
+		mechanism, "life_events.queue=64", test_format("scope.pids=%d", parent->pid)));
 
 	story->family[0] = parent->pid;
 	child_step(parent);

@@ -119,7 +119,8 @@ static void events_have_the_identity_user_and_cgroup_of_the_row(void **state)
 	assert_int_equal(fork->start_ticks, process_of(snapshot, child->pid)->start_ticks);
 	assert_int_equal(fork->ppid, getpid());
 	assert_string_equal(fork->user, "root");
-	assert_string_equal(fork->cgroup, row->cgroup_state == ISOTOP_STATE_KNOWN ? row->cgroup : "/");
+	assert_string_equal(fork->cgroup,
+			    row->cgroup_state == ISOTOP_STATE_KNOWN ? row->cgroup : "/");
 	child_resume(child);
 
 	const struct isotop_life_event *exec = story_await(story, child->pid, "exec");

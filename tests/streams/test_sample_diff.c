@@ -6,7 +6,8 @@
 #include "os/clock.h"
 #include "support/story.h"
 
-#define EVENTS(...) COLLECTOR("without=all", "demand=life_events", "frame_path=cpuclock", __VA_ARGS__)
+#define EVENTS(...) \
+	COLLECTOR("without=all", "demand=life_events", "frame_path=cpuclock", __VA_ARGS__)
 
 static struct story *begin(void)
 {

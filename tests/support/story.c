@@ -17,9 +17,9 @@ struct story *story_begin_listening(struct isotop_collector *collector)
 {
 	struct story *story = story_begin(collector);
 
-	if (!has_name(isotop_snapshot_sources(story->last), "proc_connector"))
+	if (has_name(isotop_snapshot_missing(story->last), "fork_events"))
 		skip_unless_root("the proc connector");
-	require(has_name(isotop_snapshot_sources(story->last), "proc_connector"));
+	require(!has_name(isotop_snapshot_missing(story->last), "fork_events"));
 	return story;
 }
 

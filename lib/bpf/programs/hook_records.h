@@ -42,9 +42,9 @@ struct hook_key {
 
 /* The one entry of the map `hook_losses`. */
 struct hook_losses {
-	uint64_t records;	 /* That did not fit in the ring. */
-	uint64_t refusals;	 /* By a full map. */
-	uint64_t refusal_ticks;	 /* The last of those, as a start time would give it. */
+	uint64_t records;	/* That did not fit in the ring. */
+	uint64_t refusals;	/* By a full map. */
+	uint64_t refusal_ticks; /* The last of those, as a start time would give it. */
 };
 
 enum { NET_TCP_SEND, NET_TCP_RECV, NET_UDP_SEND, NET_UDP_RECV, NET_COUNTERS };

@@ -139,8 +139,8 @@ static __always_inline bool ends_process(struct task_struct *task)
 }
 
 /* -1 for a controller that the kernel lacks. */
-#define CONTROLLER(name)                                                   \
-	(bpf_core_enum_value_exists(enum cgroup_subsys_id___hooks, name) ? \
+#define CONTROLLER(name)                                                         \
+	(bpf_core_enum_value_exists(enum cgroup_subsys_id___hooks, name) ?       \
 		 (int)bpf_core_enum_value(enum cgroup_subsys_id___hooks, name) : \
 		 -1)
 
@@ -167,7 +167,7 @@ static __always_inline void list_cgroups(struct css_set___hooks *set,
 	cgroups[5] = cgroup_under(set, CONTROLLER(pids_cgrp_id));
 }
 
-#define CLOCK_OFFSET_NS(proxy, clock)                                         \
+#define CLOCK_OFFSET_NS(proxy, clock)                                       \
 	(BPF_CORE_READ(proxy, time_ns, offsets.clock.tv_sec) * 1000000000 + \
 	 BPF_CORE_READ(proxy, time_ns, offsets.clock.tv_nsec))
 
@@ -175,7 +175,8 @@ static __always_inline void list_cgroups(struct css_set___hooks *set,
 SEC("syscall")
 int isotop_find_namespaces(struct hook_settings *settings)
 {
-	struct nsproxy *proxy = BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), nsproxy);
+	struct nsproxy *proxy =
+		BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), nsproxy);
 	struct cgroup___hooks *roots[HOOK_HIERARCHIES];
 	struct view view = view_of_reader();
 

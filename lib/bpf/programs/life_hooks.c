@@ -292,7 +292,8 @@ int isotop_life_free(uint64_t *arguments)
 	if (!process)
 		return 0;
 
-	struct life_record_head head = { *process, usage_of_released_threads(task), LIFE_REAPED, key.start_ns };
+	struct life_record_head head = { *process, usage_of_released_threads(task), LIFE_REAPED,
+					 key.start_ns };
 
 	/* A parent can reap a process that is still on its CPU. */
 	if (head.usage.cpu_ns < task->se.sum_exec_runtime)

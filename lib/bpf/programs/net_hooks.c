@@ -67,9 +67,10 @@ static __always_inline int protocol_of(struct sock___hooks *socket)
 {
 	unsigned family = socket->__sk_common.skc_family;
 	unsigned protocol = socket->sk_protocol;
+	/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign) */
+	bool is_kernels = BPF_CORE_READ_BITFIELD(socket, sk_kern_sock);
 
-	if ((family != FAMILY_INET && family != FAMILY_INET6) ||
-	    BPF_CORE_READ_BITFIELD(socket, sk_kern_sock))
+	if ((family != FAMILY_INET && family != FAMILY_INET6) || is_kernels)
 		return 0;
 	if (socket->sk_type == TYPE_STREAM)
 		return protocol == PROTOCOL_TCP || protocol == PROTOCOL_MPTCP ? PROTOCOL_TCP : 0;
@@ -104,7 +105,8 @@ static __always_inline uint32_t read_position(struct sock___hooks *socket,
 					      struct tcp_sock___hooks *tcp)
 {
 	uint32_t position = tcp->copied_seq;
-	bool past_fin = (socket->__sk_common.skc_flags & SOCKET_HAS_FIN) && position == tcp->rcv_nxt;
+	bool past_fin =
+		(socket->__sk_common.skc_flags & SOCKET_HAS_FIN) && position == tcp->rcv_nxt;
 
 	return position - past_fin;
 }

@@ -1,13 +1,12 @@
 #include "sources/process/users.h"
 
 #include <pthread.h>
-#include <pwd.h>
 #include <stdio.h>
 
+#include "os/user.h"
 #include "util/map.h"
 
 #define MOST_USERS 16384
-#define MOST_RECORD_BYTES ((size_t)1 << 20)
 #define NAME_LIFE_NS (600 * NS_PER_SECOND)
 #define FAILURE_LIFE_NS (60 * NS_PER_SECOND)
 
@@ -47,25 +46,6 @@ void users_free(struct users *users)
 	free(users);
 }
 
-static int look_up(uint32_t uid, char **name)
-{
-	CLEANUP(buffer_free) struct buffer strings = { 0 };
-	struct passwd record;
-	struct passwd *found = NULL;
-	int error = ERANGE;
-
-	for (size_t size = 1024; error == ERANGE && size <= MOST_RECORD_BYTES; size *= 4) {
-		if (!buffer_reserve(&strings, size))
-			return -ENOMEM;
-		error = getpwuid_r(uid, &record, strings.text, size, &found);
-	}
-	/* Some databases say "no such user" with one of these. */
-	if (error || !found)
-		return error == ENOENT || error == ESRCH ? 0 : -error;
-	*name = strdup(found->pw_name);
-	return *name ? 0 : -ENOMEM;
-}
-
 /* Takes over the name. One that is known outlasts a failure of the database. */
 static void remember(struct users *users, uint32_t uid, struct user found)
 {
@@ -102,7 +82,7 @@ enum isotop_state users_name(struct users *users, struct isotop_scan *scan, uint
 		struct user found = { 0 };
 
 		pthread_mutex_unlock(&users->lock);
-		found.error = look_up(uid, &found.name);
+		found.error = user_look_up(uid, &found.name);
 		isotop_scan_leave(scan);
 		pthread_mutex_lock(&users->lock);
 		/* Also after a cancellation, or a slow database would never deliver. */

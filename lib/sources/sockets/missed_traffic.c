@@ -32,7 +32,8 @@ struct missed_traffic {
 };
 
 /* Hash the numbers from the `first` to the `last`, counted from 0, that follow a prefix. */
-static uint64_t hash_counters(uint64_t hash, const char *text, const char *prefix, int first, int last)
+static uint64_t hash_counters(uint64_t hash, const char *text, const char *prefix, int first,
+			      int last)
 {
 	const char *cursor = strstr(text, prefix);
 
@@ -78,7 +79,8 @@ static bool read_fingerprint(struct missed_traffic *missed, int32_t pid, uint64_
 }
 
 /* Reads the namespace if the process has run, or the namespace is new. */
-static bool may_have_missed(struct missed_traffic *missed, int32_t pid, uint64_t netns, bool has_run)
+static bool may_have_missed(struct missed_traffic *missed, int32_t pid, uint64_t netns,
+			    bool has_run)
 {
 	const struct network_mark *before =
 		missed->before ? map_find(&missed->before->networks, &netns) : NULL;

@@ -2,9 +2,9 @@
  * What a process's rates in `socket_traffic` lack. Those come from the connections that two scans
  * have seen, which leaves out UDP and every connection that began or ended in between.
  *
- * With `net_accounting`, its rates take their place. Without, they are marked partial if the process
- * has run and its namespace has counted a datagram, or a connection that came or went. After the
- * first scan, a namespace in which nothing has run is not read.
+ * With `net_accounting`, its rates take their place. Without, they are marked partial if the
+ * process has run and its namespace has counted a datagram, or a connection that came or went.
+ * After the first scan, a namespace in which nothing has run is not read.
  */
 #pragma once
 

@@ -1,4 +1,5 @@
-/* The source `net_accounting`: the hooks keep an account for each process, and a scan copies them. */
+/* The source `net_accounting`: the hooks keep an account for each process, and a scan copies them.
+ */
 #include <isotop/net_accounting.h>
 
 #include "model/snapshot.h"
@@ -196,10 +197,10 @@ isotop_snapshot_net_accounting(const struct isotop_snapshot *snapshot, size_t pr
 	return snapshot_row(snapshot, ISOTOP_SOURCE_NET_ACCOUNTING, PROCESSES, process);
 }
 
-#define BYTES(name, text) \
-	ISOTOP_COLUMN(isotop_net_accounting, name, "bytes", ISOTOP_COUNTER, text)
-#define RATE(name, text) \
-	ISOTOP_COLUMN_IN(isotop_net_accounting, accounted_rate, name, "bytes/s", ISOTOP_AMOUNT, text)
+#define BYTES(name, text) ISOTOP_COLUMN(isotop_net_accounting, name, "bytes", ISOTOP_COUNTER, text)
+#define RATE(name, text)                                                                        \
+	ISOTOP_COLUMN_IN(isotop_net_accounting, accounted_rate, name, "bytes/s", ISOTOP_AMOUNT, \
+			 text)
 
 static const struct isotop_column columns[] = {
 	BYTES(tcp_send_bytes, "Sent over TCP since the process or the source began"),
@@ -223,7 +224,8 @@ static const struct isotop_table tables[] = {
 static const struct isotop_option options[] = {
 	{ .name = "net_accounting.max_processes",
 	  .default_value = "32768",
-	  .description = "How many processes that have used the network can have an account at once",
+	  .description =
+		  "How many processes that have used the network can have an account at once",
 	  .minimum = 1,
 	  .maximum = 1 << 22 },
 	{ 0 },

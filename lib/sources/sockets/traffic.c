@@ -1,9 +1,11 @@
 /* The source `socket_traffic`: rates from the counters that `sockets` has read. */
+#include <isotop/net_accounting.h>
 #include <isotop/socket_traffic.h>
 
 #include "model/snapshot.h"
 #include "scan/rate_table.h"
 #include "scan/scan_state.h"
+#include "sources/sockets/missed_traffic.h"
 #include "sources/sockets/state.h"
 #include "util/rate.h"
 
@@ -34,6 +36,7 @@ struct meter {
 	struct isotop_scan *scan;
 	const struct sockets_state *sockets;
 	struct rate_round rates;
+	struct missed_traffic *missed;
 	struct vector totals; /* Of one process: its remotes, then its links. */
 	size_t flows_read;
 	size_t flows_lacking;
@@ -128,8 +131,9 @@ static void add_link_part(struct isotop_scan *scan, size_t process, const struct
 	part->traffic_rate = total->send_rate + total->recv_rate;
 }
 
-static void add_process_part(struct isotop_scan *scan, size_t process, const struct total *total)
+static void add_process_part(const struct meter *meter, size_t process, const struct total *total)
 {
+	struct isotop_scan *scan = meter->scan;
 	const struct isotop_process_sockets *sockets =
 		scan_part(scan, ISOTOP_SOURCE_SOCKETS, SOCKETS_PROCESSES, process);
 	const struct isotop_process_traffic *before =
@@ -149,6 +153,7 @@ static void add_process_part(struct isotop_scan *scan, size_t process, const str
 	part->net_rate_state = conclude(total, &part->reading);
 	if (part->net_rate_state == ISOTOP_STATE_NONE)
 		part->net_rate_state = sockets->socket_count_state;
+	missed_traffic_correct(meter->missed, process, sockets, part);
 	if (part->net_rate_state != ISOTOP_STATE_PENDING || !before ||
 	    before->reading.state != ISOTOP_STATE_KNOWN)
 		return;
@@ -200,7 +205,7 @@ static int meter_process(struct meter *meter, size_t process)
 		add_remote_part(meter->scan, process, vector_at(&meter->totals, i));
 	for (size_t i = 0; i < link_count; i++)
 		add_link_part(meter->scan, process, vector_at(&meter->totals, remote_count + i));
-	add_process_part(meter->scan, process, &own);
+	add_process_part(meter, process, &own);
 	return 0;
 }
 
@@ -234,9 +239,10 @@ static int scan_traffic(struct isotop_scan *scan, void *state)
 		.scan = scan,
 		.sockets = sockets,
 		.rates = rate_round_begin(scan, state),
+		.missed = missed_traffic_begin(scan),
 		.totals = VECTOR(struct total),
 	};
-	int error = meter_process(&meter, ISOTOP_NO_PROCESS);
+	int error = meter.missed ? meter_process(&meter, ISOTOP_NO_PROCESS) : -ENOMEM;
 
 	for (size_t i = 0; !error && i < isotop_scan_process_count(scan); i++) {
 		scan_open_process(scan);
@@ -245,6 +251,8 @@ static int scan_traffic(struct isotop_scan *scan, void *state)
 	}
 	vector_free(&meter.totals);
 	rate_round_end(&meter.rates);
+	if (missed_traffic_end(meter.missed) < 0)
+		return -ENOMEM;
 	return error ? error : explain_lacking(&meter);
 }
 
@@ -268,9 +276,10 @@ isotop_snapshot_process_traffic(const struct isotop_snapshot *snapshot, size_t p
 
 static const struct isotop_column process_columns[] = {
 	ISOTOP_COLUMN_IN(isotop_process_traffic, net_rate, net_send_rate, "bytes/s", ISOTOP_AMOUNT,
-			 "Sent over TCP, loopback included; a lower bound"),
-	ISOTOP_COLUMN_IN(isotop_process_traffic, net_rate, net_recv_rate, "bytes/s", ISOTOP_AMOUNT,
-			 "Received over TCP, loopback included; a lower bound"),
+			 "Sent, loopback included; without net_accounting a lower bound, of TCP"),
+	ISOTOP_COLUMN_IN(
+		isotop_process_traffic, net_rate, net_recv_rate, "bytes/s", ISOTOP_AMOUNT,
+		"Received, loopback included; without net_accounting a lower bound, of TCP"),
 	{ 0 },
 };
 
@@ -308,6 +317,7 @@ const struct isotop_source socket_traffic_source = {
 	.description = "TCP bytes per second and round-trip times",
 	.bit = ISOTOP_SOURCE_SOCKET_TRAFFIC,
 	.needs = ISOTOP_SOURCE_SOCKETS,
+	.optional_needs = ISOTOP_SOURCE_NET_ACCOUNTING,
 	.flags = ISOTOP_ON_BY_DEFAULT,
 	.tables = tables,
 	.setup = rate_table_setup,

@@ -1,4 +1,4 @@
-#include "frame/exec_guard.h"
+#include "os/exec_guard.h"
 
 #include "util/text.h"
 

@@ -1,4 +1,4 @@
-#include "frame/timed_read.h"
+#include "os/timed_read.h"
 
 #include <stdio.h>
 

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "frame/timed_read.h"
+#include "os/timed_read.h"
 #include "os/proc_stat.h"
 #include "os/procfs.h"
 
