@@ -1,7 +1,6 @@
 library_sources += files(
   'cpu_balance.c',
   'cpus.c',
-  'exec_guard.c',
   'kernel_stat.c',
   'lineage.c',
   'listing.c',
@@ -14,5 +13,4 @@ library_sources += files(
   'row_cache.c',
   'scope.c',
   'system.c',
-  'timed_read.c',
 )
