@@ -13,6 +13,7 @@ OLD_VERSION(isotop_snapshot_command, 1, 0, isotop_command, (const struct isotop_
 OLD_VERSION(isotop_snapshot_cpu, 1, 0, isotop_cpu, (const struct isotop_snapshot *snapshot, size_t index), (snapshot, index));
 OLD_VERSION(isotop_snapshot_file, 1, 0, isotop_file, (const struct isotop_snapshot *snapshot, size_t index), (snapshot, index));
 OLD_VERSION(isotop_snapshot_find_cgroup, 1, 0, isotop_cgroup, (const struct isotop_snapshot *snapshot, const char *path), (snapshot, path));
+OLD_VERSION(isotop_snapshot_life_event, 1, 0, isotop_life_event, (const struct isotop_snapshot *snapshot, size_t index), (snapshot, index));
 OLD_VERSION(isotop_snapshot_lock, 1, 0, isotop_lock, (const struct isotop_snapshot *snapshot, size_t index), (snapshot, index));
 OLD_VERSION(isotop_snapshot_open_files, 1, 0, isotop_open_files, (const struct isotop_snapshot *snapshot, size_t process), (snapshot, process));
 OLD_VERSION(isotop_snapshot_process, 1, 0, isotop_process, (const struct isotop_snapshot *snapshot, size_t index), (snapshot, index));

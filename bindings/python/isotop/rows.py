@@ -464,10 +464,28 @@ class Process(ProcessRow):
     """The TCP, UDP, Unix, raw and packet sockets that it holds (source `sockets`)."""
     outside_connections: int | None
     """Its connections with no other end on this machine (source `sockets`)."""
+    tcp_send_bytes: int | None
+    """Sent over TCP since the process or the source began (source `net_accounting`)."""
+    tcp_recv_bytes: int | None
+    """Received over TCP since the process or the source began (source `net_accounting`)."""
+    udp_send_bytes: int | None
+    """Sent over UDP since the process or the source began (source `net_accounting`)."""
+    udp_recv_bytes: int | None
+    """Received over UDP since the process or the source began (source `net_accounting`)."""
+    tcp_send_rate: float | None
+    """Sent over TCP (source `net_accounting`)."""
+    tcp_recv_rate: float | None
+    """Received over TCP (source `net_accounting`)."""
+    udp_send_rate: float | None
+    """Sent over UDP (source `net_accounting`)."""
+    udp_recv_rate: float | None
+    """Received over UDP (source `net_accounting`)."""
     net_send_rate: float | None
-    """Sent over TCP, loopback included; a lower bound (source `socket_traffic`)."""
+    """Sent, loopback included; without net_accounting a lower bound, of TCP (source
+    `socket_traffic`)."""
     net_recv_rate: float | None
-    """Received over TCP, loopback included; a lower bound (source `socket_traffic`)."""
+    """Received, loopback included; without net_accounting a lower bound, of TCP (source
+    `socket_traffic`)."""
     gpu_bytes: int | None
     """The GPU memory that it uses, over all GPUs (source `gpu_memory`)."""
     fd_count: int | None
@@ -1226,7 +1244,25 @@ class LifeEvent(Row):
     write_bytes: int | None
     """Written to storage in its life."""
     mechanism: str
-    """What told of the event: proc_connector or sample_diff."""
+    """What told of the event: bpf, proc_connector or sample_diff."""
+    command: str | None
+    """The arguments of an exec, joined by spaces."""
+    command_truncated: bool | None
+    """Whether the command was cut at 4 KiB."""
+    uid: int | None
+    """Its effective user id."""
+    user: str | None
+    """The name of that user."""
+    cgroup: str | None
+    """The path of its cgroup; on v1, the deepest of them."""
+    tcp_send_bytes: int | None
+    """Sent over TCP in its life."""
+    tcp_recv_bytes: int | None
+    """Received over TCP in its life."""
+    udp_send_bytes: int | None
+    """Sent over UDP in its life."""
+    udp_recv_bytes: int | None
+    """Received over UDP in its life."""
 
 
 class Journal(Row):
