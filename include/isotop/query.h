@@ -46,6 +46,10 @@ void isotop_query_free(struct isotop_query *query);
  *               A process has two names: `name`, which the kernel cuts, and `program`.
  *     user      Likewise for users, by name or number. A stream's row has a user only while its
  *               process is in the snapshot.
+ *     holding   Likewise for those that hold the file at this path, or anything on it if it is a
+ *               mount point. Of `handles`, `files`, `locks` and `pipes`, only the rows that hold it
+ *               are left. The path is taken as it is, and looked up now: that waits up to 3 s for a
+ *               file system that does not answer, and then leaves a thread behind until it does.
  *     brief     "yes" if you show only each table's `default_columns`, and without `tables` only
  *               `processes`. It changes no output, but nothing else need be read.
  *

@@ -30,7 +30,17 @@ struct isotop_thread {
 	int32_t last_cpu;   /**< By last_cpu_state. */
 	uint8_t cpu_rate_state;
 	uint8_t last_cpu_state;
-	uint8_t reserved[2];
+	uint8_t policy_state;
+	uint8_t fault_rate_state;
+	double cpu_user_seconds;
+	double cpu_system_seconds;
+	uint64_t minor_faults;
+	uint64_t major_faults;
+	double minor_fault_rate; /**< By fault_rate_state. */
+	double major_fault_rate; /**< By fault_rate_state. */
+	int32_t nice;
+	int32_t priority;
+	const char *policy; /**< As for a process. By policy_state. */
 };
 
 /** The part of the process with that index. Never NULL. */

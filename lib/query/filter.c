@@ -3,17 +3,26 @@
 #include <isotop/process.h>
 
 #include "model/snapshot.h"
+#include "query/holding.h"
 #include "query/selection.h"
 #include "util/names.h"
 #include "util/text.h"
+
+/* The rows of a process are adjacent, so its handles are searched once. */
+struct holder {
+	size_t process;
+	bool holds;
+};
 
 struct filter {
 	const struct isotop_snapshot *snapshot;
 	const struct isotop_query *query;
 	const struct isotop_table *table;
 	const struct isotop_column *program; /* Of `processes`; NULL if the schema has none. */
+	const struct isotop_table *handles;
 	bool about_processes;
 	bool *undecided;
+	struct holder *last_holder;
 };
 
 /*
@@ -79,6 +88,77 @@ static bool has_user(const struct filter *filter, size_t index)
 	return false;
 }
 
+static bool holds_a_file(const struct filter *filter, const struct isotop_handle *handle)
+{
+	for (size_t i = 0; handle && i < filter->query->held_files.count; i++) {
+		if (handle_holds(handle, vector_at(&filter->query->held_files, i)))
+			return true;
+	}
+	return false;
+}
+
+static bool is_holder(const struct filter *filter, size_t process)
+{
+	struct holder *holder = filter->last_holder;
+	size_t first;
+
+	if (process == ISOTOP_NO_PROCESS || process == holder->process)
+		return process != ISOTOP_NO_PROCESS && holder->holds;
+
+	const struct isotop_reading *list =
+		&isotop_snapshot_handle_list(filter->snapshot, process)->reading;
+	size_t count =
+		isotop_snapshot_process_rows(filter->snapshot, filter->handles, process, &first);
+
+	*holder = (struct holder){ process };
+	for (size_t i = first; !holder->holds && i < first + count; i++)
+		holder->holds = holds_a_file(filter, isotop_snapshot_handle(filter->snapshot, i));
+	*filter->undecided |=
+		!holder->holds && (list->state == ISOTOP_STATE_PENDING || list->resuming);
+	return holder->holds;
+}
+
+/* The handle of a process's descriptor, or NULL. Its handles are in the order of `fd`. */
+static const struct isotop_handle *find_handle(const struct filter *filter, size_t process,
+					       int64_t fd)
+{
+	size_t first;
+	size_t count =
+		isotop_snapshot_process_rows(filter->snapshot, filter->handles, process, &first);
+
+	for (size_t end = first + count; first < end;) {
+		size_t middle = first + (end - first) / 2;
+		const struct isotop_handle *handle = isotop_snapshot_handle(filter->snapshot, middle);
+
+		if (handle->fd == fd)
+			return handle;
+		if (handle->fd < fd)
+			first = middle + 1;
+		else
+			end = middle;
+	}
+	return NULL;
+}
+
+/* A row that is about a file must be about a held one. Any other row goes with its process. */
+static bool is_holding(const struct filter *filter, size_t process, size_t index)
+{
+	if (!is_holder(filter, process))
+		return false;
+	if (filter->table == filter->handles)
+		return holds_a_file(filter, isotop_snapshot_handle(filter->snapshot, index));
+
+	const struct isotop_column *fd = isotop_table_find_column(filter->table, "fd");
+
+	if (!fd || !isotop_table_find_column(filter->table, "path"))
+		return true;
+
+	struct cell cell = snapshot_cell(filter->snapshot, fd, index);
+
+	return cell.state != ISOTOP_STATE_KNOWN ||
+	       holds_a_file(filter, find_handle(filter, process, cell.value.integer));
+}
+
 /* The pid of one that is gone may be another's by now. */
 static size_t find_by_identity(const struct filter *filter, size_t index)
 {
@@ -115,7 +195,8 @@ static bool is_of_wanted_process(const struct filter *filter, size_t index)
 		name = snapshot_cell(snapshot, own_name, index).value.text;
 	return (!filter->query->names.count ||
 		((process || *name) && has_name(filter, owner, name))) &&
-	       (!filter->query->users.count || has_user(filter, owner));
+	       (!filter->query->users.count || has_user(filter, owner)) &&
+	       (!filter->query->held_files.count || is_holding(filter, owner, index));
 }
 
 /* Whether a process took the snapshot, or is an ancestor of the process that did. */
@@ -196,7 +277,7 @@ static bool passes(const struct filter *filter, size_t index)
 {
 	const struct isotop_query *query = filter->query;
 
-	if (filter->about_processes && (query->names.count || query->users.count) &&
+	if (filter->about_processes && query_picks_processes(query) &&
 	    !is_of_wanted_process(filter, index))
 		return false;
 	for (size_t i = 0; i < query->conditions.count && query_is_about(query, filter->table);
@@ -223,7 +304,9 @@ int selection_filter(struct isotop_selection *selection, const struct isotop_que
 		.query = query,
 		.table = selection->table,
 		.program = find_program(isotop_snapshot_schema(snapshot)),
+		.handles = isotop_schema_find_table(isotop_snapshot_schema(snapshot), "handles"),
 		.undecided = &selection->undecided,
+		.last_holder = &(struct holder){ ISOTOP_NO_PROCESS },
 		.about_processes = isotop_table_find_column(selection->table, "pid") != NULL,
 	};
 	size_t count = isotop_snapshot_row_count(snapshot, selection->table);

@@ -1,6 +1,7 @@
 library_sources += files(
   'filter.c',
   'group.c',
+  'holding.c',
   'plan.c',
   'query.c',
   'query_set.c',

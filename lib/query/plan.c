@@ -1,9 +1,12 @@
 #include "query/plan.h"
 
+#include <inttypes.h>
 #include <isotop/process.h>
 #include <isotop/selection.h>
+#include <stdio.h>
 
 #include "background/demand.h"
+#include "query/holding.h"
 #include "util/names.h"
 #include "util/text.h"
 
@@ -183,9 +186,33 @@ static int narrow_sockets(const struct isotop_query *query, struct isotop_option
 	return 0;
 }
 
+/* What the host has set stands. */
+static int narrow_option(struct isotop_options *options, const char *key, uint64_t number)
+{
+	char text[24];
+
+	if (options_number(options, key) || number > INT64_MAX)
+		return 0;
+	snprintf(text, sizeof(text), "%" PRIu64, number);
+	return isotop_options_set(options, key, text);
+}
+
+static int narrow_handles(const struct isotop_query *query, struct isotop_options *options)
+{
+	if (query->held_files.count != 1)
+		return 0;
+
+	const struct held_file *file = vector_at(&query->held_files, 0);
+
+	return file->mount_root ? narrow_option(options, "handles.device", file->mount_device) :
+				  narrow_option(options, "handles.inode", file->inode);
+}
+
 int query_narrow_options(const struct isotop_query *query, struct isotop_options *options)
 {
-	return narrow_sockets(query, options);
+	int error = narrow_sockets(query, options);
+
+	return error ? error : narrow_handles(query, options);
 }
 
 static bool is_pending_rate(const struct isotop_column *column, const void *snapshot)
@@ -254,7 +281,7 @@ int query_list_picked(const struct isotop_query *query, const struct isotop_snap
 
 	int error = loosen(&copy, table, source, &conditions);
 
-	if (error || !(copy.top || copy.conditions.count || copy.names.count || copy.users.count))
+	if (error || !(copy.top || copy.conditions.count || query_picks_processes(&copy)))
 		return error;
 	error = isotop_snapshot_select(snapshot, &copy, table->name, &selection);
 	if (error)

@@ -1,6 +1,7 @@
 /* A query's life. */
 #include "query/query.h"
 
+#include "query/holding.h"
 #include "util/names.h"
 
 int isotop_query_new(const struct isotop_schema *schema, struct isotop_query **out)
@@ -17,6 +18,7 @@ int isotop_query_new(const struct isotop_schema *schema, struct isotop_query **o
 		.conditions = VECTOR(struct condition),
 		.names = VECTOR(const char *),
 		.users = VECTOR(const char *),
+		.held_files = VECTOR(struct held_file),
 	};
 	*out = query;
 	return 0;
@@ -32,6 +34,7 @@ void isotop_query_free(struct isotop_query *query)
 	vector_free(&query->conditions);
 	vector_free(&query->names);
 	vector_free(&query->users);
+	vector_free(&query->held_files);
 	buffer_free(&query->error);
 	arena_free(&query->arena);
 	schema_unref(query->schema);

@@ -38,6 +38,7 @@ struct isotop_query {
 	struct vector conditions;
 	struct vector names; /* Patterns. */
 	struct vector users;
+	struct vector held_files;
 	bool brief;
 	size_t top; /* 0 for all. */
 };
@@ -52,6 +53,12 @@ bool query_groups(const struct isotop_query *query, const struct isotop_table *t
 
 /* The column of a group that counts its rows. */
 const struct isotop_column *members_column(void);
+
+/* Whether `name`, `user` or `holding` is set. */
+static inline bool query_picks_processes(const struct isotop_query *query)
+{
+	return query->names.count || query->users.count || query->held_files.count;
+}
 
 static inline bool column_adds_up(const struct isotop_column *column)
 {

@@ -1,6 +1,8 @@
 /* Reading what people ask of a query. */
 #include <isotop/commands.h>
 
+#include "os/file.h"
+#include "query/holding.h"
 #include "query/query.h"
 #include "util/names.h"
 #include "util/text.h"
@@ -293,6 +295,24 @@ static int add_user(struct isotop_query *query, const char *word, size_t length)
 	return vector_append(&query->users, &user) < 0 ? -ENOMEM : require_processes(query);
 }
 
+static int add_held_file(struct isotop_query *query, const char *path, size_t length)
+{
+	struct held_file file;
+	int error = held_file_find(path, &query->arena, &file);
+
+	if (error == -ENOMEM)
+		return error;
+	if (error == -ETIMEDOUT)
+		return reject(query,
+			      "holding: the file system of '%s' gave no answer in %d s; "
+			      "name its mount point, which needs none",
+			      path, HOLDING_TIMEOUT_MS / 1000);
+	if (error)
+		return reject(query, "holding: cannot look up '%s': %s", path, error_text(error));
+	query->sources |= ISOTOP_SOURCE_HANDLES;
+	return vector_append(&query->held_files, &file) < 0 ? -ENOMEM : require_processes(query);
+}
+
 static int set_brief(struct isotop_query *query, const char *word, size_t length)
 {
 	long double truth;
@@ -308,6 +328,7 @@ static const struct key {
 	int (*set)(struct isotop_query *query, const char *word, size_t length);
 	bool is_list;
 	bool narrows;
+	bool keeps_blanks;
 } keys[] = {
 	{ "tables", add_table, .is_list = true },
 	{ "brief", set_brief },
@@ -318,11 +339,12 @@ static const struct key {
 	{ "where", add_condition, .narrows = true },
 	{ "name", add_names },
 	{ "user", add_user, .is_list = true },
+	{ "holding", add_held_file, .keeps_blanks = true },
 };
 
 static int set_key(struct isotop_query *query, const struct key *key, const char *value)
 {
-	const char *rest = trimmed(query, value, strlen(value));
+	const char *rest = key->keeps_blanks ? value : trimmed(query, value, strlen(value));
 	const char *item = rest;
 	size_t length = strlen(rest);
 
@@ -352,6 +374,7 @@ static void undo(struct isotop_query *query, const struct isotop_query *before)
 	query->conditions.count = before->conditions.count;
 	query->names.count = before->names.count;
 	query->users.count = before->users.count;
+	query->held_files.count = before->held_files.count;
 }
 
 int isotop_query_set(struct isotop_query *query, const char *key, const char *value)

@@ -1,10 +1,12 @@
 /* The source `threads`: the threads of each process, the busiest processes first. */
 #include <isotop/threads.h>
+#include <sched.h>
+#include <sys/resource.h>
 
 #include "model/snapshot.h"
 #include "os/proc_stat.h"
 #include "scan/driver.h"
-#include "util/rate.h"
+#include "sources/process/task_files.h"
 
 enum { LISTS, ROWS };
 
@@ -15,13 +17,11 @@ struct baseline {
 			      snapshot. */
 	uint64_t start_ticks;
 	uint64_t cpu_ticks;
+	uint64_t policy;
 	struct rate rate;
+	struct rate minor_faults;
+	struct rate major_faults;
 };
-
-static int compare_tids(const void *left, const void *right)
-{
-	return COMPARE(*(const int32_t *)left, *(const int32_t *)right);
-}
 
 static int take_rate(struct visit *visit, struct isotop_thread *row, struct baseline baseline)
 {
@@ -31,6 +31,11 @@ static int take_rate(struct visit *visit, struct isotop_thread *row, struct base
 	row->cpu_rate_state = rate_update(&baseline.rate, baseline.cpu_ticks, row->reading.time_ns,
 					  &ticks_per_second);
 	row->cpu_percent = 100 * ticks_per_second * procfs_seconds(visit->procfs, 1);
+	row->fault_rate_state = rate_update(&baseline.minor_faults, row->minor_faults,
+					    row->reading.time_ns, &row->minor_fault_rate);
+	if (rate_update(&baseline.major_faults, row->major_faults, row->reading.time_ns,
+			&row->major_fault_rate) != ISOTOP_STATE_KNOWN)
+		row->fault_rate_state = ISOTOP_STATE_PENDING;
 	return vector_append(&visit->items, &baseline);
 }
 
@@ -58,20 +63,16 @@ static int read_thread(struct visit *visit, int folder, int32_t tid)
 	row->cpu_seconds = procfs_seconds(visit->procfs, baseline.cpu_ticks);
 	row->last_cpu = stat.last_cpu;
 	row->last_cpu_state = stat.last_cpu < 0 ? ISOTOP_STATE_UNSUPPORTED : ISOTOP_STATE_KNOWN;
+	row->cpu_user_seconds = procfs_seconds(visit->procfs, stat.user_ticks);
+	row->cpu_system_seconds = procfs_seconds(visit->procfs, stat.system_ticks);
+	row->minor_faults = stat.minor_faults;
+	row->major_faults = stat.major_faults;
+	row->nice = stat.nice;
+	row->priority = stat.priority;
+	row->policy = policy_name(stat.policy, visit_note_arena(visit));
+	row->policy_state = row->last_cpu_state;
+	baseline.policy = stat.policy;
 	return take_rate(visit, row, baseline);
-}
-
-/* The kernel lists threads by age, which is not the order of their ids once those wrap. */
-static int list_tids(struct directory *tasks, struct vector *tids)
-{
-	struct directory_entry entry;
-
-	while (directory_next(tasks, &entry)) {
-		if (entry.number > 0 && vector_append(tids, &entry.number) < 0)
-			return -ENOMEM;
-	}
-	vector_sort(tids, compare_tids);
-	return tasks->error;
 }
 
 static int read_threads(struct visit *visit, struct isotop_thread_list *list)
@@ -86,7 +87,7 @@ static int read_threads(struct visit *visit, struct isotop_thread_list *list)
 	}
 	directory_open(&tasks, visit->procfs->fd, proc_path(visit->pid, "task").text);
 
-	int error = list_tids(&tasks, &tids);
+	int error = task_list_tids(&tasks, &tids);
 
 	for (size_t i = 0; !error && i < tids.count; i++) {
 		int32_t tid = *(const int32_t *)vector_at(&tids, i);
@@ -100,17 +101,30 @@ static int read_threads(struct visit *visit, struct isotop_thread_list *list)
 	return error;
 }
 
+/* Others can change these while a thread sleeps. The system calls cost far less than its `stat`. */
+static bool is_scheduled_alike(const struct isotop_thread *row, const struct baseline *baseline)
+{
+	long policy = syscall(SYS_sched_getscheduler, row->tid) & ~SCHED_RESET_ON_FORK;
+
+	/* The priority of a real-time thread does not follow from its nice value. */
+	return policy == (long)baseline->policy && policy != SCHED_FIFO && policy != SCHED_RR &&
+	       20 - syscall(SYS_getpriority, PRIO_PROCESS, row->tid) == row->nice;
+}
+
 /* While the clock of a process stands still, none of its threads has run, begun or ended. */
 static bool all_slept(const struct visit *visit)
 {
 	size_t count;
 	const struct isotop_thread *rows = visit_last_rows(visit, &count);
 
+	if (visit->changes != CHANGE_AGE || !visit->procfs->own_namespace)
+		return false;
 	for (size_t i = 0; i < count; i++) {
-		if (!strchr("SI", *rows[i].state))
+		if (!strchr("SI", *rows[i].state) ||
+		    !is_scheduled_alike(&rows[i], visit_last_item(visit, rows[i].tid)))
 			return false;
 	}
-	return count && visit->changes == CHANGE_AGE;
+	return count > 0;
 }
 
 static int repeat_threads(struct visit *visit)
@@ -186,6 +200,21 @@ static const struct isotop_column row_columns[] = {
 	ISOTOP_COLUMN_IN(isotop_thread, cpu_rate, cpu_percent, "percent", ISOTOP_AMOUNT,
 			 "Of one core, since it was last read"),
 	ISOTOP_COLUMN_IN(isotop_thread, last_cpu, last_cpu, "", 0, "The CPU that it last ran on"),
+	ISOTOP_COLUMN(isotop_thread, cpu_user_seconds, "seconds", ISOTOP_COUNTER,
+		      "Its CPU time in user mode"),
+	ISOTOP_COLUMN(isotop_thread, cpu_system_seconds, "seconds", ISOTOP_COUNTER,
+		      "Its CPU time in the kernel"),
+	ISOTOP_COLUMN(isotop_thread, nice, "", 0, "From -20, the most favoured, to 19"),
+	ISOTOP_COLUMN(isotop_thread, priority, "", 0, "The kernel's priority, as for a process"),
+	ISOTOP_COLUMN_IN(isotop_thread, policy, policy, "", 0,
+			 "other, fifo, rr, batch, idle, deadline or ext"),
+	ISOTOP_COLUMN(isotop_thread, minor_faults, "", ISOTOP_COUNTER,
+		      "Page faults that needed no I/O"),
+	ISOTOP_COLUMN(isotop_thread, major_faults, "", ISOTOP_COUNTER, "Page faults that needed I/O"),
+	ISOTOP_COLUMN_IN(isotop_thread, fault_rate, minor_fault_rate, "1/s", ISOTOP_AMOUNT,
+			 "Minor faults since it was last read"),
+	ISOTOP_COLUMN_IN(isotop_thread, fault_rate, major_fault_rate, "1/s", ISOTOP_AMOUNT,
+			 "Major faults since it was last read"),
 	{ 0 },
 };
 
@@ -196,6 +225,7 @@ static const struct isotop_table tables[] = {
 	[ROWS] = { .name = "threads",
 		   .description = "One row for each thread",
 		   .keys = "pid tid name",
+		   .default_columns = "pid tid name state cpu_seconds cpu_percent last_cpu nice *",
 		   .columns = row_columns,
 		   .row_size = sizeof(struct isotop_thread) },
 	{ 0 },
@@ -227,7 +257,7 @@ static const struct driver driver = {
 
 const struct isotop_source threads_source = {
 	.name = "threads",
-	.description = "Name, state and CPU use of each thread",
+	.description = "Name, state, CPU use, faults and scheduling of each thread",
 	.bit = ISOTOP_SOURCE_THREADS,
 	.tables = tables,
 	.options = options,

@@ -1,0 +1,25 @@
+/* Which file a path leads to, and on which mount, without waiting for a server that is gone. */
+#pragma once
+
+#include "os/file.h"
+
+/*
+ * file_status() for the type, links, inode and mount. Another user's FUSE mount gives only the
+ * device and the mount, and the mask then says so.
+ */
+int path_status(int at, const char *path, struct statx *status);
+
+/* The same, but only through names that the kernel has cached. A link at the end is not followed. */
+int path_status_cached(int at, const char *path, struct statx *status);
+
+/*
+ * The same for any path. A thread of its own looks it up, and is left behind with -ETIMEDOUT if
+ * that takes too long.
+ */
+int path_status_timed(const char *path, int timeout_ms, struct statx *status);
+
+/* The first number of its mount's line in mountinfo. 0 before Linux 5.8. */
+uint64_t status_mount_id(const struct statx *status);
+
+/* Whether it is the top of a mount: 1 or 0, or -ENOSYS before Linux 5.8. */
+int status_is_mount_point(const struct statx *status);
