@@ -42,7 +42,7 @@ struct isotop_handle {
 	 */
 	const char *mode;
 
-	/* By mount_state: none for a memfd, and for a mount that has been detached. */
+	/* By mount_state: none for a memfd, and for a mount that is detached or out of view. */
 	const char *mount_point;
 	const char *mount_root; /**< The folder of the file system that is mounted there. */
 	uint32_t mount_device;	/**< On btrfs and overlays, this can differ from `device`. */

@@ -304,11 +304,11 @@ static int add_held_file(struct isotop_query *query, const char *path, size_t le
 		return error;
 	if (error == -ETIMEDOUT)
 		return reject(query,
-			      "holding: the file system of '%s' gave no answer in %d s; "
+			      "the file system of '%s' gave no answer in %d s; "
 			      "name its mount point, which needs none",
 			      path, HOLDING_TIMEOUT_MS / 1000);
 	if (error)
-		return reject(query, "holding: cannot look up '%s': %s", path, error_text(error));
+		return reject(query, "cannot look up '%s': %s", path, error_text(error));
 	query->sources |= ISOTOP_SOURCE_HANDLES;
 	return vector_append(&query->held_files, &file) < 0 ? -ENOMEM : require_processes(query);
 }

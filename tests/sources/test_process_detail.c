@@ -1,3 +1,4 @@
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -142,10 +143,64 @@ static void absent_key_is_unsupported(void **state)
 	assert_int_equal(part->gid, 6);
 }
 
+static void further_lines_of_status_are_parsed_each_on_its_own(void **state)
+{
+	written_process(7, 1);
+	scratch_write("7/status", "Uid:\t1\t2\t3\t4\nGid:\t5\t6\nGroups:\t27 100 \nNStgid:\t7\t40\t1\n"
+				  "SigIgn:\tffffffffffffffff\nCapEff:\t0000000000003000\n"
+				  "CapPrm:\tjunk\nSeccomp:\t2\nCpus_allowed_list:\t0-3,8\n");
+	scratch_write("7/autogroup", "/autogroup-12 nice -5\n");
+	scratch_write("7/attr/current", "docker-default (enforce)\n");
+
+	const struct isotop_process_detail *part =
+		detail_of(refreshed(WRITTEN_COLLECTOR("demand=process_detail")), 7);
+
+	assert_int_equal(part->saved_uid, 3);
+	assert_state(part->saved_gid_state, "unsupported");
+	assert_string_equal(part->supplementary_groups, "27 100");
+	assert_int_equal(part->namespace_pid, 1);
+	assert_string_equal(part->ignored_signals, "ffffffffffffffff");
+	assert_string_equal(part->effective_capabilities, "0000000000003000");
+	assert_state(part->permitted_capabilities_state, "unreadable");
+	assert_state(part->ambient_capabilities_state, "unsupported");
+	assert_string_equal(part->seccomp, "filter");
+	assert_state(part->no_new_privileges_state, "unsupported");
+	assert_string_equal(part->allowed_cpus, "0-3,8");
+	assert_int_equal(part->autogroup, 12);
+	assert_int_equal(part->autogroup_nice, -5);
+	assert_string_equal(part->security_label, "docker-default (enforce)");
+}
+
+static void leave_the_namespace_later(struct child *self)
+{
+	child_pause(self);
+	require(unshare(CLONE_NEWUTS) == 0);
+}
+
+static void namespaces_are_kept_while_it_sleeps_and_read_once_it_has_run(void **state)
+{
+	struct child *child = child_start(leave_the_namespace_later, NULL);
+	struct isotop_collector *collector = COLLECTOR("without=all", "demand=process_detail");
+	const char *link = test_format("/proc/%d/ns/uts", child->pid);
+	struct stat before;
+	struct stat after;
+
+	assert_ok(stat(link, &before));
+	child_await_sleep(child);
+	settled(collector);
+	assert_int_equal(detail_of(refreshed(collector), child->pid)->uts_namespace, before.st_ino);
+	child_step(child);
+	assert_ok(stat(link, &after));
+	assert_int_not_equal(after.st_ino, before.st_ino);
+	assert_int_equal(detail_of(refreshed(collector), child->pid)->uts_namespace, after.st_ino);
+}
+
 int main(int count, char **arguments)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(child_is_described_as_it_behaved),
+		TEST(further_lines_of_status_are_parsed_each_on_its_own),
+		TEST(namespaces_are_kept_while_it_sleeps_and_read_once_it_has_run),
 		TEST(another_user_sees_the_ids_but_not_the_cwd),
 		TEST(zombie_has_no_memory_but_an_ended_main_thread_is_no_obstacle),
 		TEST(absent_key_is_unsupported),
