@@ -33,6 +33,7 @@ static const struct flag flags[] = {
 	{ "--where", "CONDITION", "Only rows like local_port=80 or 'rss>1G'", TO_QUERY, "where" },
 	{ "--name", "A,B", "Only processes with these names; * is anything", TO_QUERY, "name" },
 	{ "--user", "A,B", "Only processes of these users", TO_QUERY, "user" },
+	{ "--holding", "PATH", "Only processes that hold this file or mount", TO_QUERY, "holding" },
 	{ "--pid", "N,N", "Sample only these processes", TO_OPTIONS, "scope.pids" },
 	{ "--tree", "N,N", "Sample only these and their descendants", TO_OPTIONS, "scope.tree" },
 	{ "--json", NULL, "Write JSON, one line for each snapshot or event", TO_FORMAT, NULL,
@@ -309,6 +310,8 @@ static void choose(struct arguments *arguments, const struct typed *typed)
 	refuse_both(typed, "--events", "--group-by");
 	refuse_both(typed, "--events", "--top");
 	refuse_both(typed, "--events", "--user"); /* It would hide all who have exited. */
+	refuse_both(typed, "--events", "--holding");
+	refuse_both(typed, "--demo", "--holding");
 	refuse_both(typed, "--demo", "--pid");
 	refuse_both(typed, "--demo", "--tree");
 }
@@ -370,11 +373,27 @@ static void choose_pace(struct arguments *arguments, const struct typed *typed)
 		      "set the period");
 }
 
+/* On its own it asks what lsof answers, and the rates of `processes` would take an interval. */
+static bool asks_only_who_holds(const struct arguments *arguments, const struct typed *typed)
+{
+	static const char *const shaping[] = { "--tables", "--columns", "--group-by", "--sort",
+					       "--top",	   "--where",	"--demand" };
+
+	for (size_t i = 0; i < COUNT_OF(shaping); i++) {
+		if (given(typed, shaping[i]))
+			return false;
+	}
+	return given(typed, "--holding") && arguments->format == FORMAT_TEXT &&
+	       arguments->action == SHOW_SNAPSHOTS;
+}
+
 static void apply(struct arguments *arguments, const struct typed *typed)
 {
 	choose_pace(arguments, typed);
 	if (arguments->action == SHOW_EVENTS && !given(typed, "--tables"))
 		set_query(arguments, "--events", "tables", "life_events");
+	if (asks_only_who_holds(arguments, typed))
+		set_query(arguments, "--holding", "tables", "handles");
 	if (arguments->action == LIST_SOURCES) {
 		check(isotop_options_set(arguments->options, "demand", "all"),
 		      "demand the sources");

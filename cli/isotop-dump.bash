@@ -21,7 +21,7 @@ _isotop_dump() {
 	--frame-path) choices="auto procfs cpuclock bpf" ;;
 	--user) choices=$(compgen -u) ;;
 	--pid | --tree) choices=$(cd /proc && echo [0-9]*) ;;
-	--output | --geoip | --proc-root | --sys-root)
+	--output | --holding | --geoip | --proc-root | --sys-root)
 		compopt -o default 2>/dev/null
 		return
 		;;

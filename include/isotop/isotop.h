@@ -8,6 +8,7 @@
 #include <isotop/collector.h>
 #include <isotop/commands.h>
 #include <isotop/cpus.h>
+#include <isotop/delays.h>
 #include <isotop/demo.h>
 #include <isotop/disks.h>
 #include <isotop/extras.h>
@@ -15,11 +16,13 @@
 #include <isotop/filesystems.h>
 #include <isotop/gpu_memory.h>
 #include <isotop/gpu_usage.h>
+#include <isotop/handles.h>
 #include <isotop/health.h>
 #include <isotop/interfaces.h>
 #include <isotop/interrupts.h>
 #include <isotop/journal.h>
 #include <isotop/life_events.h>
+#include <isotop/limits.h>
 #include <isotop/locations.h>
 #include <isotop/memory_detail.h>
 #include <isotop/oom.h>
@@ -41,6 +44,7 @@
 #include <isotop/source.h>
 #include <isotop/system.h>
 #include <isotop/system_detail.h>
+#include <isotop/thread_detail.h>
 #include <isotop/threads.h>
 #include <isotop/types.h>
 

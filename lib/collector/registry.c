@@ -31,7 +31,11 @@
 	SOURCE(system_detail) \
 	SOURCE(cgroup_detail) \
 	SOURCE(threads) \
+	SOURCE(thread_detail) \
 	SOURCE(pipes) \
+	SOURCE(handles) \
+	SOURCE(limits) \
+	SOURCE(delays) \
 	SOURCE(life_events) \
 	SOURCE(journal)
 /* clang-format on */

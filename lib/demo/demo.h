@@ -37,6 +37,10 @@ struct demo_block {
 	FILE(gpu_usage) \
 	FILE(system_detail) \
 	FILE(cgroup_detail) \
+	FILE(delays) \
+	FILE(handles) \
+	FILE(limits) \
+	FILE(process_detail) \
 	FILE(pipes)
 /* clang-format on */
 

@@ -1,12 +1,16 @@
 library_sources += files(
   'demo.c',
   'demo_cgroup_detail.c',
+  'demo_delays.c',
   'demo_disks.c',
   'demo_filesystems.c',
   'demo_gpu_usage.c',
+  'demo_handles.c',
   'demo_interfaces.c',
+  'demo_limits.c',
   'demo_machine.c',
   'demo_pipes.c',
+  'demo_process_detail.c',
   'demo_sensors.c',
   'demo_system_detail.c',
 )

@@ -156,14 +156,6 @@ static const char *terminal_name(uint32_t device, struct arena *strings)
 	return kind == 5 && unit == 1 ? "console" : arena_format(strings, "%u:%u", kind, unit);
 }
 
-static const char *policy_name(uint32_t policy, struct arena *strings)
-{
-	static const char *const names[] = { "other", "fifo", "rr",	  "batch",
-					     "iso",   "idle", "deadline", "ext" };
-
-	return policy < COUNT_OF(names) ? names[policy] : arena_format(strings, "%u", policy);
-}
-
 static void describe_stat(const struct proc_stat *stat, const struct procfs *procfs,
 			  struct arena *strings, struct isotop_process *row)
 {

@@ -1,5 +1,6 @@
 #include "os/path_status.h"
 
+#include "os/privilege.h"
 #include "os/thread.h"
 
 /* From the headers of Linux 5.8 and 5.12, which older ones lack. */
@@ -36,11 +37,16 @@ int path_status(int at, const char *path, struct statx *status)
 
 int path_status_cached(int at, const char *path, struct statx *status)
 {
+	/* Filters that are older than openat2(2) can kill for it. */
+	if (seccomp_filters_thread())
+		return -ENOSYS;
+
 	const struct open_request request = { .flags = O_PATH | O_NOFOLLOW | O_CLOEXEC,
 					      .resolve = RESOLVE_ONLY_CACHED };
 	CLEANUP(close_fd) int fd = (int)syscall(SYS_openat2, at, path, &request, sizeof(request));
 
-	if (fd < 0 || syscall(SYS_statx, fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, WANTED, status))
+	if (fd < 0 ||
+	    syscall(SYS_statx, fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, WANTED, status))
 		return last_error();
 	return 0;
 }

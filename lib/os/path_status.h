@@ -9,7 +9,10 @@
  */
 int path_status(int at, const char *path, struct statx *status);
 
-/* The same, but only through names that the kernel has cached. A link at the end is not followed. */
+/*
+ * The same, but only through names that the kernel has cached. A link at the end is not followed.
+ * -ENOSYS under a seccomp filter.
+ */
 int path_status_cached(int at, const char *path, struct statx *status);
 
 /*

@@ -29,6 +29,7 @@ enum field {
 	STACK_ADDRESS = 28,
 	LAST_CPU = 39,
 	POLICY = 41,
+	IO_WAIT_TICKS,
 };
 
 /* Fields are signed or unsigned, and up to 64 bits wide either way. */
@@ -49,12 +50,13 @@ bool proc_stat_parse(const char *text, struct proc_stat *stat)
 	/* The name can hold anything, but nothing after it has a parenthesis. */
 	const char *open = strchr(text, '(');
 	const char *close = strrchr(text, ')');
-	uint64_t fields[POLICY + 1] = { 0 };
+	uint64_t fields[IO_WAIT_TICKS + 1] = { 0 };
 	size_t next = PPID;
 
 	if (!open || !close || close < open || close[1] != ' ' || (unsigned char)close[2] <= ' ')
 		return false;
-	for (const char *cursor = close + 3; next <= POLICY && parse_field(&cursor, &fields[next]);)
+	for (const char *cursor = close + 3;
+	     next <= IO_WAIT_TICKS && parse_field(&cursor, &fields[next]);)
 		next++;
 	if (next <= RSS_PAGES)
 		return false;
@@ -70,6 +72,7 @@ bool proc_stat_parse(const char *text, struct proc_stat *stat)
 		.virtual_bytes = fields[VIRTUAL_BYTES],
 		.rss_pages = fields[RSS_PAGES],
 		.stack_address = fields[STACK_ADDRESS],
+		.io_wait_ticks = fields[IO_WAIT_TICKS],
 		.ppid = (int32_t)fields[PPID],
 		.process_group = (int32_t)fields[PROCESS_GROUP],
 		.session = (int32_t)fields[SESSION],
@@ -85,6 +88,14 @@ bool proc_stat_parse(const char *text, struct proc_stat *stat)
 	};
 	memcpy(stat->name, open + 1, LEAST((size_t)(close - open - 1), sizeof(stat->name) - 1));
 	return true;
+}
+
+const char *policy_name(uint32_t policy, struct arena *strings)
+{
+	static const char *const names[] = { "other", "fifo", "rr",	  "batch",
+					     "iso",   "idle", "deadline", "ext" };
+
+	return policy < COUNT_OF(names) ? names[policy] : arena_format(strings, "%u", policy);
 }
 
 struct proc_statm proc_statm_parse(const char *text)

@@ -3,7 +3,7 @@
 
 #include <isotop/types.h>
 
-#include "util/base.h"
+#include "util/arena.h"
 
 /* Tasks have names of up to 15 bytes, and kernel workers of up to 63. */
 #define PROC_NAME_SIZE 64
@@ -20,6 +20,7 @@ struct proc_stat {
 	uint64_t virtual_bytes;
 	uint64_t rss_pages;	/* Since Linux 6.2 an estimate: see struct proc_statm. */
 	uint64_t stack_address; /* Chosen at each exec. 0 unless we may trace the process. */
+	uint64_t io_wait_ticks; /* Of one thread. 0 without delay accounting. */
 	int32_t ppid;
 	int32_t process_group;
 	int32_t session;
@@ -36,6 +37,9 @@ struct proc_stat {
 
 /* False if the text is not such a file. */
 bool proc_stat_parse(const char *text, struct proc_stat *stat);
+
+/* "other", "fifo" and so on; or the number, in the arena. */
+const char *policy_name(uint32_t policy, struct arena *strings);
 
 /* The sizes that ps and top show. */
 struct proc_statm {

@@ -128,7 +128,8 @@ static const struct isotop_handle *find_handle(const struct filter *filter, size
 
 	for (size_t end = first + count; first < end;) {
 		size_t middle = first + (end - first) / 2;
-		const struct isotop_handle *handle = isotop_snapshot_handle(filter->snapshot, middle);
+		const struct isotop_handle *handle =
+			isotop_snapshot_handle(filter->snapshot, middle);
 
 		if (handle->fd == fd)
 			return handle;

@@ -28,9 +28,9 @@ static int find_mount(const char *path, const struct statx *status, struct arena
 		return error;
 
 	bool is_sure = status_is_mount_point(status) > 0;
-	const struct mount_line *mount = is_sure ?
-						 mount_table_find(&mounts, status_mount_id(status)) :
-						 find_by_path(&mounts, path, file->device);
+	const struct mount_line *mount =
+		is_sure ? mount_table_find(&mounts, status_mount_id(status)) :
+			  find_by_path(&mounts, path, file->device);
 
 	/* A mount of another namespace, reached through /proc, counts as its whole device. */
 	if (mount || is_sure) {

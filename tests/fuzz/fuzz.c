@@ -8,6 +8,8 @@
 const struct named_target fuzz_targets[] = {
 	{ "proc_text", fuzz_proc_text },
 	{ "own_proc", fuzz_own_proc },
+	{ "process_files", fuzz_process_files },
+	{ "swap_wait", fuzz_swap_wait },
 	{ "proc_net", fuzz_proc_net },
 	{ "sock_diag", fuzz_sock_diag },
 	{ "task_messages", fuzz_task_messages },
@@ -58,7 +60,7 @@ struct isotop_options *default_options(void)
 
 bool may_name_a_file(const char *text)
 {
-	return strcasestr(text, "_root") || strcasestr(text, "-root");
+	return strcasestr(text, "_root") || strcasestr(text, "-root") || strcasestr(text, "hold");
 }
 
 void folder_make(struct buffer *path)

@@ -27,6 +27,7 @@ fuzz_target fuzz_proc_text, fuzz_own_proc, fuzz_proc_net, fuzz_sock_diag, fuzz_t
 	fuzz_arguments, fuzz_writers, fuzz_machine;
 fuzz_target fuzz_diskstats, fuzz_mountinfo, fuzz_rtnetlink, fuzz_power_supply, fuzz_engines,
 	fuzz_system_files;
+fuzz_target fuzz_process_files, fuzz_swap_wait;
 
 struct named_target {
 	const char *name;

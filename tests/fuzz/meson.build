@@ -38,6 +38,7 @@ fuzz_dep = declare_dependency(
     'machine_parsers.c',
     'own_proc.c',
     'parsers.c',
+    'process_files.c',
     'settings.c',
     'writers.c',
   ),

@@ -27,7 +27,7 @@ bool fuzz_query(struct input input)
 	check(snapshot || isotop_demo_snapshot(7, &snapshot) == 0);
 	check(isotop_query_new(isotop_snapshot_schema(snapshot), &query) == 0);
 	for (const char *key, *value; (key = next_setting(&input.text, &value));) {
-		int error = isotop_query_set(query, key, value);
+		int error = may_name_a_file(key) ? 0 : isotop_query_set(query, key, value);
 
 		check(!error || error == -ENOENT || error == -EINVAL);
 		check(!error || *isotop_query_error(query));

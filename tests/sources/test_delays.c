@@ -91,7 +91,8 @@ static size_t thread_index(const struct isotop_snapshot *snapshot, int64_t tid)
 {
 	size_t i = 0;
 
-	while (isotop_snapshot_thread(snapshot, i) && isotop_snapshot_thread(snapshot, i)->tid != tid)
+	while (isotop_snapshot_thread(snapshot, i) &&
+	       isotop_snapshot_thread(snapshot, i)->tid != tid)
 		i++;
 	require(i < isotop_snapshot_thread_count(snapshot));
 	return i;
@@ -100,7 +101,8 @@ static size_t thread_index(const struct isotop_snapshot *snapshot, int64_t tid)
 static void totals_keep_the_share_of_a_thread_that_has_ended(void **state)
 {
 	struct child *child = child_start(start_and_join_a_napper, NULL);
-	struct isotop_collector *collector = COLLECTOR("without=all", "demand=delays,thread_detail");
+	struct isotop_collector *collector =
+		COLLECTOR("without=all", "demand=delays,thread_detail");
 	struct isotop_snapshot *before = settled(collector);
 	const struct isotop_thread_detail *napper =
 		isotop_snapshot_thread_detail(before, thread_index(before, child->values[0]));
@@ -136,7 +138,8 @@ static void scheduling_of_a_sleeper_stays_current(void **state)
 	assert_int_equal(isotop_snapshot_thread(snapshot, 0)->priority, 39);
 	assert_int_equal(isotop_snapshot_thread_detail(snapshot, 0)->io_priority, 6);
 	assert_contains(isotop_snapshot_thread_detail(snapshot, 0)->wait_channel, "pause");
-	assert_ok(syscall(SYS_sched_setscheduler, child->pid, SCHED_BATCH, &(struct sched_param){ 0 }));
+	assert_ok(syscall(SYS_sched_setscheduler, child->pid, SCHED_BATCH,
+			  &(struct sched_param){ 0 }));
 	assert_string_equal(isotop_snapshot_thread(refreshed(collector), 0)->policy, "batch");
 }
 
@@ -244,7 +247,8 @@ static void absent_file_of_a_thread_costs_only_its_columns(void **state)
 	assert_between(part->cpu_wait_seconds, 0.25, 0.25);
 	assert_state(part->switches_state, "unsupported");
 	assert_state(part->wait_channel_state, "unsupported");
-	assert_state(isotop_snapshot_switch_totals(snapshot, 0)->total_switches_state, "unsupported");
+	assert_state(isotop_snapshot_switch_totals(snapshot, 0)->total_switches_state,
+		     "unsupported");
 }
 
 static void budget_leaves_threads_pending_until_their_turn(void **state)

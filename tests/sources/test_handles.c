@@ -1,4 +1,5 @@
-/* The source `handles` and the query key `holding`. test_handles_against_peers.py has the mounts. */
+/* The source `handles` and the query key `holding`. test_handles_against_peers.py has the mounts.
+ */
 #include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
@@ -42,7 +43,8 @@ static void map(const char *path, size_t pages, int protection, int sharing)
 {
 	CLEANUP(close_fd) int fd = open(path, O_RDWR);
 
-	require(mmap(NULL, pages * (size_t)getpagesize(), protection, sharing, fd, 0) != MAP_FAILED);
+	require(mmap(NULL, pages * (size_t)getpagesize(), protection, sharing, fd, 0) !=
+		MAP_FAILED);
 }
 
 static void hold_everything(struct child *self)
@@ -118,8 +120,8 @@ static void sleeper_is_read_again_only_once_a_name_has_changed(void **state)
 
 	struct child *children[] = { child_start(hold_library, NULL),
 				     child_start(hold_library, NULL) };
-	struct isotop_collector *collector =
-		ONLY("handles", test_format("scope.pids=%d,%d", children[0]->pid, children[1]->pid));
+	struct isotop_collector *collector = ONLY(
+		"handles", test_format("scope.pids=%d,%d", children[0]->pid, children[1]->pid));
 
 	child_freeze(children[0]);
 	child_freeze(children[1]);
@@ -205,7 +207,8 @@ static void holding_keeps_the_rows_that_hold_the_file_by_any_name(void **state)
 	child_start(NULL, NULL);
 	assert_ok(link(scratch_path("log"), scratch_path("other name ")));
 
-	struct isotop_snapshot *snapshot = settled(COLLECTOR(frame_path_setting(), "demand=handles,limits"));
+	struct isotop_snapshot *snapshot =
+		settled(COLLECTOR(frame_path_setting(), "demand=handles,limits"));
 	struct isotop_query *query = new_query();
 
 	assert_int_equal(isotop_query_set(query, "holding", scratch_path("absent")), -EINVAL);

@@ -146,9 +146,10 @@ static void absent_key_is_unsupported(void **state)
 static void further_lines_of_status_are_parsed_each_on_its_own(void **state)
 {
 	written_process(7, 1);
-	scratch_write("7/status", "Uid:\t1\t2\t3\t4\nGid:\t5\t6\nGroups:\t27 100 \nNStgid:\t7\t40\t1\n"
-				  "SigIgn:\tffffffffffffffff\nCapEff:\t0000000000003000\n"
-				  "CapPrm:\tjunk\nSeccomp:\t2\nCpus_allowed_list:\t0-3,8\n");
+	scratch_write("7/status",
+		      "Uid:\t1\t2\t3\t4\nGid:\t5\t6\nGroups:\t27 100 \nNStgid:\t7\t40\t1\n"
+		      "SigIgn:\tffffffffffffffff\nCapEff:\t0000000000003000\n"
+		      "CapPrm:\tjunk\nSeccomp:\t2\nCpus_allowed_list:\t0-3,8\n");
 	scratch_write("7/autogroup", "/autogroup-12 nice -5\n");
 	scratch_write("7/attr/current", "docker-default (enforce)\n");
 

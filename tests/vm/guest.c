@@ -112,6 +112,27 @@ static void step_of_the_wall_clock_changes_no_identity_or_rate(void **state)
 		     "known");
 }
 
+static void switch_delay_accounting(const char *on)
+{
+	CLEANUP(close_fd) int fd = open("/proc/sys/kernel/task_delayacct", O_WRONLY);
+
+	assert_int_equal(write(fd, on, 1), 1);
+}
+
+static void waits_for_io_and_swap_follow_the_sysctl(void **state)
+{
+	struct isotop_collector *collector = COLLECTOR("without=all", "demand=delays");
+
+	switch_delay_accounting("1");
+
+	struct isotop_snapshot *on = settled(collector);
+
+	switch_delay_accounting("0");
+	assert_state(isotop_snapshot_delays(on, 0)->io_wait_rate_state, "known");
+	assert_state(isotop_snapshot_delays(on, 0)->swap_wait_rate_state, "known");
+	assert_state(isotop_snapshot_delays(refreshed(collector), 0)->io_wait_state, "unsupported");
+}
+
 /* Outside the sandbox, which has none. Pid 2 is kthreadd. */
 static void kernel_threads_are_listed_and_have_no_memory(void **state)
 {
@@ -151,9 +172,12 @@ int main(int count, char **arguments)
 		return 2;
 	}
 
-	const struct CMUnitTest outside[] = { TEST(kernel_threads_are_listed_and_have_no_memory) };
+	const struct CMUnitTest outside[] = {
+		TEST(kernel_threads_are_listed_and_have_no_memory),
+		TEST(waits_for_io_and_swap_follow_the_sysctl),
+	};
 
-	if (!getenv("ISOTOP_SANDBOX") && run_on_each_frame_path(outside, 1) != 0)
+	if (!getenv("ISOTOP_SANDBOX") && run_on_each_frame_path(outside, COUNT_OF(outside)) != 0)
 		return 1;
 	sandbox_enter(arguments);
 	return cmocka_run_group_tests(tests, NULL, NULL) + run_on_each_frame_path(on_each_path, 1);

@@ -15,11 +15,12 @@ from ._schema import TYPES, schema
 
 
 def new_query(keywords: Mapping[str, OptionValue]) -> Pointer:
-    """The keywords are those of isotop_query_set(), and `where` can be a list of conditions."""
+    """The keywords are those of isotop_query_set(), and `where` and `holding` can be lists."""
     query = create(lib.isotop_query_new, schema._address, free=lib.isotop_query_free)
     for key in sorted(keywords, key=lambda key: (key != "tables", key != "group_by")):
         value = keywords[key]
-        for item in value if key == "where" and isinstance(value, (list, tuple)) else [value]:
+        repeats = key in ("where", "holding")
+        for item in value if repeats and isinstance(value, (list, tuple)) else [value]:
             if item is not None:
                 result = lib.isotop_query_set(query, key.encode(), encode(key, item))
                 check_setting(result, lib.isotop_query_error(query))

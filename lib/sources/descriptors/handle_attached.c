@@ -160,8 +160,9 @@ static int read_mapping(struct handle_reader *reader, const struct mapped_file *
 		buffer_append(link, line->path, line->path_length);
 	}
 
-	int error = link->failed ? -ENOMEM :
-				   find_mapped_file(reader, &name, link->text, line->inode, &status);
+	int error = link->failed ?
+			    -ENOMEM :
+			    find_mapped_file(reader, &name, link->text, line->inode, &status);
 
 	if (error_is_exhaustion(error))
 		return error;

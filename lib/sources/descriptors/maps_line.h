@@ -8,7 +8,8 @@ struct maps_line {
 	uint64_t end;
 	uint64_t device; /* Of the superblock. On btrfs and overlays, stat(2) can give another. */
 	uint64_t inode;
-	const char *path; /* In the line, with no NUL after it. A newline in it is written "\012". */
+	const char
+		*path; /* In the line, with no NUL after it. A newline in it is written "\012". */
 	size_t path_length;
 	bool readable;
 	bool writable;

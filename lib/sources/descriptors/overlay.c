@@ -1,21 +1,7 @@
 #include "sources/descriptors/overlay.h"
 
-#include <sys/syscall.h>
-
-#include "os/privilege.h"
+#include "os/path_status.h"
 #include "util/text.h"
-
-/* From <linux/openat2.h> and the call table of Linux 5.12, which older headers lack. */
-#ifndef SYS_openat2
-#define SYS_openat2 437
-#endif
-#define RESOLVE_ONLY_CACHED 0x20
-
-struct open_request {
-	uint64_t flags;
-	uint64_t mode;
-	uint64_t resolve;
-};
 
 /* What follows " - " on the mount's line of a mountinfo, which starts with its type; or NULL. */
 static const char *find_type(const char *table, uint64_t mount_id)
@@ -49,25 +35,17 @@ int overlay_has_mount(const struct procfs *procfs, int folder, uint64_t mount_id
  */
 static int leads_to(int at, const char *path, const struct statx *file)
 {
-	const struct open_request request = { .flags = O_PATH | O_NOFOLLOW | O_CLOEXEC,
-					      .resolve = RESOLVE_ONLY_CACHED };
-	CLEANUP(close_fd) int fd = (int)syscall(SYS_openat2, at, path, &request, sizeof(request));
 	struct statx found;
+	int error = path_status_cached(at, path, &found);
 
-	if (fd < 0)
-		return error_is_exhaustion(last_error()) ? last_error() : 0;
-	return syscall(SYS_statx, fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO, &found) ==
-		       0 &&
-	       found.stx_ino == file->stx_ino && found.stx_dev_major == file->stx_dev_major &&
+	if (error)
+		return error_is_exhaustion(error) ? error : 0;
+	return found.stx_ino == file->stx_ino && found.stx_dev_major == file->stx_dev_major &&
 	       found.stx_dev_minor == file->stx_dev_minor;
 }
 
 int overlay_has_name(int folder, const char *path, const struct statx *file)
 {
-	/* Filters that are older than openat2(2) can kill for it. The mark is then believed. */
-	if (seccomp_filters_thread())
-		return 0;
-
 	CLEANUP(close_fd) int root = openat(folder, "root", O_PATH | O_CLOEXEC);
 	int found = root < 0 ? last_error() : leads_to(root, path + 1, file);
 

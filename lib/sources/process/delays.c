@@ -38,7 +38,8 @@ struct pass {
 
 static int read_cpu_wait(struct visit *visit, int folder, struct thread_waits *thread)
 {
-	int error = file_read_record(folder, proc_path(thread->tid, "schedstat").text, &visit->text);
+	int error =
+		file_read_record(folder, proc_path(thread->tid, "schedstat").text, &visit->text);
 
 	if (error)
 		return error;

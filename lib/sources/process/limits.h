@@ -3,5 +3,6 @@
 
 #include <isotop/limits.h>
 
-/* Fill in the resource, unit and limits. False for the heading, and for a resource we do not know. */
+/* Fill in the resource, unit and limits. False for the heading, and for a resource we do not know.
+ */
 bool limit_parse(const char *line, struct isotop_limit *limit);

@@ -1,10 +1,16 @@
 library_sources += files(
   'command_line.c',
   'commands.c',
+  'delays.c',
+  'limits.c',
   'memory_detail.c',
   'oom.c',
   'process_detail.c',
+  'process_status.c',
   'program_name.c',
+  'swap_wait.c',
+  'task_files.c',
+  'thread_detail.c',
   'threads.c',
   'users.c',
 )

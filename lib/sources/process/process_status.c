@@ -95,7 +95,8 @@ static void parse_confinement(const char *status, struct isotop_process_detail *
 	part->no_new_privileges = number == 1;
 }
 
-#define PARSE_MASK(key, member) part->member##_state = parse_mask(status, key, strings, &part->member)
+#define PARSE_MASK(key, member) \
+	part->member##_state = parse_mask(status, key, strings, &part->member)
 
 void process_status_parse(const char *status, struct arena *strings,
 			  struct isotop_process_detail *part)

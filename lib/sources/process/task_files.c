@@ -52,9 +52,10 @@ enum isotop_state task_keys_state(bool parsed, const char *text, const char *con
 enum isotop_state task_parse_switches(const char *status, uint64_t *voluntary,
 				      uint64_t *involuntary)
 {
-	return task_keys_state(text_field(status, "voluntary_ctxt_switches", voluntary) &&
-				       text_field(status, "nonvoluntary_ctxt_switches", involuntary),
-			       status, KEYS("voluntary_ctxt_switches", "nonvoluntary_ctxt_switches"));
+	return task_keys_state(
+		text_field(status, "voluntary_ctxt_switches", voluntary) &&
+			text_field(status, "nonvoluntary_ctxt_switches", involuntary),
+		status, KEYS("voluntary_ctxt_switches", "nonvoluntary_ctxt_switches"));
 }
 
 enum isotop_state task_parse_wait_channel(struct buffer *wchan, bool refused)
@@ -82,10 +83,10 @@ struct io_priority task_read_io_priority(const struct procfs *procfs, int32_t ti
 
 		return (struct io_priority){ "", 0, state, state };
 	}
-	return (struct io_priority){
-		classes[class], (int32_t)(value & IO_LEVEL_MASK), ISOTOP_STATE_KNOWN,
-		class == 1 || class == 2 ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_NONE
-	};
+	return (struct io_priority){ classes[class], (int32_t)(value & IO_LEVEL_MASK),
+				     ISOTOP_STATE_KNOWN,
+				     class == 1 || class == 2 ? ISOTOP_STATE_KNOWN :
+								ISOTOP_STATE_NONE };
 }
 
 void task_counter_date(struct task_counter *counter, int64_t time_ns)

@@ -22,7 +22,8 @@ enum isotop_state task_parse_switches(const char *status, uint64_t *voluntary,
 
 /*
  * Cut the text of a `wchan` down to the name, and give its state. The file says "0" for a task that
- * runs, but also to whoever may not trace the task: `refused` is whether another read has shown that.
+ * runs, but also to whoever may not trace the task: `refused` is whether another read has shown
+ * that.
  */
 enum isotop_state task_parse_wait_channel(struct buffer *wchan, bool refused);
 

@@ -130,7 +130,8 @@ static int read_process(struct visit *visit)
 	int error = part ? 0 : -ENOMEM;
 
 	totals[VOLUNTARY].state = totals[INVOLUNTARY].state = ISOTOP_STATE_KNOWN;
-	for (size_t i = 0; !error && (thread = listed_thread(visit->scan, visit->process, i)); i++) {
+	for (size_t i = 0; !error && (thread = listed_thread(visit->scan, visit->process, i));
+	     i++) {
 		if (visit_takes(visit, thread->tid))
 			error = read_thread(visit, thread);
 	}
