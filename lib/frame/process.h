@@ -144,7 +144,7 @@ double process_total_percent(const struct process *process);
 struct process_text {
 	char name[PROC_NAME_SIZE];
 	char terminal[16];
-	char policy[12];
+	char policy[POLICY_NAME_SIZE];
 	char state[4];
 };
 

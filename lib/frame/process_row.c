@@ -197,17 +197,6 @@ static const char *terminal_name(uint32_t device, struct process_text *text)
 	return name;
 }
 
-static const char *policy_name(uint32_t policy, struct process_text *text)
-{
-	static const char *const names[] = { "other", "fifo", "rr",	  "batch",
-					     "iso",   "idle", "deadline", "ext" };
-
-	if (policy < COUNT_OF(names))
-		return names[policy];
-	snprintf(text->policy, sizeof(text->policy), "%u", policy);
-	return text->policy;
-}
-
 static void describe_stat(const struct proc_stat *stat, const struct procfs *procfs,
 			  struct process_text *text, struct isotop_process *row)
 {
@@ -241,7 +230,7 @@ static void describe_stat(const struct proc_stat *stat, const struct procfs *pro
 	row->scheduling_state = stat->last_cpu >= 0 ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_UNSUPPORTED;
 	if (stat->last_cpu >= 0) {
 		row->last_cpu = stat->last_cpu;
-		row->policy = policy_name(stat->policy, text);
+		row->policy = policy_name(stat->policy, text->policy);
 	}
 }
 

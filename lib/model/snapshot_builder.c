@@ -64,11 +64,6 @@ struct isotop_process *snapshot_builder_processes(struct snapshot_builder *build
 	return builder->snapshot->processes;
 }
 
-struct arena *snapshot_builder_strings(struct snapshot_builder *builder)
-{
-	return &builder->snapshot->arena;
-}
-
 static uint32_t *unmatched(struct isotop_snapshot *snapshot, size_t count)
 {
 	uint32_t *indexes = arena_alloc(&snapshot->arena, count * sizeof(*indexes));

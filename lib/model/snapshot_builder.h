@@ -34,9 +34,6 @@ int snapshot_builder_begin(struct snapshot_builder *builder, struct isotop_schem
 /* The rows of `processes`, to be filled in place. Each has its identity, which must stay. */
 struct isotop_process *snapshot_builder_processes(struct snapshot_builder *builder);
 
-/* Where the strings of rows that are filled in place must live. */
-struct arena *snapshot_builder_strings(struct snapshot_builder *builder);
-
 /* Turn a source on, with the result of a scan, or with NULL while the source is pending. */
 int snapshot_builder_join(struct snapshot_builder *builder, const struct isotop_source *source,
 			  struct result *result);

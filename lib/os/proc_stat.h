@@ -22,6 +22,7 @@ struct proc_stat {
 	uint64_t virtual_bytes;
 	uint64_t rss_pages;	/* Since Linux 6.2 an estimate: see struct proc_statm. */
 	uint64_t stack_address; /* Chosen at each exec. 0 unless we may trace the process. */
+	uint64_t io_wait_ticks; /* Of one thread. 0 without delay accounting. */
 	int32_t ppid;
 	int32_t process_group;
 	int32_t session;
@@ -39,6 +40,11 @@ struct proc_stat {
 
 /* False if the text is not such a file. */
 bool proc_stat_parse(const char *text, struct proc_stat *stat);
+
+#define POLICY_NAME_SIZE 12
+
+/* A static word for a scheduling policy, or else its number, written in `room`. */
+const char *policy_name(uint32_t policy, char room[POLICY_NAME_SIZE]);
 
 /* The sizes that ps and top show. */
 struct proc_statm {

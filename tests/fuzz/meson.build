@@ -39,6 +39,7 @@ fuzz_dep = declare_dependency(
     'own_proc.c',
     'parsers.c',
     'recording.c',
+    'process_files.c',
     'settings.c',
     'writers.c',
   ),
