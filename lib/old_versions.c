@@ -17,6 +17,8 @@ OLD_VERSION(isotop_snapshot_life_event, 1, 0, isotop_life_event, (const struct i
 OLD_VERSION(isotop_snapshot_lock, 1, 0, isotop_lock, (const struct isotop_snapshot *snapshot, size_t index), (snapshot, index));
 OLD_VERSION(isotop_snapshot_open_files, 1, 0, isotop_open_files, (const struct isotop_snapshot *snapshot, size_t process), (snapshot, process));
 OLD_VERSION(isotop_snapshot_process, 1, 0, isotop_process, (const struct isotop_snapshot *snapshot, size_t index), (snapshot, index));
+OLD_VERSION(isotop_snapshot_process_detail, 1, 0, isotop_process_detail, (const struct isotop_snapshot *snapshot, size_t process), (snapshot, process));
 OLD_VERSION(isotop_snapshot_socket, 1, 0, isotop_socket, (const struct isotop_snapshot *snapshot, size_t index), (snapshot, index));
 OLD_VERSION(isotop_snapshot_system, 1, 0, isotop_system, (const struct isotop_snapshot *snapshot), (snapshot));
+OLD_VERSION(isotop_snapshot_thread, 1, 0, isotop_thread, (const struct isotop_snapshot *snapshot, size_t index), (snapshot, index));
 /* clang-format on */

@@ -569,14 +569,94 @@ class Process(ProcessRow):
     """realtime, best-effort, idle, or none to follow nice (source `process_detail`)."""
     io_priority: int | None
     """Within its I/O class, from 0, the highest, to 7 (source `process_detail`)."""
+    allowed_cpus: str | None
+    """The CPUs that its main thread may run on, such as 0-3,8 (source `process_detail`)."""
+    saved_uid: int | None
+    """Its saved user (source `process_detail`)."""
+    saved_gid: int | None
+    """Its saved group (source `process_detail`)."""
+    supplementary_groups: str | None
+    """Its other groups, by number (source `process_detail`)."""
+    effective_capabilities: str | None
+    """The capabilities in force, as a hexadecimal mask (source `process_detail`)."""
+    permitted_capabilities: str | None
+    """The capabilities that it may take up (source `process_detail`)."""
+    inheritable_capabilities: str | None
+    """The capabilities that a privileged program may inherit (source `process_detail`)."""
+    bounding_capabilities: str | None
+    """The most capabilities that an exec can grant (source `process_detail`)."""
+    ambient_capabilities: str | None
+    """The capabilities that any program inherits (source `process_detail`)."""
+    seccomp: str | None
+    """disabled, strict or filter (source `process_detail`)."""
+    no_new_privileges: bool | None
+    """Whether an exec can never grant it privileges (source `process_detail`)."""
+    security_label: str | None
+    """Its SELinux context, AppArmor profile or Smack label (source `process_detail`)."""
+    cgroup_namespace: int | None
+    """The inode of its cgroup namespace (source `process_detail`)."""
+    ipc_namespace: int | None
+    """The inode of its IPC namespace (source `process_detail`)."""
+    mount_namespace: int | None
+    """The inode of its mount namespace (source `process_detail`)."""
+    net_namespace: int | None
+    """The inode of its network namespace (source `process_detail`)."""
+    pid_namespace: int | None
+    """The inode of its pid namespace (source `process_detail`)."""
+    time_namespace: int | None
+    """The inode of its time namespace (source `process_detail`)."""
+    user_namespace: int | None
+    """The inode of its user namespace (source `process_detail`)."""
+    uts_namespace: int | None
+    """The inode of its UTS namespace (source `process_detail`)."""
+    namespace_pid: int | None
+    """Its pid in its own pid namespace (source `process_detail`)."""
+    pending_signals: str | None
+    """Signals that wait for the process, as a hexadecimal mask (source `process_detail`)."""
+    thread_pending_signals: str | None
+    """Signals that wait for its main thread (source `process_detail`)."""
+    blocked_signals: str | None
+    """Signals that its main thread blocks (source `process_detail`)."""
+    ignored_signals: str | None
+    """Signals that it ignores (source `process_detail`)."""
+    caught_signals: str | None
+    """Signals that it has handlers for (source `process_detail`)."""
+    autogroup: int | None
+    """The scheduler's group for its session (source `process_detail`)."""
+    autogroup_nice: int | None
+    """The nice value of that group (source `process_detail`)."""
     gpu_percent: float | None
     """Of one engine of a GPU, since the cycle before (source `gpu_usage`)."""
     gpu_seconds: float | None
     """Time that it has kept the engines of GPUs busy (source `gpu_usage`)."""
     threads_listed: int | None
     """Its rows in the table threads (source `threads`)."""
+    total_voluntary_switches: int | None
+    """Context switches in which one of its threads went to sleep (source `thread_detail`)."""
+    total_involuntary_switches: int | None
+    """Context switches in which one of its threads was preempted (source `thread_detail`)."""
+    total_voluntary_switch_rate: float | None
+    """How often its threads go to sleep (source `thread_detail`)."""
+    total_involuntary_switch_rate: float | None
+    """How often its threads are preempted (source `thread_detail`)."""
     pipe_ends: int | None
     """Its descriptors of pipes and FIFOs (source `pipes`)."""
+    runs_deleted_code: bool | None
+    """Whether its program or a library has been deleted or replaced (source `handles`)."""
+    limits_listed: int | None
+    """Its rows in the table limits (source `limits`)."""
+    cpu_wait_seconds: float | None
+    """Time that its threads were ready to run, and had no CPU (source `delays`)."""
+    cpu_wait_percent: float | None
+    """That wait as a share of the time since it was last read (source `delays`)."""
+    io_wait_seconds: float | None
+    """Time that its threads waited for block I/O (source `delays`)."""
+    io_wait_percent: float | None
+    """That wait as a share of the time since it was last read (source `delays`)."""
+    swap_wait_seconds: float | None
+    """Time that its threads waited for pages from swap (source `delays`)."""
+    swap_wait_percent: float | None
+    """That wait as a share of the time since it was last read (source `delays`)."""
 
 
 class Argument(Row):
@@ -1185,6 +1265,50 @@ class Thread(Row):
     """Of one core, since it was last read."""
     last_cpu: int | None
     """The CPU that it last ran on."""
+    cpu_user_seconds: float
+    """Its CPU time in user mode."""
+    cpu_system_seconds: float
+    """Its CPU time in the kernel."""
+    nice: int
+    """From -20, the most favoured, to 19."""
+    priority: int
+    """The kernel's priority, as for a process."""
+    policy: str | None
+    """other, fifo, rr, batch, idle, deadline or ext."""
+    minor_faults: int
+    """Page faults that needed no I/O."""
+    major_faults: int
+    """Page faults that needed I/O."""
+    minor_fault_rate: float | None
+    """Minor faults since it was last read."""
+    major_fault_rate: float | None
+    """Major faults since it was last read."""
+    read_bytes: int | None
+    """What it has had read from storage (source `thread_detail`)."""
+    write_bytes: int | None
+    """What it has had written to storage (source `thread_detail`)."""
+    read_rate: float | None
+    """How fast it reads from storage (source `thread_detail`)."""
+    write_rate: float | None
+    """How fast it writes to storage (source `thread_detail`)."""
+    voluntary_switches: int | None
+    """Context switches in which it went to sleep (source `thread_detail`)."""
+    involuntary_switches: int | None
+    """Context switches in which it was preempted (source `thread_detail`)."""
+    voluntary_switch_rate: float | None
+    """How often it goes to sleep (source `thread_detail`)."""
+    involuntary_switch_rate: float | None
+    """How often it is preempted (source `thread_detail`)."""
+    cpu_wait_seconds: float | None
+    """Time that it was ready to run, and had no CPU (source `thread_detail`)."""
+    cpu_wait_percent: float | None
+    """That wait as a share of the time since it was last read (source `thread_detail`)."""
+    wait_channel: str | None
+    """The kernel function that it sleeps in (source `thread_detail`)."""
+    io_class: str | None
+    """realtime, best-effort, idle, or none to follow nice (source `thread_detail`)."""
+    io_priority: int | None
+    """Within its I/O class, from 0, the highest, to 7 (source `thread_detail`)."""
 
 
 class Pipe(Row):
@@ -1210,6 +1334,64 @@ class Pipe(Row):
     """The number of the pipe, or the FIFO's inode."""
     path: str | None
     """The path of a FIFO."""
+
+
+class Handle(Row):
+    """One row for each descriptor, mapped file, directory and program that a process holds."""
+
+    __slots__ = ()
+
+    pid: int
+    """The process."""
+    start_ticks: int
+    """Its start time, which completes its identity."""
+    process_name: str | None
+    """The name of the process."""
+    kind: str | None
+    """cwd, root, exe, mapping; or file, directory, device or fifo."""
+    fd: int | None
+    """The descriptor, for the last four kinds."""
+    path: str | None
+    """Its path, or the last that it had."""
+    deleted: bool
+    """Whether it has been deleted or replaced."""
+    mode: str | None
+    """The letters r, w and x that apply, or path for O_PATH."""
+    position_bytes: int | None
+    """Where the next read or write goes."""
+    mapped_bytes: int | None
+    """The size of all the process's mappings of the file."""
+    device: int | None
+    """The device that it is on, as stat gives it."""
+    inode: int | None
+    """Its number on that device."""
+    mount_point: str | None
+    """The mount that it keeps busy."""
+    mount_root: str | None
+    """The folder of the file system that is mounted there."""
+    mount_device: int | None
+    """The device of that file system, as mountinfo gives it."""
+
+
+class Limit(Row):
+    """One row for each process and resource."""
+
+    __slots__ = ()
+
+    pid: int
+    """The process."""
+    start_ticks: int
+    """Its start time, which completes its identity."""
+    process_name: str | None
+    """The name of the process."""
+    resource: str
+    """As prlimit names it: nofile, nproc, as."""
+    soft: int | None
+    """The limit in force; none if unlimited."""
+    hard: int | None
+    """How far the process may raise it; none if unlimited."""
+    unit: str
+    """What the limits count."""
 
 
 class LifeEvent(Row):
@@ -1314,6 +1496,8 @@ class Tables:
     sensors: Table[Sensor]
     threads: Table[Thread]
     pipes: Table[Pipe]
+    handles: Table[Handle]
+    limits: Table[Limit]
     life_events: Table[LifeEvent]
     journal: Table[Journal]
 
@@ -1342,6 +1526,8 @@ BY_TABLE: dict[str, type[Row]] = {
     "sensors": Sensor,
     "threads": Thread,
     "pipes": Pipe,
+    "handles": Handle,
+    "limits": Limit,
     "life_events": LifeEvent,
     "journal": Journal,
 }
