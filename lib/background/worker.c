@@ -11,7 +11,9 @@ struct worker {
 	const struct isotop_source *source; /* What it is busy with, or NULL. */
 	struct isotop_scan *scan;	    /* NULL for a teardown. */
 	uint64_t stuck_key;		    /* What it had entered when it was left behind. */
+	uint64_t refuted; /* The source that its last scan has found wrong, or 0. */
 	bool dismissed;
+	pthread_cond_t called; /* For a job or a dismissal. Only this worker waits on it. */
 };
 
 static struct slot *slot_of(struct isotop_background *background,
@@ -70,6 +72,7 @@ static void do_job(struct worker *worker)
 		slot->slow_keys[slot->slow_count++] = worker->stuck_key;
 	slot->returned_late |= worker->stuck_key != 0;
 	slot->users--;
+	worker->refuted = scan ? scan->refuted : 0;
 	worker->scan = NULL;
 	pthread_mutex_unlock(&background->lock);
 	result_unref(result);
@@ -94,12 +97,13 @@ static void run_worker(void *argument)
 		if (worker->source)
 			do_job(worker);
 		else
-			condition_wait(&background->changed, &background->lock, NO_DEADLINE);
+			condition_wait(&worker->called, &background->lock, NO_DEADLINE);
 	}
 	background->workers[worker->place] = NULL;
 	if (background->stopping)
 		sources_teardown(background);
 	pthread_mutex_unlock(&background->lock);
+	pthread_cond_destroy(&worker->called);
 	free(worker);
 	background_unref(background);
 }
@@ -122,11 +126,13 @@ static int start_worker(struct lane *lane)
 	if (!worker)
 		return -ENOMEM;
 	*worker = (struct worker){ .background = background, .place = place };
+	condition_init(&worker->called);
 
 	int error = thread_start(lane->kind == EAGER_LANE ? "isotop-commands" : "isotop-scan",
 				 run_worker, worker, &worker->thread);
 
 	if (error) {
+		pthread_cond_destroy(&worker->called);
 		free(worker);
 		return error;
 	}
@@ -143,6 +149,7 @@ struct thread *worker_dismiss(struct lane *lane)
 	if (!worker)
 		return NULL;
 	worker->dismissed = true;
+	pthread_cond_signal(&worker->called);
 	lane->worker = NULL;
 	return worker->thread;
 }
@@ -204,7 +211,7 @@ static bool run_job(struct lane *lane, const struct isotop_source *source, struc
 	worker->source = source;
 	worker->scan = scan;
 	slot_of(background, source)->users++;
-	pthread_cond_broadcast(&background->changed);
+	pthread_cond_signal(&worker->called);
 	while (!background->stopping && worker->source) {
 		int64_t now_ns = isotop_now_ns();
 
@@ -358,9 +365,23 @@ static bool is_missing(const struct result *result)
 	       result->state != ISOTOP_STATE_PENDING;
 }
 
+/* The sources that this cycle scans, and whose last scans have neither failed nor stalled. */
+static uint64_t working_sources(const struct isotop_background *background)
+{
+	uint64_t working = background->bill.ran;
+
+	for (uint64_t rest = working; rest; rest &= rest - 1) {
+		const struct slot *slot = &background->slots[source_slot(rest)];
+
+		if (slot->stall || is_missing(slot->latest))
+			working &= ~(rest & -rest);
+	}
+	return working;
+}
+
 /* True if it stuck in a read that another try would skip. */
 static bool try_scan(struct lane *lane, const struct isotop_source *source,
-		     struct run_clocks *clocks, bool periodic)
+		     struct run_clocks *clocks, bool periodic, uint64_t checkers)
 {
 	struct isotop_background *background = lane->background;
 	struct slot *slot = slot_of(background, source);
@@ -380,6 +401,7 @@ static bool try_scan(struct lane *lane, const struct isotop_source *source,
 		return false;
 	scan->on = background->cycle_on;
 	scan->periodic = periodic;
+	scan->checkers = checkers;
 	if (!run_job(lane, source, scan))
 		return leave_behind(lane);
 	set_stall(slot, NULL);
@@ -392,14 +414,32 @@ static bool try_scan(struct lane *lane, const struct isotop_source *source,
 	return false;
 }
 
+/* Returns the source that the scan has refuted, or 0. */
+static uint64_t scan_past_stuck_reads(struct lane *lane, const struct isotop_source *source,
+				      struct run_clocks *clocks, bool periodic, uint64_t checkers)
+{
+	if (lane->worker)
+		lane->worker->refuted = 0;
+	/* Each try skips one more stuck read. After the last, the stall is published. */
+	for (int tries = 0; tries < MAX_WORKERS && !lane->background->stopping; tries++) {
+		if (!try_scan(lane, source, clocks, periodic, checkers))
+			break;
+	}
+	return lane->worker ? lane->worker->refuted : 0;
+}
+
 void worker_scan(struct lane *lane, const struct isotop_source *source, struct run_clocks *clocks,
 		 bool periodic)
 {
-	/* Each try skips one more stuck read. After the last, the stall is published. */
-	for (int tries = 0; tries < MAX_WORKERS && !lane->background->stopping; tries++) {
-		if (!try_scan(lane, source, clocks, periodic))
-			return;
-	}
+	struct isotop_background *background = lane->background;
+	uint64_t refuted =
+		scan_past_stuck_reads(lane, source, clocks, periodic, working_sources(background));
+
+	if (!refuted)
+		return;
+	scan_past_stuck_reads(lane, background->context.schema->slots[source_slot(refuted)], clocks,
+			      periodic, 0);
+	scan_past_stuck_reads(lane, source, clocks, periodic, 0);
 }
 
 void worker_retire(struct lane *lane, const struct isotop_source *source)

@@ -18,7 +18,8 @@ const struct feature_declaration feature_declarations[FEATURE_COUNT] = {
 		.programs = { { "isotop_file_fingerprints", ATTACH_ITERATOR } },
 	},
 	[FEATURE_SURROUNDING_FINGERPRINTS] = {
-		.programs = { { "isotop_surrounding_fingerprints", ATTACH_ITERATOR } },
+		.programs = { { "isotop_surrounding_fingerprints", ATTACH_NOTHING } },
+		.maps = { { "surroundings" } },
 	},
 	/* hooks.c relies on the place of isotop_find_namespaces, and on the order of the maps. */
 	[FEATURE_LIFE_HOOKS] = {

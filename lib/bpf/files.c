@@ -1,11 +1,8 @@
 #include "bpf/files.h"
 
 #include <limits.h>
-#include <linux/magic.h>
 
 #include "bpf/iterator.h"
-
-#define LARGEST_EXT4_INODE_BYTES 4096
 
 void file_listing_open(struct file_listing *listing, const struct feature *files, int32_t pid,
 		       struct buffer *chunk)
@@ -54,25 +51,4 @@ const struct file_record *file_listing_next(struct file_listing *listing, int32_
 void file_listing_close(struct file_listing *listing)
 {
 	close_fd(&listing->iterator);
-}
-
-bool file_record_matches_stat(const struct file_record *record)
-{
-	static const uint32_t plain[] = { EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, F2FS_SUPER_MAGIC,
-					  TMPFS_MAGIC,	    RAMFS_MAGIC,     PIPEFS_MAGIC };
-
-	for (size_t i = 0; i < COUNT_OF(plain); i++) {
-		if (record->file_system == plain[i])
-			return true;
-	}
-	return false;
-}
-
-bool file_record_has_blocks(const struct file_record *record)
-{
-	if (record->file_system == TMPFS_MAGIC || record->file_system == RAMFS_MAGIC)
-		return true;
-	/* To its count, ext4 adds what unwritten pages have reserved, and data inside the inode. */
-	return record->file_system == EXT4_SUPER_MAGIC && !record->unwritten &&
-	       (record->size_bytes == 0 || record->size_bytes >= LARGEST_EXT4_INODE_BYTES);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/feature.h"
+#include "bpf/programs/fingerprint_records.h"
 #include "bpf/programs/records.h"
 
 /* Begin with file_listing_open() and end with file_listing_close(). */
@@ -33,8 +34,8 @@ static inline const char *file_record_link(const struct file_record *record)
 	return record->link_size ? (const char *)(record + 1) : "";
 }
 
-/* Whether stat(2) gives the same device and inode. Overlays, btrfs and others make up their own. */
-bool file_record_matches_stat(const struct file_record *record);
-
-/* Whether stat(2) is sure to give the same blocks. */
-bool file_record_has_blocks(const struct file_record *record);
+static inline struct file_size file_record_size(const struct file_record *record)
+{
+	return file_size_from((uint32_t)record->fd, record->file_system, record->size_bytes,
+			      record->blocks, record->unwritten);
+}

@@ -6,10 +6,25 @@
 #pragma once
 
 #include "bpf/feature.h"
-#include "bpf/programs/records.h"
+#include "bpf/programs/fingerprint_records.h"
+#include "util/vector.h"
 
-/* Make a pass into `records`. If `feature` is NULL or the pass fails, every fingerprint is 0. */
-void fingerprints_read(const struct feature *feature, struct buffer *records);
+/* One pass. All zero is an empty one, in which every fingerprint is 0. */
+struct fingerprints {
+	struct buffer records;
+	struct vector by_pid; /* Pointers into `records`. */
+};
 
-/* All zero if it is not known. */
-struct fingerprint_record fingerprints_find(const struct buffer *records, int32_t pid);
+/* Each makes a pass with its feature. What a failed pass has not reached stays unknown. */
+void fingerprints_read_files(const struct feature *feature, struct fingerprints *pass);
+void fingerprints_read_surroundings(const struct feature *feature, struct fingerprints *pass);
+
+void fingerprints_free(struct fingerprints *pass);
+
+/* All zero if the process is not known. */
+const struct fingerprint_record *fingerprints_find(const struct fingerprints *pass, int32_t pid);
+
+static inline const struct file_size *fingerprint_sizes(const struct fingerprint_record *record)
+{
+	return (const void *)(record + 1);
+}

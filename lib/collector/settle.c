@@ -1,5 +1,6 @@
 /* Waiting for the background: for one cycle, or until a snapshot is complete. */
 #include "collector/collector_internal.h"
+#include "model/snapshot.h"
 #include "query/plan.h"
 #include "util/rate.h"
 
@@ -75,7 +76,7 @@ static int answer_at_once(struct isotop_collector *collector, const struct isoto
 	if (error)
 		return error;
 	*waits = query_awaits_rates(query, snapshot);
-	if (!*waits && isotop_snapshot_is_complete(snapshot))
+	if (!*waits && snapshot_has_all_sources(snapshot))
 		*out = snapshot;
 	else
 		isotop_snapshot_unref(snapshot);

@@ -7,15 +7,10 @@
 #include "frame/kernel_stat.h"
 #include "frame/turnover.h"
 #include "model/options.h"
+#include "model/skip.h"
 #include "os/exec_guard.h"
 #include "os/proc_stat.h"
 #include "util/rate.h"
-
-/* The files that the option `skip` leaves unread. */
-enum { SKIP_IO = 1, SKIP_SIZES = 2 };
-
-/* The SKIP_* bits of such a list, or -EINVAL. */
-int process_parse_skip(const char *list);
 
 /* The state of each group of counters from `io`. */
 struct io_states {

@@ -8,22 +8,6 @@
 /* Room for any reason, so that a fallback can be explained when memory has run out. */
 #define REASON_BYTES 200
 
-int process_parse_skip(const char *list)
-{
-	int skipped = 0;
-	size_t length;
-
-	for (const char *item; (item = text_list_item(&list, &length));) {
-		if (length == strlen("io") && strncasecmp(item, "io", length) == 0)
-			skipped |= SKIP_IO;
-		else if (length == strlen("sizes") && strncasecmp(item, "sizes", length) == 0)
-			skipped |= SKIP_SIZES;
-		else
-			return -EINVAL;
-	}
-	return skipped;
-}
-
 static int open_iterator(struct process_reader *reader, struct feature_loader *loader,
 			 unsigned ahead, bool small_scope)
 {
@@ -63,7 +47,7 @@ int process_reader_open(struct process_reader *reader, const struct isotop_optio
 {
 	const char *path = options_text(options, "frame_path");
 	bool insists = strcmp(path, "bpf") == 0;
-	int skipped = process_parse_skip(options_text(options, "skip"));
+	int skipped = skip_parse(options_text(options, "skip"));
 	int error = 0;
 
 	*reader = (struct process_reader){

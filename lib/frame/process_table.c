@@ -478,11 +478,6 @@ static const char *check_frame_path(const char *value)
 	return "is not one of auto, procfs, cpuclock, bpf";
 }
 
-static const char *check_skip(const char *value)
-{
-	return process_parse_skip(value) < 0 ? "is not a list of io and sizes" : NULL;
-}
-
 const struct isotop_option process_table_options[] = {
 	{ .name = "frame_path",
 	  .default_value = "auto",
@@ -496,8 +491,8 @@ const struct isotop_option process_table_options[] = {
 	{ .name = "skip",
 	  .default_value = "",
 	  .description =
-		  "Columns that a sample leaves off, to be cheaper: io (storage and system calls), sizes (shared, text and data)",
-	  .check = check_skip },
+		  "Columns to leave off, to be cheaper: io (storage and system calls), sizes (shared, text and data), program, exe, cgroup (with the units and the container)",
+	  .check = skip_check },
 	{ .name = "scope.pids",
 	  .default_value = "",
 	  .description = "Sample only these processes",

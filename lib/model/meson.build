@@ -8,6 +8,7 @@ library_sources += files(
   'schema_check.c',
   'schema_lookup.c',
   'schema_relations.c',
+  'skip.c',
   'snapshot.c',
   'snapshot_builder.c',
   'snapshot_rows.c',

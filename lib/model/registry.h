@@ -18,6 +18,8 @@
 
 /* A table that lists strings, at most one to a source. See model/packed_rows.h. */
 #define TABLE_PACKED (UINT32_C(1) << 16)
+/* A column whose state its source leaves unset is off, and not pending. See model/skip.h. */
+#define TABLE_SKIPS_COLUMNS (UINT32_C(1) << 17)
 
 /* Internal sources count down from bit 47. The first two hold tables that core itself fills. */
 #define SOURCE_PROCESSES (UINT64_C(1) << 47)

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "model/registry.h"
+
 const char *isotop_state_name(enum isotop_state state)
 {
 	static const char *const names[] = { "off",	   "pending",	  "known",
@@ -61,7 +63,8 @@ void row_poison_unknown(const struct isotop_table *table, void *row)
 
 		if (reading->state != ISOTOP_STATE_KNOWN)
 			*state = reading->state;
-		else if (*state == ISOTOP_STATE_OFF || *state > ISOTOP_STATE_NONE)
+		else if (*state > ISOTOP_STATE_NONE ||
+			 (*state == ISOTOP_STATE_OFF && !(table->flags & TABLE_SKIPS_COLUMNS)))
 			*state = ISOTOP_STATE_PENDING;
 		if (*state != ISOTOP_STATE_KNOWN ||
 		    (column->type == ISOTOP_TYPE_STRING && !*(const char **)cell))

@@ -149,14 +149,20 @@ static bool source_is_in(const struct isotop_snapshot *snapshot, const struct is
 	return true;
 }
 
-bool isotop_snapshot_is_complete(const struct isotop_snapshot *snapshot)
+bool snapshot_has_all_sources(const struct isotop_snapshot *snapshot)
 {
 	for (const struct isotop_source *const *source = snapshot->schema->sources; *source;
 	     source++) {
 		if (!source_is_in(snapshot, *source))
 			return false;
 	}
-	return processes_are_in(snapshot, schema_table_of(snapshot->schema, SOURCE_PROCESSES, 0));
+	return true;
+}
+
+bool isotop_snapshot_is_complete(const struct isotop_snapshot *snapshot)
+{
+	return snapshot_has_all_sources(snapshot) &&
+	       processes_are_in(snapshot, schema_table_of(snapshot->schema, SOURCE_PROCESSES, 0));
 }
 
 size_t isotop_snapshot_process_rows(const struct isotop_snapshot *snapshot,

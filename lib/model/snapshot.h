@@ -40,3 +40,6 @@ const void *snapshot_row(const struct isotop_snapshot *snapshot, uint64_t source
 /* The row of a table that has just one, or in its absence a row that is off. */
 const void *snapshot_row_or_blank(const struct isotop_snapshot *snapshot, uint64_t source,
 				  size_t table);
+
+/* isotop_snapshot_is_complete(), whatever rates of the processes themselves are pending. */
+bool snapshot_has_all_sources(const struct isotop_snapshot *snapshot);

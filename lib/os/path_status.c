@@ -7,6 +7,7 @@
 #ifndef SYS_openat2
 #define SYS_openat2 437
 #endif
+#define RESOLVE_WITHOUT_LINKS 0x04
 #define RESOLVE_ONLY_CACHED 0x20
 #define HAS_MOUNT_ID 0x1000
 #define MOUNT_ID_AT 0x90
@@ -35,18 +36,28 @@ int path_status(int at, const char *path, struct statx *status)
 	return error == -EACCES ? file_status(at, path, 0, status) : error;
 }
 
-int path_status_cached(int at, const char *path, struct statx *status)
+int path_open_cached(int at, const char *path, bool follows_links)
 {
 	/* Filters that are older than openat2(2) can kill for it. */
 	if (seccomp_filters_thread())
 		return -ENOSYS;
 
-	const struct open_request request = { .flags = O_PATH | O_NOFOLLOW | O_CLOEXEC,
-					      .resolve = RESOLVE_ONLY_CACHED };
-	CLEANUP(close_fd) int fd = (int)syscall(SYS_openat2, at, path, &request, sizeof(request));
+	const struct open_request request = {
+		.flags = O_PATH | O_NOFOLLOW | O_CLOEXEC,
+		.resolve = RESOLVE_ONLY_CACHED | (follows_links ? 0 : RESOLVE_WITHOUT_LINKS),
+	};
+	int fd = (int)syscall(SYS_openat2, at, path, &request, sizeof(request));
 
-	if (fd < 0 ||
-	    syscall(SYS_statx, fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, WANTED, status))
+	return fd < 0 ? last_error() : fd;
+}
+
+int path_status_cached(int at, const char *path, struct statx *status)
+{
+	CLEANUP(close_fd) int fd = path_open_cached(at, path, true);
+
+	if (fd < 0)
+		return fd;
+	if (syscall(SYS_statx, fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, WANTED, status))
 		return last_error();
 	return 0;
 }

@@ -15,9 +15,12 @@ int path_status(int at, const char *path, struct statx *status);
  */
 int path_status_cached(int at, const char *path, struct statx *status);
 
+/* An O_PATH descriptor, found as by path_status_cached(). */
+int path_open_cached(int at, const char *path, bool follows_links);
+
 /*
- * The same for any path. A thread of its own looks it up, and is left behind with -ETIMEDOUT if
- * that takes too long.
+ * path_status() for any path. A thread of its own looks it up, and is left behind with -ETIMEDOUT
+ * if that takes too long.
  */
 int path_status_timed(const char *path, int timeout_ms, struct statx *status);
 

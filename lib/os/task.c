@@ -39,6 +39,19 @@ bool task_has_memory(const char *status)
 	return text_find_key(status, "VmSize") != NULL;
 }
 
+/* Root owns the files of a process that cannot dump core, but never its folder. */
+int task_read_owner(const struct procfs *procfs, int folder, uint32_t *uid)
+{
+	struct stat status;
+
+	if (folder < 0 || !procfs->real)
+		return folder < 0 ? folder : -EOPNOTSUPP;
+	if (fstat(folder, &status) < 0)
+		return last_error();
+	*uid = status.st_uid;
+	return 0;
+}
+
 bool task_parse_ids(const char *status, const char *key, uint32_t *real, uint32_t *effective)
 {
 	const char *cursor = text_find_key(status, key);

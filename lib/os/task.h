@@ -17,6 +17,10 @@ void task_close(struct task *task);
 /* False for the `status` of a kernel thread or a zombie. */
 bool task_has_memory(const char *status);
 
+/* The effective user, from the owner of an open folder. `folder` can be the error from opening it.
+ */
+int task_read_owner(const struct procfs *procfs, int folder, uint32_t *uid);
+
 /* From the line "Uid" or "Gid" of a `status`. */
 bool task_parse_ids(const char *status, const char *key, uint32_t *real, uint32_t *effective);
 

@@ -1,6 +1,7 @@
 #include "query/plan.h"
 
 #include <inttypes.h>
+#include <isotop/commands.h>
 #include <isotop/process.h>
 #include <isotop/selection.h>
 #include <stdio.h>
@@ -208,10 +209,47 @@ static int narrow_handles(const struct isotop_query *query, struct isotop_option
 				  narrow_option(options, "handles.inode", file->inode);
 }
 
+static bool has_state_among(const struct isotop_column *column, const void *states)
+{
+	return (column->holder->layout->source->bit &
+		(SOURCE_PROCESSES | ISOTOP_SOURCE_COMMANDS)) &&
+	       list_has(states, column->state);
+}
+
+/* The filter matches names against `program` and `exe` too. */
+static int skip_unused(const struct isotop_query *query, struct isotop_options *options)
+{
+	static const struct {
+		const char *word, *states;
+	} groups[] = {
+		{ "io",
+		  "io io_rate syscall_io syscall_io_rate cancelled_write cancelled_write_rate" },
+		{ "sizes", "sizes" },
+		{ "program", "program" },
+		{ "exe", "exe" },
+		{ "cgroup", "cgroup unit user_unit container" },
+	};
+	CLEANUP(buffer_free) struct buffer list = { 0 };
+	const struct isotop_table *table = isotop_query_table(query, 0);
+
+	/* The rows of other tables can be made from any column of a process. */
+	if (query->tables.count > 1 || query->names.count || query_shows_health(query) ||
+	    (table && strcmp(table->name, "processes") != 0 && strcmp(table->name, "sockets") != 0))
+		return 0;
+	buffer_add(&list, options_text(options, "skip"));
+	for (size_t i = 0; i < COUNT_OF(groups); i++) {
+		if (!find_used(query, has_state_among, groups[i].states))
+			buffer_format(&list, ",%s", groups[i].word);
+	}
+	return list.failed ? -ENOMEM : isotop_options_set(options, "skip", buffer_text(&list));
+}
+
 int query_narrow_options(const struct isotop_query *query, struct isotop_options *options)
 {
-	int error = narrow_sockets(query, options);
+	int error = skip_unused(query, options);
 
+	if (!error)
+		error = narrow_sockets(query, options);
 	return error ? error : narrow_handles(query, options);
 }
 

@@ -44,6 +44,8 @@ int budget_spend(struct budget *budget, struct vector *turns)
 {
 	int64_t left = budget->amount;
 
+	if (budget->amount == NO_BUDGET)
+		return take_turns(budget, turns, 0, &left);
 	if (!budget->turn_owed) {
 		vector_sort(turns, most_urgent_first);
 

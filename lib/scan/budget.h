@@ -8,6 +8,8 @@
 
 #include "util/vector.h"
 
+#define NO_BUDGET INT64_MAX
+
 struct turn {
 	size_t process;
 	int64_t waiting_since_ns;

@@ -29,18 +29,26 @@ static void run_free(struct run *run)
 	buffer_free(&run->visit.text);
 }
 
-static struct marks read_marks(const struct visit *visit, size_t process)
+static bool runs_are_covered(const struct driver *driver, const struct marks *last,
+			     const struct marks *now)
+{
+	return driver->fingerprint_covers_runs && last->fingerprint && now->fingerprint;
+}
+
+/* `last` is given where the marks are only compared, and not kept. */
+static struct marks read_marks(const struct visit *visit, size_t process, const struct marks *last)
 {
 	const struct driver *driver = visit->driver;
 	struct isotop_scan *scan = visit->scan;
 	struct marks marks = { .name_hash = isotop_scan_process(scan, process)->name_hash };
 
-	if (driver->invalidated_by & CHANGE_RAN)
-		marks.cpu_ns = run_clocks_read(scan->clocks, visit->procfs, process);
 	if (driver->invalidated_by & CHANGE_DESCRIPTORS)
 		marks.listed_ns = driver_find(scan, SOURCE_DESCRIPTORS, process).read_ns;
 	if (driver->fingerprint)
 		marks.fingerprint = driver->fingerprint(scan, process, visit->data);
+	if ((driver->invalidated_by & CHANGE_RAN) &&
+	    !(last && runs_are_covered(driver, last, &marks)))
+		marks.cpu_ns = run_clocks_read(scan->clocks, visit->procfs, process);
 	return marks;
 }
 
@@ -54,7 +62,7 @@ static unsigned find_changes(const struct run *run, size_t process, struct track
 
 	/* Between cycles, an eager source looks only for what cannot wait. */
 	bool periodic = scan->periodic;
-	struct marks now = periodic ? read_marks(&run->visit, process) :
+	struct marks now = periodic ? read_marks(&run->visit, process, &entry->marks) :
 				      (struct marks){ .name_hash = identity->name_hash };
 	const struct last_read last = {
 		.marks = entry->marks,
@@ -66,10 +74,12 @@ static unsigned find_changes(const struct run *run, size_t process, struct track
 						run->max_age_ns),
 		.unfinished = entry->skipped || (periodic && (entry->cursor || entry->again)),
 	};
+	unsigned counted = run->visit.driver->invalidated_by & (periodic ? ~0U : CHANGE_EXEC);
 
+	if (runs_are_covered(run->visit.driver, &last.marks, &now))
+		counted &= ~(unsigned)CHANGE_RAN;
 	entry->vouched = now.fingerprint && now.fingerprint == entry->marks.fingerprint;
-	return due_changes(run->visit.driver->invalidated_by & (periodic ? ~0U : CHANGE_EXEC),
-			   &last, &now, scan->began_ns);
+	return due_changes(counted, &last, &now, scan->began_ns);
 }
 
 static int add_turn(struct run *run, size_t process, const struct tracked *entry)
@@ -94,8 +104,9 @@ static int add_turn(struct run *run, size_t process, const struct tracked *entry
 	return vector_append(&run->turns[idle ? IDLE_BUDGET : MAIN_BUDGET], &turn);
 }
 
-static int plan_process(struct run *run, size_t process, struct tracked *entry)
+static int plan_process(struct run *run, struct progress *progress, size_t process)
 {
+	struct tracked *entry = &progress->tracked[process];
 	const struct driver *driver = run->visit.driver;
 	struct isotop_scan *scan = run->visit.scan;
 	enum isotop_state state = driver->select ? driver->select(scan, process, run->visit.data) :
@@ -113,7 +124,11 @@ static int plan_process(struct run *run, size_t process, struct tracked *entry)
 	if (entry->excluded)
 		tracked_replace(entry, (struct tracked){ 0 });
 	run->changes[process] = (uint8_t)find_changes(run, process, entry);
-	return run->changes[process] ? add_turn(run, process, entry) : 0;
+	if (run->changes[process])
+		return add_turn(run, process, entry);
+	if (driver->note)
+		entry->notes = driver->note(scan, process, &progress->notes, run->visit.data);
+	return 0;
 }
 
 static int plan(struct run *run)
@@ -124,7 +139,7 @@ static int plan(struct run *run)
 	int error = progress ? 0 : -ENOMEM;
 
 	for (size_t i = 0; !error && i < isotop_scan_process_count(scan); i++)
-		error = plan_process(run, i, &progress->tracked[i]);
+		error = plan_process(run, progress, i);
 	pthread_mutex_lock(&scan->progress_lock);
 	scan->progress = progress;
 	scan->needs_finish = run->visit.driver->finish != NULL;
@@ -145,7 +160,7 @@ static int64_t take_turn(void *data, const struct turn *turn, int64_t left)
 	visit->most_items = left;
 	visit->limited_by = run->option;
 
-	int error = driver_read(visit, read_marks(visit, turn->process));
+	int error = driver_read(visit, read_marks(visit, turn->process, NULL));
 
 	if (error)
 		return error;
@@ -158,7 +173,7 @@ static int spend(struct run *run, size_t which, const char *option)
 {
 	struct isotop_scan *scan = run->visit.scan;
 	struct vector *turns = &run->turns[which];
-	struct budget budget = { INT64_MAX, scan->progress->turn_owed[which], take_turn, run };
+	struct budget budget = { NO_BUDGET, scan->progress->turn_owed[which], take_turn, run };
 	size_t unreached = 0;
 
 	if (option)

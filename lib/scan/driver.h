@@ -35,6 +35,12 @@ struct driver {
 	enum isotop_state (*select)(struct isotop_scan *scan, size_t process, void *data);
 	/* Optional. A number that changes when the reading would, or 0. It reads no file. */
 	uint64_t (*fingerprint)(struct isotop_scan *scan, size_t process, void *data);
+	/* Whether it also changes with all that the process can do, so CHANGE_RAN is only a
+	 * stand-in. */
+	bool fingerprint_covers_runs;
+	/* Optional. The `notes` of a process that is not due, from the arena; or NULL. */
+	const void *(*note)(struct isotop_scan *scan, size_t process, struct arena *arena,
+			    void *data);
 	/*
 	 * Returns 0, VISIT_UNCHANGED, VISIT_POSTPONED or a negative errno. An error leaves the
 	 * process without rows if it has exited, fails the scan if we ran out of something, and is
@@ -58,7 +64,7 @@ struct driven {
 	const void *state; /* NULL stands for all zero. */
 	const void *items;
 	size_t item_count;
-	const void *notes;    /* NULL unless it was read in this cycle. */
+	const void *notes;    /* From its read in this cycle, or from `note`; or NULL. */
 	uint64_t fingerprint; /* 0 unless it is known to hold now. */
 	int64_t read_ns;
 	bool gone; /* It is pending because it has exited. */

@@ -36,6 +36,12 @@ void run_clocks_unref(struct run_clocks *clocks)
 	free(clocks);
 }
 
+void run_clocks_offer(struct run_clocks *clocks, size_t process, uint64_t cpu_ns)
+{
+	if (cpu_ns && !atomic_load_explicit(&clocks->cpu_ns[process], memory_order_relaxed))
+		atomic_store_explicit(&clocks->cpu_ns[process], cpu_ns, memory_order_relaxed);
+}
+
 uint64_t run_clocks_read(struct run_clocks *clocks, const struct procfs *procfs, size_t process)
 {
 	uint64_t cpu_ns = atomic_load_explicit(&clocks->cpu_ns[process], memory_order_relaxed);

@@ -19,5 +19,8 @@ struct run_clocks *run_clocks_new(struct identity_set *scanned);
 struct run_clocks *run_clocks_ref(struct run_clocks *clocks);
 void run_clocks_unref(struct run_clocks *clocks);
 
+/* Keep a clock that was learnt in passing, unless one is known already. 0 stands for none. */
+void run_clocks_offer(struct run_clocks *clocks, size_t process, uint64_t cpu_ns);
+
 /* 0 if it cannot be read. */
 uint64_t run_clocks_read(struct run_clocks *clocks, const struct procfs *procfs, size_t process);

@@ -52,6 +52,8 @@ struct isotop_scan {
 	const struct sample *sample;
 	uint64_t on;
 	bool periodic;
+	uint64_t checkers; /* See presumption.h for these two. */
+	uint64_t refuted;
 
 	/* Shared with the thread that watches the deadline. */
 	atomic_bool cancelled;

@@ -104,6 +104,14 @@ const void *visit_last_item(const struct visit *visit, int32_t key)
 	return index < count && key_at(items, index, size, 0) == key ? items + index * size : NULL;
 }
 
+void visit_restart(struct visit *visit)
+{
+	scan_discard_process(visit->scan, visit->process);
+	scan_open_process(visit->scan);
+	visit->items.count = visit->rows.count = 0;
+	visit->spent = 0;
+}
+
 void visit_keep(struct visit *visit, int32_t first_key, int32_t last_key)
 {
 	const struct driver *driver = visit->driver;

@@ -55,6 +55,9 @@ void *visit_add(struct visit *visit, int32_t key);
 /* Whether this visit reads a key, which then costs 1. The first that does not fit cuts the pass. */
 bool visit_spend(struct visit *visit, int32_t key);
 
+/* Forget the rows, items and spending of this visit so far. The part must be asked for again. */
+void visit_restart(struct visit *visit);
+
 /* Keep the last rows and items of a range of keys. */
 void visit_keep(struct visit *visit, int32_t first_key, int32_t last_key);
 

@@ -134,11 +134,14 @@ static void one_pass_over_all_tasks_gives_each_its_own(void **state)
 
 	settled(collector);
 	child_step(children[3]);
+	sample(collector);
 	opens_hook(refuse_descriptor_folders);
 	assert_ok(isotop_collector_set_demand(collector, ISOTOP_SOURCE_OPEN_FILES));
 
-	struct isotop_snapshot *snapshot = refreshed(collector);
+	struct isotop_snapshot *snapshot;
 
+	/* The demand has started the first walk. A refresh could ask for a second. */
+	wait_until(isotop_snapshot_file_count(snapshot = sample(collector)) > 0);
 	for (size_t i = 0; i < COUNT_OF(crowd); i++) {
 		const struct isotop_file *file;
 		uint32_t count = 0;
@@ -260,15 +263,16 @@ static size_t count_programs(void)
 
 static void programs_are_loaded_ahead_only_for_sources_that_are_on(void **state)
 {
+	/* Each collector has the program of its frame. */
 	COLLECTOR("without=all", "frame_path=bpf");
-	assert_int_equal(count_programs(), 0);
+	assert_int_equal(count_programs(), 1);
 
 	struct isotop_collector *collector = ONLY("open_files", "frame_path=bpf");
 
-	assert_int_equal(count_programs(), 1 + fingerprints_are_possible());
+	assert_int_equal(count_programs(), 2 + 1 + fingerprints_are_possible());
 	assert_ok(isotop_collector_set_demand(collector, 0));
 	refreshed(collector);
-	assert_int_equal(count_programs(), 0);
+	assert_int_equal(count_programs(), 2);
 }
 
 static void walk_loads_its_program_once_descriptors_are_to_be_had(void **state)

@@ -4,6 +4,7 @@
 
 #include "os/file.h"
 #include "support/main_thread.h"
+#include "support/opens.h"
 #include "support/probe.h"
 #include "support/written_proc.h"
 
@@ -262,6 +263,47 @@ static const char *program_of(const char *const *words)
 static void take_odd_name(struct child *self)
 {
 	require(prctl(PR_SET_NAME, "a\\b\nc") == 0);
+}
+
+static void deleted_exe_shows_for_all_who_share_it_and_for_no_other(void **state)
+{
+	const char *shared = copy_of_sleep("shared");
+	struct isotop_collector *collector = COLLECTOR("frame_path=cpuclock");
+	struct child *children[4];
+
+	assert_ok(link(shared, scratch_path("linked")));
+	for (size_t i = 0; i < COUNT_OF(children); i++)
+		children[i] =
+			run(ARGUMENTS(i % 2 ? shared : scratch_path("linked"), "sleep", "999"));
+	refreshed(collector);
+	refreshed(collector);
+	assert_ok(unlink(shared));
+
+	struct isotop_snapshot *snapshot = refreshed(collector);
+
+	for (size_t i = 0; i < COUNT_OF(children); i++)
+		assert_int_equal(command_of(snapshot, children[i]->pid)->exe_deleted, i % 2);
+}
+
+static void skipped_columns_are_off_and_their_files_unread(void **state)
+{
+	struct child *child = run(ARGUMENTS("/bin/sleep", "sleep", "999"));
+
+	opens_watch("cgroup");
+
+	struct isotop_collector *collector =
+		COLLECTOR("without=all", "demand=commands", "skip=Cgroup,exe");
+
+	refreshed(collector);
+
+	const struct isotop_command *part = command_of(refreshed(collector), child->pid);
+
+	assert_string_equal(part->command, "sleep 999");
+	assert_string_equal(part->program, "sleep");
+	assert_state(part->exe_state, "off");
+	assert_state(part->cgroup_state, "off");
+	assert_state(part->container_state, "off");
+	assert_int_equal(opens_seen(), 0);
 }
 
 static void program_is_the_name_without_its_cut(void **state)
@@ -546,6 +588,8 @@ int main(int count, char **arguments)
 		TEST(odd_command_lines_lose_nothing_and_gain_nothing),
 		TEST(long_command_is_cut_and_marked),
 		TEST(deleted_exe_is_not_judged_by_its_name),
+		TEST(deleted_exe_shows_for_all_who_share_it_and_for_no_other),
+		TEST(skipped_columns_are_off_and_their_files_unread),
 		TEST(program_is_the_name_without_its_cut),
 		TEST(program_is_found_in_a_title_and_never_made_up),
 		TEST(rows_of_arguments_serve_snapshots_and_scans),

@@ -5,6 +5,7 @@
 
 #include "support/holding.h"
 #include "support/main_thread.h"
+#include "support/network.h"
 
 static const struct isotop_open_files *list_of(const struct isotop_snapshot *snapshot,
 					       const struct child *child)
@@ -226,12 +227,65 @@ static void list_that_changed_behind_the_cut_is_read_again(void **state)
 	wait_until(list_of(refreshed(collector), child)->fd_count == 101);
 }
 
+#define MANY_SOCKETS 100
+#define REPLACED_FD 40
+
+enum replacement { KEEP, BY_SOCKET, BY_FILE };
+
+/* At each step, does what values[0] says to one socket, and leaves its inode in values[1]. */
+static void hold_sockets_and_replace_one(struct child *self)
+{
+	int ends[2];
+
+	close_everything();
+	for (int i = 0; i < MANY_SOCKETS; i += 2)
+		require(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+	for (;;) {
+		self->values[1] = (int64_t)socket_inode(REPLACED_FD);
+		child_pause(self);
+		if (self->values[0] != KEEP)
+			close(REPLACED_FD);
+		if (self->values[0] == BY_SOCKET)
+			require(socket(AF_UNIX, SOCK_DGRAM, 0) == REPLACED_FD);
+		if (self->values[0] == BY_FILE)
+			require(open(self->argument, O_RDWR | O_CREAT, 0600) == REPLACED_FD);
+	}
+}
+
+static struct isotop_snapshot *after_step(struct isotop_collector *collector, struct child *child,
+					  enum replacement replacement)
+{
+	child->values[0] = replacement;
+	child_step(child);
+	return refreshed(collector);
+}
+
+static void replaced_socket_among_steady_ones_shows_in_the_next_cycle(void **state)
+{
+	struct child *child =
+		child_start(hold_sockets_and_replace_one, (void *)scratch_path("file"));
+	struct isotop_collector *collector = ONLY("open_files,sockets", NULL);
+
+	for (int i = 0; i < 5; i++)
+		after_step(collector, child, KEEP);
+
+	struct isotop_snapshot *snapshot = after_step(collector, child, BY_SOCKET);
+	const struct isotop_socket *row = find_socket(snapshot, child->pid, child->values[1]);
+
+	require(row);
+	assert_int_equal(row->fd, REPLACED_FD);
+	for (int i = 0; i < 5; i++)
+		after_step(collector, child, KEEP);
+	assert_int_equal(list_of(after_step(collector, child, BY_FILE), child)->open_files, 1);
+}
+
 int main(int count, char **arguments)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(budget_cuts_and_resumes_inside_a_process),
 		TEST(busy_processes_starve_no_other),
 		TEST(list_is_reused_until_the_process_runs),
+		TEST(replaced_socket_among_steady_ones_shows_in_the_next_cycle),
 		TEST(descriptors_outlive_the_main_thread),
 		TEST(zombie_has_none_and_is_not_pending),
 		TEST(owner_that_the_walk_has_yet_to_reach_is_pending),

@@ -219,6 +219,33 @@ static void flock_outlives_its_taker(void **state)
 }
 
 /* In the first pid namespace the table keeps the pid of a taker that has exited. */
+static void open_and_later_lock_through_a_helper(struct child *self)
+{
+	close_everything();
+	open_as(3, self->argument, O_RDWR);
+	child_pause(self);
+	child_pause(self);
+
+	pid_t helper = fork();
+
+	if (helper == 0)
+		_exit(syscall(SYS_flock, 3, LOCK_EX) != 0);
+	require(waitpid(helper, NULL, 0) == helper);
+}
+
+static void lock_whose_taker_came_and_went_between_cycles_is_found(void **state)
+{
+	struct child *shell =
+		child_start(open_and_later_lock_through_a_helper, (void *)scratch_path("file"));
+	struct isotop_collector *collector = ONLY("file_locks", NULL);
+
+	refreshed(collector);
+	child_step(shell);
+	assert_int_equal(part_of(refreshed(collector), shell->pid)->locks_held, 0);
+	child_step(shell);
+	assert_string_equal(rows_of(refreshed(collector), shell->pid), "[holds flock write 0..-1]");
+}
+
 static void pid_of_a_gone_taker_is_not_given_to_a_stranger(void **state)
 {
 	pid_t stranger = child_start(NULL, NULL)->pid;
@@ -332,6 +359,18 @@ static void another_users_locks_come_from_the_table(void **state)
 	child_run(look_as_nobody, pids);
 }
 
+static void cut_table_says_so_and_loses_no_holder(void **state)
+{
+	pretend_first_namespace();
+
+	pid_t pid = child_start(hold_many_and_lock_the_last, NULL)->pid;
+	struct isotop_snapshot *snapshot =
+		refreshed(ONLY("file_locks", "file_locks.max_table_bytes=10"));
+
+	assert_string_equal(rows_of(snapshot, pid), "[holds flock write 0..-1]");
+	assert_contains(status_of(snapshot, "file_locks")->reason, "file_locks.max_table_bytes");
+}
+
 static void kernel_without_the_table_is_missing(void **state)
 {
 	scratch_write("uptime", "1.00 1.00\n");
@@ -374,6 +413,8 @@ int main(int count, char **arguments)
 		TEST(duplicates_on_both_sides_of_a_cut_are_one_lock),
 		TEST(whole_table_spares_the_fdinfo_of_unlocked_files),
 		TEST(another_users_locks_come_from_the_table),
+		TEST(lock_whose_taker_came_and_went_between_cycles_is_found),
+		TEST(cut_table_says_so_and_loses_no_holder),
 		TEST(kernel_without_the_table_is_missing),
 		TEST(lines_are_parsed_or_refused),
 	};

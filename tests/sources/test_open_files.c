@@ -107,6 +107,61 @@ static void files_of_a_sleeping_process_are_fresh(void **state)
 	assert_int_equal(part_of(refreshed(collector), child->pid)->deleted_bytes, 5);
 }
 
+#define MANY_FILES 600
+
+static void hold_many_in_a_folder(struct child *self)
+{
+	close_everything();
+	for (int fd = 0; fd < MANY_FILES; fd++)
+		open_as(fd, scratch_path("old/%d", fd), O_RDONLY);
+}
+
+/* So many are looked at by name, where another file can take the place of one. */
+static void changes_among_many_files_of_a_sleeper_show(void **state)
+{
+	scratch_write("old/other", "other");
+
+	struct child *child = child_start(hold_many_in_a_folder, NULL);
+	struct isotop_collector *collector = ONLY("open_files", NULL);
+
+	child_freeze(child);
+	refreshed(collector);
+	refreshed(collector);
+	scratch_write("old/590", "123");
+	assert_int_equal(file_of(refreshed(collector), child->pid, 590)->size_bytes, 3);
+	assert_ok(rename(scratch_path("old/other"), scratch_path("old/591")));
+
+	struct isotop_snapshot *snapshot = refreshed(collector);
+
+	assert_true(file_of(snapshot, child->pid, 591)->deleted);
+	assert_int_equal(file_of(snapshot, child->pid, 591)->size_bytes, 0);
+	assert_int_equal(part_of(snapshot, child->pid)->open_files, MANY_FILES);
+	assert_ok(rename(scratch_path("old/592"), scratch_path("old/moved")));
+	assert_string_equal(file_of(refreshed(collector), child->pid, 592)->path,
+			    scratch_path("old/moved"));
+}
+
+static void shared_file_grows_for_every_holder(void **state)
+{
+	int fd = open(scratch_path("."), O_TMPFILE | O_RDWR, 0600);
+	struct isotop_collector *collector = ONLY("open_files", NULL);
+	struct child *holders[3];
+
+	for (size_t i = 0; i < COUNT_OF(holders); i++)
+		child_freeze(holders[i] = child_start(NULL, NULL));
+	for (uint64_t size = 1; size <= 3; size++) {
+		assert_int_equal(write(fd, "x", 1), 1);
+
+		struct isotop_snapshot *snapshot = refreshed(collector);
+
+		for (size_t i = 0; i < COUNT_OF(holders); i++) {
+			assert_int_equal(file_of(snapshot, holders[i]->pid, fd)->size_bytes, size);
+			assert_int_equal(part_of(snapshot, holders[i]->pid)->deleted_bytes, size);
+		}
+	}
+	close(fd);
+}
+
 static void assert_allocation(struct isotop_collector *collector, pid_t pid, int fd)
 {
 	struct stat status;
@@ -388,6 +443,8 @@ int main(int count, char **arguments)
 	const struct CMUnitTest tests[] = {
 		TEST(known_files_are_reported_exactly),
 		TEST(files_of_a_sleeping_process_are_fresh),
+		TEST(changes_among_many_files_of_a_sleeper_show),
+		TEST(shared_file_grows_for_every_holder),
 		TEST(allocation_is_that_of_stat_before_and_after_writeback),
 		TEST(unlinked_lower_file_is_deleted_and_frees_nothing),
 		TEST(refused_flag_costs_nothing_and_a_failure_names_its_cause),

@@ -14,7 +14,7 @@ static char link_text[PATH_MAX + 8];
  */
 struct {
 	uint64_t session;
-	uint64_t limit;
+	uint64_t seed;
 	int32_t global_pid;
 	int32_t pid;
 	uint32_t netns;
@@ -28,7 +28,7 @@ static __always_inline void learn_owner(struct task_struct *task, uint64_t sessi
 	struct view view = view_of_reader();
 
 	owner.session = session;
-	owner.limit = descriptor_limit(task);
+	owner.seed = table_seed(task);
 	owner.global_pid = task->pid;
 	owner.pid = number_in(&view, BPF_CORE_READ(task, thread_pid));
 	owner.netns = BPF_CORE_READ(task, nsproxy, net_ns, ns.inum);
@@ -52,7 +52,7 @@ int isotop_files(struct bpf_iter__task_file *context)
 	struct file_record record = {
 		.pid = owner.pid,
 		.fd = (int32_t)context->fd,
-		.fingerprint = descriptor_fingerprint(owner.limit, context->fd, file),
+		.fingerprint = descriptor_fingerprint(owner.seed, context->fd, file, inode),
 		.netns = owner.netns,
 		.access = file->f_mode & (FMODE_READ | FMODE_WRITE),
 		.inode = inode->i_ino,
@@ -66,11 +66,11 @@ int isotop_files(struct bpf_iter__task_file *context)
 	struct seq_file *out = context->meta->seq;
 	long size = 0; /* With the NUL. */
 
-	if (record.file_system != SOCKFS_MAGIC && inode->i_flctx)
+	if (record.file_system != MAGIC_SOCKFS && inode->i_flctx)
 		record.ever_locked = 1;
 	if ((record.mode & S_IFMT) == S_IFREG && has_unwritten_pages(inode))
 		record.unwritten = 1;
-	if (record.file_system != SOCKFS_MAGIC && record.file_system != PIPEFS_MAGIC)
+	if (record.file_system != MAGIC_SOCKFS && record.file_system != MAGIC_PIPEFS)
 		size = bpf_d_path(&file->f_path, link_text, PATH_MAX);
 	if (size <= 0 || size > PATH_MAX) {
 		bpf_seq_write(out, &record, sizeof(record));

@@ -1,13 +1,11 @@
 /* Hashes that change when what they cover does, so that the rest need not be read again. */
 #pragma once
 
+#include "fingerprint_records.h"
 #include "kernel.h"
 
 #define S_IFMT 0170000
 #define S_IFREG 0100000
-#define S_IFSOCK 0140000
-#define SOCKFS_MAGIC 0x534f434b
-#define PIPEFS_MAGIC 0x50495045
 #define RLIMIT_NOFILE 7
 
 /* A rename further up than this is not noticed. */
@@ -25,43 +23,50 @@ static __always_inline int has_unwritten_pages(struct inode *inode)
 	return inode->i_data.i_pages.xa_flags >> 16 != 0;
 }
 
-/*
- * Which file it is and whether it was ever locked; for a regular one its size, blocks, links and
- * path. Unwritten pages stand for the blocks that a file system has promised and not yet counted.
- */
-static __always_inline uint64_t file_fingerprint(uint64_t seed, struct file *file)
+/* Which file it is, its links, its path, and whether that name has been removed. */
+static __always_inline uint64_t name_fingerprint(uint64_t seed, struct file *file,
+						 struct inode *inode)
 {
-	struct inode *inode = file->f_inode;
 	struct dentry *name = file->f_path.dentry;
-	unsigned type = inode->i_mode & S_IFMT;
-	uint64_t hash = mix(mix(seed, file->f_mode), inode->i_ino);
+	uint64_t hash = mix(mix(seed, inode->i_ino), inode->i_nlink);
 
-	if (type != S_IFSOCK && inode->i_flctx)
+	if (!name->d_hash.pprev)
 		hash++;
-	if (type != S_IFREG)
-		return hash;
-	hash = mix(mix(hash, inode->i_size), inode->i_nlink);
-	hash = mix(hash, inode->i_blocks << 1 | has_unwritten_pages(inode));
-	for (int depth = 0; depth < DEEPEST_PATH && name != name->d_parent; depth++) {
+	for (int depth = 0; depth < DEEPEST_PATH; depth++) {
+		struct dentry *parent = name->d_parent;
+
+		if (parent == name)
+			break;
 		hash = mix(hash, name->d_name.hash);
-		name = name->d_parent;
+		name = parent;
 	}
 	return hash;
 }
 
-static __always_inline uint64_t descriptor_limit(struct task_struct *task)
+/* What the descriptors of a process have in common: their limit and their network namespace. */
+static __always_inline uint64_t table_seed(struct task_struct *task)
 {
-	return task->signal->rlim[RLIMIT_NOFILE].rlim_cur;
+	return mix(BPF_CORE_READ(task, signal, rlim[RLIMIT_NOFILE].rlim_cur) + 1,
+		   (uint64_t)BPF_CORE_READ(task, nsproxy, net_ns, ns.inum) << 32);
 }
 
-/* The fingerprint of a process's descriptors is the sum of these. */
-static __always_inline uint64_t descriptor_fingerprint(uint64_t limit, uint32_t fd,
-						       struct file *file)
+/*
+ * The fingerprint of a process's descriptors is the sum of these. Each covers which socket, pipe or
+ * file is open and how, and whether it was ever locked.
+ */
+static __always_inline uint64_t descriptor_fingerprint(uint64_t seed, uint32_t fd,
+						       struct file *file, struct inode *inode)
 {
-	unsigned long magic = file->f_path.mnt->mnt_sb->s_magic;
+	struct super_block *file_system = file->f_path.mnt->mnt_sb;
+	unsigned long magic = file_system->s_magic;
+	uint64_t hash = mix(mix(seed, fd), (uint64_t)file->f_mode << 32 | file_system->s_dev);
 
-	/* Nothing of these changes while they are open, so their inodes are left in memory. */
-	if (magic == SOCKFS_MAGIC || magic == PIPEFS_MAGIC)
-		return mix(limit << 32 | fd, file->f_mode + magic);
-	return file_fingerprint(limit << 32 | fd, file);
+	if (magic == MAGIC_SOCKFS || magic == MAGIC_PIPEFS)
+		return mix(hash, inode->i_ino);
+	if (inode->i_flctx)
+		hash++;
+	if (fd >= SIZES_REPORTED && (inode->i_mode & S_IFMT) == S_IFREG)
+		hash = mix(mix(hash, inode->i_size),
+			   inode->i_blocks << 1 | has_unwritten_pages(inode));
+	return name_fingerprint(hash, file, inode);
 }

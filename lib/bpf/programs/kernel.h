@@ -201,6 +201,9 @@ struct inode {
 };
 
 struct dentry {
+	struct hlist_bl_node {
+		struct hlist_bl_node **pprev;
+	} d_hash;
 	struct dentry *d_parent;
 	struct qstr {
 		uint32_t hash;

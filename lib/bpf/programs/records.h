@@ -58,7 +58,7 @@ struct idle_record {
 	int32_t pid; /* In the reader's pid namespace. */
 	uint32_t kind : 1;
 	uint32_t start_bits : 31; /* The low bits of its start time in nanoseconds. */
-	uint64_t run_ns; /* Its CPU clock. */
+	uint64_t run_ns;	  /* Its CPU clock. */
 };
 
 struct resident_pages {
@@ -120,11 +120,4 @@ struct file_record {
 	uint32_t links;
 	uint16_t mode;
 	uint16_t link_size; /* With its NUL; 0 if it is too long. */
-};
-
-struct fingerprint_record {
-	int32_t pid;
-	uint32_t reserved;
-	uint64_t fingerprint; /* 0 if it is not known. */
-	uint64_t cpu_ns;      /* Its CPU clock; 0 if it is running or has several threads. */
 };

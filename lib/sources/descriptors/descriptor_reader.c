@@ -6,6 +6,8 @@
 #include <isotop/pipes.h>
 
 #include "os/proc_stat.h"
+#include "sources/descriptors/inspection.h"
+#include "util/map.h"
 #include "util/text.h"
 
 static void parse_link(const char *link, struct descriptor *row)
@@ -58,52 +60,106 @@ int descriptor_folder_open(const struct isotop_scan *scan, size_t process, bool 
 	return thread < 0 ? thread : file_open_directory(thread, name);
 }
 
+/* A descriptor that has been closed is left out. */
+static int add_link(struct descriptor_reader *reader, struct descriptor_read *read, int folder,
+		    int32_t fd)
+{
+	const struct fd_name name = fd_name(fd);
+	int error = file_read_link(folder, name.text, &reader->text);
+
+	if (error_is_refusal(error) || error_is_exhaustion(error))
+		return error;
+	read->count++;
+	if (error && error != -ENAMETOOLONG)
+		return 0;
+
+	struct descriptor_status status = { .link = buffer_text(&reader->text) };
+	struct descriptor row = { .fd = fd };
+
+	parse_link(status.link, &row);
+	/* It costs less now, while the kernel has the link in its caches. */
+	if (row.kind == DESCRIPTOR_PIPE && reader->wants_access)
+		descriptor_read_access(folder, name.text, &row.access);
+	return add(reader, read, &row, &status);
+}
+
+/* Since Linux 6.2 the size of the folder is the number of descriptors. */
+static bool has_last_count(const struct visit *visit, int folder)
+{
+	struct stat status;
+	size_t count;
+
+	return !visit->start_key && visit_last_items(visit, &count) &&
+	       (int64_t)count <= visit->most_items && visit->procfs->real &&
+	       fstat(folder, &status) == 0 && status.st_size == (off_t)count;
+}
+
+/*
+ * Listing the folder costs a third as much as reading its links. While their count stands, the last
+ * numbers are tried. Returns 1 if one of them has been closed, and the folder must be listed.
+ */
+static int read_last_numbers(struct descriptor_reader *reader, struct descriptor_read *read,
+			     int folder)
+{
+	struct visit *visit = read->visit;
+	size_t count;
+	const struct descriptor *last = visit_last_items(visit, &count);
+
+	for (size_t i = 0; i < count && !isotop_scan_cancelled(reader->scan); i++) {
+		bool presumed = read->presumes_sockets && last[i].kind == DESCRIPTOR_SOCKET;
+
+		visit_spend(visit, last[i].fd);
+
+		int error = presumed ? vector_append(&visit->items, &last[i]) :
+				       add_link(reader, read, folder, last[i].fd);
+
+		if (error || visit->items.count <= i)
+			return error ? error : 1;
+	}
+	read->count = (int64_t)count;
+	return 0;
+}
+
 static int read_links(struct descriptor_reader *reader, struct descriptor_read *read,
 		      bool through_thread)
 {
 	CLEANUP(directory_close) struct directory folder;
 	struct directory_entry entry;
+	int error = 0;
 
 	read->visit->spent = 0;
 	directory_adopt(&folder, descriptor_folder_open(reader->scan, read->visit->process,
 							through_thread, "fd"));
+	if (!folder.error && has_last_count(read->visit, folder.fd)) {
+		error = read_last_numbers(reader, read, folder.fd);
+		if (error <= 0)
+			return error;
+		visit_restart(read->visit);
+		reader->statuses.count = 0;
+		read->count = error = 0;
+	}
+	read->presumes_sockets = false;
 	/* The kernel lists descriptor N at position N + 2. */
 	if (!folder.error && read->visit->start_key && scan_procfs(reader->scan)->real)
 		lseek(folder.fd, (off_t)read->visit->start_key + 2, SEEK_SET);
-	while (directory_next(&folder, &entry) && !isotop_scan_cancelled(reader->scan)) {
+	while (!error && directory_next(&folder, &entry) && !isotop_scan_cancelled(reader->scan)) {
 		if (entry.number < read->visit->start_key)
 			continue;
 		if (!visit_spend(read->visit, entry.number))
 			return 0;
-
-		int error = file_read_link(folder.fd, entry.name, &reader->text);
-
-		if (error_is_refusal(error) || error_is_exhaustion(error))
-			return error;
-		read->count++;
-		if (error && error != -ENAMETOOLONG)
-			continue;
-
-		struct descriptor_status status = { .link = buffer_text(&reader->text) };
-		struct descriptor row = { .fd = entry.number };
-
-		parse_link(status.link, &row);
-		/* It costs less now, while the kernel has the link in its caches. */
-		if (row.kind == DESCRIPTOR_PIPE && reader->wants_access)
-			descriptor_read_access(folder.fd, entry.name, &row.access);
-		if (add(reader, read, &row, &status) < 0)
-			return -ENOMEM;
+		error = add_link(reader, read, folder.fd, entry.number);
 	}
-	return folder.error;
+	return error ? error : folder.error;
 }
 
 static int add_record(struct descriptor_reader *reader, struct descriptor_read *read,
 		      const struct file_record *record)
 {
+	const struct file_size size = file_record_size(record);
 	struct descriptor_status status = { 0 };
 	struct descriptor row = {
 		.fd = record->fd,
-		.inode = (uint32_t)record->inode,
+		.never_locked = !record->ever_locked,
 		.access = (record->access & FMODE_READ ? S_IRUSR : 0) |
 			  (record->access & FMODE_WRITE ? S_IWUSR : 0),
 	};
@@ -114,20 +170,21 @@ static int add_record(struct descriptor_reader *reader, struct descriptor_read *
 		row.kind = DESCRIPTOR_PIPE;
 	else
 		parse_link(file_record_link(record), &row);
-	if (row.kind == DESCRIPTOR_PATH && file_record_matches_stat(record))
+	row.inode = (uint32_t)record->inode;
+	if (row.kind == DESCRIPTOR_PATH && size.matches_stat)
 		status = (struct descriptor_status){
 			.device = (uint32_t)makedev(record->device >> 20, record->device & 0xfffff),
 			.inode = record->inode,
 			.size_bytes = record->size_bytes,
 			.blocks = (uint32_t)record->blocks,
-			.has_blocks =
-				file_record_has_blocks(record) && record->blocks <= UINT32_MAX,
+			.has_blocks = size.blocks_state == BLOCKS_AS_STAT,
 			.links = (uint8_t)LEAST(record->links, UINT8_MAX),
 			.mode = record->mode,
-			.never_locked = !record->ever_locked,
 		};
 	status.link = file_record_link(record);
 	read->fingerprint += record->fingerprint;
+	if (S_ISREG(record->mode) && record->fd < SIZES_REPORTED)
+		read->sizes_hash += hash_bytes(&size, sizeof(size));
 	read->netns = record->netns;
 	return add(reader, read, &row, &status);
 }
@@ -231,6 +288,16 @@ void descriptor_reader_close(struct descriptor_reader *reader)
 	buffer_free(&reader->sweep_chunk);
 	buffer_free(&reader->text);
 	vector_free(&reader->statuses);
+}
+
+bool descriptor_is_socket(int links, int32_t fd, uint32_t inode, struct buffer *text)
+{
+	struct descriptor row;
+
+	if (file_read_link(links, fd_name(fd).text, text) < 0)
+		return false;
+	parse_link(buffer_text(text), &row);
+	return row.kind == DESCRIPTOR_SOCKET && row.inode == inode;
 }
 
 /* The link's own permissions say it, for a third of the cost of fdinfo. */

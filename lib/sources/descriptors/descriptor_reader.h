@@ -22,12 +22,14 @@ struct descriptor_reader {
 	struct buffer sweep_chunk;
 };
 
-/* The caller sets the visit, whose items get the descriptors, and leaves the rest at zero. */
+/* The caller sets the first two, and leaves the rest at zero. */
 struct descriptor_read {
-	struct visit *visit;
+	struct visit *visit;   /* Its items get the descriptors. */
+	bool presumes_sockets; /* To be those of the last list. Cleared if the table has changed. */
 	int64_t count;
 	uint32_t netns;
 	uint64_t fingerprint; /* 0 unless BPF read them. */
+	uint64_t sizes_hash;  /* The sum of the hashes of the sizes that a pass would report. */
 	bool through_thread;  /* Its main thread has ended. */
 };
 

@@ -1,9 +1,17 @@
 #include "sources/descriptors/descriptors.h"
 
-#include "bpf/fingerprints.h"
-#include "scan/scan_feature.h"
+#include <isotop/sockets.h>
+
+#include "scan/presumption.h"
+#include "scan/scan_fingerprints.h"
 #include "sources/descriptors/descriptor_reader.h"
+#include "util/map.h"
 #include "util/text.h"
+
+/* A wrong presumption costs a second dump of all sockets, which is not worth risking for fewer. */
+#define SOCKETS_WORTH_PRESUMING 64
+/* So many lists in a row must have repeated the sockets. Each wrong presumption doubles that. */
+#define MOST_DOUBLINGS 6
 
 /* The walk's part. Nothing publishes it, but its state and its dates pass to the dependants. */
 struct list {
@@ -17,13 +25,18 @@ struct list_state {
 	int64_t oldest_ns;
 	uint32_t netns;
 	int16_t netns_error;
-	uint16_t through_thread;
+	uint16_t through_thread : 1;
+	uint16_t presumes_sockets : 1;
+	uint16_t steady_lists : 11; /* How many in a row have had the sockets of the list before. */
+	uint16_t doublings : 3;
 };
 
-/* The notes of a process that was read in this cycle. */
+/* The notes of a process: statuses if it was read in this cycle, and otherwise sizes. */
 struct list_notes {
-	size_t count;
-	struct descriptor_status statuses[];
+	uint64_t sizes_hash;
+	uint32_t status_count;
+	uint32_t size_count;
+	_Alignas(8) char items[];
 };
 
 struct walk {
@@ -36,20 +49,46 @@ struct walk {
 struct pass {
 	struct walk *walk;
 	struct descriptor_reader reader;
-	struct buffer fingerprints;
+	struct fingerprints fingerprints;
 };
 
-static void note_statuses(struct visit *visit, const struct vector *statuses)
+static struct list_notes *new_notes(struct arena *arena, const void *items, size_t size)
 {
-	size_t size = statuses->count * statuses->item_size;
-	struct list_notes *notes =
-		size ? arena_alloc(visit_note_arena(visit), sizeof(*notes) + size) : NULL;
+	struct list_notes *notes = size ? arena_alloc(arena, sizeof(*notes) + size) : NULL;
+
+	if (notes)
+		memcpy(notes->items, items, size);
+	return notes;
+}
+
+static void note_statuses(struct visit *visit, const struct vector *statuses, uint64_t sizes_hash)
+{
+	struct list_notes *notes = new_notes(visit_note_arena(visit), statuses->items,
+					     statuses->count * statuses->item_size);
 
 	if (!notes)
 		return;
-	notes->count = statuses->count;
-	memcpy(notes->statuses, statuses->items, size);
+	notes->sizes_hash = sizes_hash;
+	notes->status_count = (uint32_t)statuses->count;
 	visit->notes = notes;
+}
+
+static const struct fingerprint_record *find_record(const struct isotop_scan *scan, size_t process,
+						    const struct pass *pass)
+{
+	return fingerprints_find(&pass->fingerprints, isotop_scan_process(scan, process)->pid);
+}
+
+static const void *note_sizes(struct isotop_scan *scan, size_t process, struct arena *arena,
+			      void *pass)
+{
+	const struct fingerprint_record *record = find_record(scan, process, pass);
+	const struct file_size *sizes = fingerprint_sizes(record);
+	struct list_notes *notes = new_notes(arena, sizes, record->size_count * sizeof(*sizes));
+
+	for (; notes && notes->size_count < record->size_count; notes->size_count++)
+		notes->sizes_hash += hash_bytes(&sizes[notes->size_count], sizeof(*sizes));
+	return notes;
 }
 
 static int read_netns(struct visit *visit, struct list_state *state)
@@ -74,22 +113,68 @@ static int read_netns(struct visit *visit, struct list_state *state)
 	return error_is_exhaustion(error) ? error : 0;
 }
 
+/* Whether the visit has found many sockets, and the same as last time. */
+static bool repeats_sockets(const struct visit *visit)
+{
+	const struct descriptor *rows = visit->items.items;
+	size_t sockets = 0;
+	size_t count;
+	const struct descriptor *last = visit_last_items(visit, &count);
+
+	if (count != visit->items.count || visit->start_key || visit->cut_key)
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		if (rows[i].kind != DESCRIPTOR_SOCKET && last[i].kind != DESCRIPTOR_SOCKET)
+			continue;
+		if (rows[i].kind != last[i].kind || rows[i].fd != last[i].fd ||
+		    rows[i].inode != last[i].inode)
+			return false;
+		sockets++;
+	}
+	return sockets >= SOCKETS_WORTH_PRESUMING;
+}
+
+/* Without BPF, most of the walk would go into the links of connections that stay open. */
+static bool may_presume_sockets(const struct visit *visit, const struct pass *pass)
+{
+	const struct list_state *state = visit->state;
+
+	return !pass->reader.program && state->steady_lists >> state->doublings &&
+	       (visit->changes & (CHANGE_RAN | CHANGE_AGE)) == CHANGE_RAN &&
+	       scan_will_be_checked_by(visit->scan, ISOTOP_SOURCE_SOCKETS);
+}
+
+static void note_steadiness(struct visit *visit, bool presumed)
+{
+	struct list_state *state = visit->state;
+
+	if (repeats_sockets(visit)) {
+		state->steady_lists += state->steady_lists >> MOST_DOUBLINGS == 0;
+	} else {
+		state->doublings += state->presumes_sockets && state->doublings < MOST_DOUBLINGS;
+		state->steady_lists = 0;
+	}
+	/* That makes the process due if the presumption is refuted. */
+	visit->again = state->presumes_sockets = presumed;
+}
+
 static int read_process(struct visit *visit)
 {
 	struct pass *pass = visit->data;
 	struct list_state *state = visit->state;
-	struct descriptor_read read = { visit };
+	struct descriptor_read read = { visit, may_presume_sockets(visit, pass) };
+
+	if (visit->start_key)
+		visit_keep(visit, 0, visit->start_key - 1);
+	else
+		state->began_ns = isotop_now_ns();
+
+	int error = descriptor_reader_read(&pass->reader, &read);
 	struct list *list = visit_part(visit);
 
 	if (!list)
 		return -ENOMEM;
-	if (visit->start_key)
-		visit_keep(visit, 0, visit->start_key - 1);
-	else
-		state->began_ns = list->reading.time_ns;
-
-	int error = descriptor_reader_read(&pass->reader, &read);
-
+	note_steadiness(visit, !error && read.presumes_sockets);
 	if (visit->cut_key)
 		visit_keep(visit, visit->cut_key, INT32_MAX);
 	if (!visit->cut_key || !state->oldest_ns)
@@ -98,7 +183,7 @@ static int read_process(struct visit *visit)
 	visit->fingerprint = error || visit->start_key || visit->cut_key ? 0 : read.fingerprint;
 	if (visit->fingerprint)
 		pass->walk->has_fingerprints = true;
-	note_statuses(visit, &pass->reader.statuses);
+	note_statuses(visit, &pass->reader.statuses, read.sizes_hash);
 	state->through_thread = read.through_thread;
 	state->netns = read.netns;
 	state->netns_error = 0;
@@ -107,14 +192,12 @@ static int read_process(struct visit *visit)
 
 static uint64_t find_fingerprint(struct isotop_scan *scan, size_t process, void *pass)
 {
-	return fingerprints_find(&((struct pass *)pass)->fingerprints,
-				 isotop_scan_process(scan, process)->pid)
-		.fingerprint;
+	return find_record(scan, process, pass)->fingerprint;
 }
 
 /*
- * Only a process that runs can open or close a descriptor, unless it shares its table. Others can
- * change its files, and then the BPF walk is the cheapest way to look at them again.
+ * Only a process that runs can open or close a descriptor, unless it shares its table. The
+ * fingerprint shows whether it has, and also whether others have renamed or deleted its files.
  */
 static const struct driver driver = {
 	.invalidated_by = CHANGE_RAN | CHANGE_FINGERPRINT,
@@ -125,6 +208,8 @@ static const struct driver driver = {
 	.keyed_table = DESCRIPTOR_DEVICES,
 	.key_offset = offsetof(struct device_descriptor, fd),
 	.fingerprint = find_fingerprint,
+	.fingerprint_covers_runs = true,
+	.note = note_sizes,
 	.read = read_process,
 };
 
@@ -132,18 +217,16 @@ static int scan_descriptors(struct isotop_scan *scan, void *state)
 {
 	struct pass pass = { .walk = state };
 
-	/* That pass visits every process, in scope or not. */
-	if (pass.walk->has_fingerprints && !scan_is_scoped(scan))
-		fingerprints_read(
-			scan_feature(scan, FEATURE_FILE_FINGERPRINTS, &pass.walk->fingerprints),
-			&pass.fingerprints);
+	if (pass.walk->has_fingerprints)
+		scan_read_fingerprints(scan, FEATURE_FILE_FINGERPRINTS, &pass.walk->fingerprints,
+				       &pass.fingerprints);
 	descriptor_reader_open(&pass.reader, scan,
 			       scan_feature(scan, FEATURE_FILES, &pass.walk->files));
 
 	int error = driver_run(scan, &driver, &pass);
 
 	descriptor_reader_close(&pass.reader);
-	buffer_free(&pass.fingerprints);
+	fingerprints_free(&pass.fingerprints);
 	return error;
 }
 
@@ -182,13 +265,20 @@ struct descriptors descriptors_of(const struct isotop_scan *scan, size_t process
 	if (found.reading.state != ISOTOP_STATE_KNOWN || !state)
 		return found;
 	found.oldest_ns = state->oldest_ns;
+	found.presumes_sockets = state->presumes_sockets;
 	found.rows = walked.items;
 	found.count = walked.item_count;
 	found.devices = driver_rows(scan, SOURCE_DESCRIPTORS, DESCRIPTOR_DEVICES, process,
 				    &found.device_count);
-	found.statuses = notes ? notes->statuses : NULL;
-	found.status_count = notes ? notes->count : 0;
 	found.fingerprint = walked.fingerprint;
+	if (!notes)
+		return found;
+	found.statuses = notes->status_count ? (const void *)notes->items : NULL;
+	found.status_count = notes->status_count;
+	found.sizes = notes->size_count ? (const void *)notes->items : NULL;
+	found.size_count = notes->size_count;
+	if (found.fingerprint)
+		found.fingerprint += notes->sizes_hash;
 	return found;
 }
 
@@ -229,7 +319,7 @@ static const struct isotop_option options[] = {
 	  .maximum = INT32_MAX },
 	{ .name = "descriptors.max_idle_age_ms",
 	  .default_value = "30000",
-	  .description = "How long the list of descriptors of a process that has not run is reused",
+	  .description = "How long a list of descriptors that shows no sign of change is reused",
 	  .maximum = 86400000 },
 	{ 0 },
 };

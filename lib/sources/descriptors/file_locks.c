@@ -2,12 +2,18 @@
  * The source `file_locks`. The kernel's table names who took a lock, but all except POSIX locks
  * belong to an open file, which others inherit and which outlives the taker. So holders come from
  * fdinfo, and the table gives the waiters and says which descriptors are worth reading.
+ *
+ * In a container the table leaves out a lock whose taker has exited, so there the fdinfo of every
+ * file is worth reading. But no lock can have dropped out while no process has come or gone.
  */
 #include "model/snapshot.h"
 #include "os/pid_namespace.h"
+#include "scan/scan_state.h"
 #include "sources/descriptors/flock_wait.h"
 #include "sources/descriptors/inspection.h"
 #include "sources/descriptors/lock_line.h"
+#include "sources/descriptors/open_files.h"
+#include "sources/sockets/state.h"
 #include "util/map.h"
 #include "util/text.h"
 
@@ -26,18 +32,27 @@ struct lock_key {
 	int32_t taker_pid;
 };
 
+struct lock_state {
+	struct inspection_state inspection;
+	uint64_t searched; /* From searched_mark(), when the fdinfo of every file was last read. */
+};
+
 struct lock_scan {
 	struct isotop_scan *scan;
 	int64_t began_ns;
 	uint64_t fingerprint; /* Of the locks in the table that belong to an open file. */
 	struct buffer text;
 	struct vector table; /* struct isotop_lock: each that is held, followed by its waiters. */
-	struct map inodes;   /* Those in the table. */
+	struct map inodes;   /* The low 32 bits of those in the table. */
 	struct map copies;   /* From a key to the number of such locks that the table shows held. */
 	struct map holders;  /* From a key to the row of the holder to name. */
 	struct map seen;     /* The keys of the first `seen_rows` rows of the visit in hand. */
 	size_t seen_rows;
-	bool hides; /* In a container the table leaves out a lock whose taker has exited. */
+	bool hides;	   /* The table may lack locks. */
+	uint64_t turnover; /* Changes when a lock may have dropped out of it. 0 if that is unknown.
+			    */
+	bool has_turnover;
+	bool searches_all; /* Whether the visit in hand must do without the table. */
 };
 
 static struct lock_key key_of(const struct isotop_lock *lock)
@@ -52,15 +67,31 @@ static bool is_posix(const struct isotop_lock *lock)
 	return strcmp(lock->kind, "posix") == 0;
 }
 
+/* The kernel starts again from the first lock for each page, so a long table is not read to its
+ * end. */
+static void cut_table(struct lock_scan *locks)
+{
+	char *last_end = memrchr(locks->text.text, '\n', locks->text.length);
+
+	*(last_end ? last_end + 1 : locks->text.text) = '\0';
+	locks->hides = true;
+	locks->has_turnover = true;
+	isotop_scan_explain(locks->scan, "/proc/locks is longer than file_locks.max_table_bytes, "
+					 "so waiters may be missing");
+}
+
 static int read_table(struct lock_scan *locks)
 {
 	struct isotop_scan *scan = locks->scan;
-	int error = file_read(isotop_scan_proc_fd(scan), "locks", &locks->text);
+	size_t limit = (size_t)isotop_scan_option_number(scan, "file_locks.max_table_bytes");
+	int error = file_read_some(isotop_scan_proc_fd(scan), "locks", limit + 1, &locks->text);
 
 	if (error) {
 		isotop_scan_explain(scan, "cannot read /proc/locks: %s", error_text(error));
 		return error;
 	}
+	if (locks->text.length > limit)
+		cut_table(locks);
 	for (const char *line = locks->text.text; line && *line; line = text_next_line(line)) {
 		struct isotop_lock lock = { .fd_state = ISOTOP_STATE_UNREADABLE,
 					    .path_state = ISOTOP_STATE_UNREADABLE };
@@ -70,7 +101,7 @@ static int read_table(struct lock_scan *locks)
 			continue;
 		}
 		if (vector_append(&locks->table, &lock) < 0 ||
-		    !map_insert(&locks->inodes, &lock.inode))
+		    !map_insert(&locks->inodes, &(uint32_t){ (uint32_t)lock.inode }))
 			return -ENOMEM;
 
 		/* A sleeper gains a lock when one that shares its open file takes it. */
@@ -89,11 +120,16 @@ static int read_table(struct lock_scan *locks)
 	return 0;
 }
 
+static bool table_has(const struct lock_scan *locks, uint64_t inode)
+{
+	return map_find(&locks->inodes, &(uint32_t){ (uint32_t)inode }) != NULL;
+}
+
 static bool may_be_locked(const struct descriptor *descriptor, void *data)
 {
 	const struct lock_scan *locks = data;
 
-	return descriptor->kind == DESCRIPTOR_PATH && (locks->hides || locks->table.count);
+	return descriptor->kind == DESCRIPTOR_PATH && (locks->searches_all || locks->table.count);
 }
 
 /* 1 if the process has a row for this lock already, also from before a cut; 0, or -ENOMEM. */
@@ -151,19 +187,34 @@ static int add_held(struct inspection *inspection, int32_t fd, const char *line)
 	return LEAST(error, 0);
 }
 
-static int examine(struct inspection *inspection, const struct descriptor *descriptor)
+/* By inode alone: on btrfs and overlays, statx and the table disagree about the device. */
+static bool is_absent_from_table(struct inspection *inspection, const struct descriptor *descriptor)
 {
-	const struct descriptor_status *seen = inspection->seen;
-	struct lock_scan *locks = inspection->visit->data;
-	int32_t fd = descriptor->fd;
+	const struct lock_scan *locks = inspection->visit->data;
 	struct statx status;
 
+	if (descriptor->inode)
+		return !table_has(locks, descriptor->inode);
+
+	const struct isotop_file *file =
+		open_files_find(inspection->visit->scan, inspection->visit->process,
+				&inspection->list, descriptor->fd);
+
+	if (file)
+		return !table_has(locks, file->inode);
+	return inspection_stat(inspection, descriptor->fd, &status) == 0 &&
+	       !table_has(locks, status.stx_ino);
+}
+
+static int examine(struct inspection *inspection, const struct descriptor *descriptor)
+{
+	struct lock_scan *locks = inspection->visit->data;
+	int32_t fd = descriptor->fd;
 	/* The table is newer than the walk, and may show the file's first lock. */
-	if (seen && seen->never_locked && !map_find(&locks->inodes, &seen->inode))
-		return 0;
-	/* By inode alone: on btrfs and overlays, statx and the table disagree about the device. */
-	if (!locks->hides && inspection_stat(inspection, fd, &status) == 0 &&
-	    !map_find(&locks->inodes, &status.stx_ino))
+	bool was_unlocked =
+		descriptor->never_locked && (inspection->seen || inspection->list.fingerprint);
+
+	if ((was_unlocked || !locks->searches_all) && is_absent_from_table(inspection, descriptor))
 		return 0;
 
 	int error = inspection_info(inspection, fd, &locks->text);
@@ -175,10 +226,60 @@ static int examine(struct inspection *inspection, const struct descriptor *descr
 	return error;
 }
 
+/* Covers the pids that were given out, but for the threads of `sockets`, and then who is alive. */
+static uint64_t read_turnover(const struct isotop_scan *scan)
+{
+	const struct sockets_state *sockets = scan_state_of(scan, ISOTOP_SOURCE_SOCKETS);
+	const struct procfs *procfs = scan_procfs(scan);
+	int64_t last_pid;
+
+	if (!procfs->own_namespace ||
+	    file_read_number(procfs->fd, "sys/kernel/ns_last_pid", &last_pid) < 0)
+		return 0;
+	last_pid -= sockets ? sockets->inventory.threads_started : 0;
+
+	CLEANUP(directory_close) struct directory root;
+	uint64_t turnover = hash_bytes(&last_pid, sizeof(last_pid));
+	struct directory_entry entry;
+
+	directory_open(&root, procfs->fd, ".");
+	while (directory_next(&root, &entry))
+		turnover += hash_bytes(&entry.number, sizeof(entry.number));
+	return root.error ? 0 : turnover;
+}
+
+/*
+ * Covers the turnover, and the files of a process if the walk has just read their links; or else
+ * is 0. With BPF the walk tells which files were never locked, which saves more.
+ */
+static uint64_t searched_mark(const struct visit *visit)
+{
+	struct lock_scan *locks = visit->data;
+	struct descriptors list = descriptors_of(visit->scan, visit->process);
+
+	if (!locks->hides || list.fingerprint || !list.status_count)
+		return 0;
+	if (!locks->has_turnover)
+		locks->turnover = read_turnover(visit->scan);
+	locks->has_turnover = true;
+
+	uint64_t mark = locks->turnover;
+
+	for (size_t i = 0; mark && i < list.status_count; i++)
+		mark += hash_bytes(list.statuses[i].link, strlen(list.statuses[i].link)) *
+			(2 * (uint64_t)list.statuses[i].fd + 1);
+	return mark;
+}
+
 static int read_process(struct visit *visit)
 {
 	struct lock_scan *locks = visit->data;
+	struct lock_state *state = visit->state;
+	uint64_t mark = searched_mark(visit);
 
+	locks->searches_all = locks->hides && (!mark || mark != state->searched ||
+					       (visit->changes & (CHANGE_AGE | CHANGE_UNFINISHED)));
+	state->searched = mark;
 	map_free(&locks->seen);
 	locks->seen_rows = 0;
 
@@ -371,10 +472,10 @@ static uint64_t find_fingerprint(struct isotop_scan *scan, size_t process, void 
 static int scan_file_locks(struct isotop_scan *scan, void *state)
 {
 	static const struct driver driver = {
-		.invalidated_by = CHANGE_DESCRIPTORS | CHANGE_FINGERPRINT,
-		.max_age_ms = NO_MAX_AGE,
+		.invalidated_by = CHANGE_DESCRIPTORS | CHANGE_RAN | CHANGE_FINGERPRINT,
+		.max_age_option = "descriptors.max_idle_age_ms",
 		.budget = "file_locks.budget",
-		.state_size = sizeof(struct inspection_state),
+		.state_size = sizeof(struct lock_state),
 		.keyed_table = LOCKS,
 		.key_offset = offsetof(struct isotop_lock, fd),
 		.fingerprint = find_fingerprint,
@@ -386,7 +487,7 @@ static int scan_file_locks(struct isotop_scan *scan, void *state)
 		.scan = scan,
 		.began_ns = isotop_now_ns(),
 		.table = VECTOR(struct isotop_lock),
-		.inodes = MAP(uint64_t, bool),
+		.inodes = MAP(uint32_t, bool),
 		.copies = MAP(struct lock_key, size_t),
 		.holders = MAP(struct lock_key, const struct isotop_lock *),
 		.seen = MAP(struct lock_key, bool),
@@ -460,6 +561,12 @@ static const struct isotop_table tables[] = {
 
 static const struct isotop_option options[] = {
 	INSPECTION_OPTION("file_locks"),
+	{ .name = "file_locks.max_table_bytes",
+	  .default_value = "524288",
+	  .description =
+		  "The most of /proc/locks to read in one cycle; a lock takes about 55 bytes",
+	  .minimum = 1,
+	  .maximum = INT32_MAX },
 	{ 0 },
 };
 
@@ -468,6 +575,7 @@ const struct isotop_source file_locks_source = {
 	.description = "File locks and leases, their holders and who waits for them",
 	.bit = ISOTOP_SOURCE_FILE_LOCKS,
 	.needs = SOURCE_DESCRIPTORS,
+	.optional_needs = ISOTOP_SOURCE_OPEN_FILES | ISOTOP_SOURCE_SOCKETS,
 	.flags = ISOTOP_ON_BY_DEFAULT,
 	.tables = tables,
 	.options = options,

@@ -55,9 +55,7 @@ int inspection_stat_afresh(struct inspection *inspection, int32_t fd, struct sta
 {
 	if (open_links(inspection) < 0)
 		return inspection->links;
-	return file_status(inspection->links, fd_name(fd).text,
-			   STATX_TYPE | STATX_NLINK | STATX_INO | STATX_SIZE | STATX_BLOCKS,
-			   status);
+	return file_status(inspection->links, fd_name(fd).text, INSPECTION_STATX_FIELDS, status);
 }
 
 int inspection_access(struct inspection *inspection, int32_t fd, uint16_t *access)
@@ -76,7 +74,7 @@ int inspection_info(struct inspection *inspection, int32_t fd, struct buffer *te
 				       file_read_record(inspection->infos, fd_name(fd).text, text);
 }
 
-static int read_link(struct inspection *inspection, int32_t fd, struct buffer *link)
+int inspection_link(struct inspection *inspection, int32_t fd, struct buffer *link)
 {
 	if (inspection->seen) {
 		buffer_clear(link);
@@ -146,7 +144,7 @@ int inspection_path(struct inspection *inspection, int32_t fd, const struct stat
 		return deleted;
 	}
 
-	int error = read_link(inspection, fd, link);
+	int error = inspection_link(inspection, fd, link);
 
 	if (error || link->length == 0) {
 		*state = ISOTOP_STATE_UNREADABLE;
@@ -189,6 +187,18 @@ static int examine_all(struct inspection *inspection, struct inspection_state *s
 	return 0;
 }
 
+void inspection_begin(struct inspection *inspection)
+{
+	inspection->list = descriptors_of(inspection->visit->scan, inspection->visit->process);
+	inspection->links = inspection->infos = NOT_OPENED;
+}
+
+void inspection_end(struct inspection *inspection)
+{
+	close_fd(&inspection->links);
+	close_fd(&inspection->infos);
+}
+
 int inspection_run(struct inspection *inspection)
 {
 	struct visit *visit = inspection->visit;
@@ -199,13 +209,11 @@ int inspection_run(struct inspection *inspection)
 		return -ENOMEM;
 	if (!visit->start_key)
 		*state = (struct inspection_state){ 0 };
-	inspection->list = descriptors_of(visit->scan, visit->process);
-	inspection->links = inspection->infos = NOT_OPENED;
+	inspection_begin(inspection);
 
 	int error = examine_all(inspection, state);
 
-	close_fd(&inspection->links);
-	close_fd(&inspection->infos);
+	inspection_end(inspection);
 	*part = inspection->list.reading;
 	part->partial |= state->failures > 0;
 	return error;

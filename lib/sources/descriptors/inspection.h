@@ -12,6 +12,8 @@
 		.maximum = INT32_MAX                                                         \
 	}
 
+#define INSPECTION_STATX_FIELDS (STATX_TYPE | STATX_NLINK | STATX_INO | STATX_SIZE | STATX_BLOCKS)
+
 /* What the private state of such a source starts with. */
 struct inspection_state {
 	uint32_t failures; /* Descriptors that could not be examined in the last pass. */
@@ -41,7 +43,11 @@ int inspection_run(struct inspection *inspection);
 int inspection_scan(struct isotop_scan *scan, uint64_t source, const struct driver *driver,
 		    void *data);
 
-/* The rest is for `examine`. */
+/* For a visit that picks its own descriptors. It sets only `visit`. */
+void inspection_begin(struct inspection *inspection);
+void inspection_end(struct inspection *inspection);
+
+/* The rest is for `examine`, or between those two. */
 
 /*
  * What the kernel has cached of the file behind a descriptor: no server or daemon is asked. The
@@ -54,6 +60,9 @@ int inspection_stat_afresh(struct inspection *inspection, int32_t fd, struct sta
 
 /* Whether the descriptor is open for reading (S_IRUSR) and for writing (S_IWUSR). */
 int inspection_access(struct inspection *inspection, int32_t fd, uint16_t *access);
+
+/* Replace the buffer's text with that of its link. */
+int inspection_link(struct inspection *inspection, int32_t fd, struct buffer *link);
 
 /* Replace the buffer's text with its fdinfo. */
 int inspection_info(struct inspection *inspection, int32_t fd, struct buffer *text);

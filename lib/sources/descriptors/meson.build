@@ -1,6 +1,8 @@
 library_sources += files(
+  'by_name.c',
   'descriptor_reader.c',
   'descriptors.c',
+  'file_check.c',
   'file_locks.c',
   'flock_wait.c',
   'handle_attached.c',

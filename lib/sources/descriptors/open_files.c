@@ -4,18 +4,21 @@
 #include <sys/resource.h>
 
 #include "model/snapshot.h"
-#include "sources/descriptors/inspection.h"
+#include "sources/descriptors/file_check.h"
 #include "util/map.h"
 #include "util/text.h"
-
-/* The unit of st_blocks, on every file system. */
-#define BLOCK_BYTES 512
 
 enum { FILES, PARTS };
 
 struct file_identity {
 	uint64_t device;
 	uint64_t inode;
+};
+
+struct files_scan {
+	struct map
+		blocks; /* By identity: those that BPF could not see, and the kernel has given. */
+	struct file_check check;
 };
 
 static enum isotop_state parse_limit(const char *limits, uint64_t *limit)
@@ -38,7 +41,7 @@ static int ask_for_blocks(struct inspection *inspection, const struct isotop_fil
 			  uint64_t *blocks)
 {
 	const struct file_identity identity = { file->device, file->inode };
-	struct map *asked = inspection->visit->data;
+	struct map *asked = &((struct files_scan *)inspection->visit->data)->blocks;
 	uint64_t *known = map_find(asked, &identity);
 
 	if (!known) {
@@ -113,6 +116,8 @@ static void count_distinct(struct vector *rows, struct isotop_open_files *part)
 {
 	const struct isotop_file **files = rows->items;
 
+	part->open_files = 0;
+	part->deleted_bytes = part->deleted_allocated_bytes = 0;
 	part->deleted_allocated_state = ISOTOP_STATE_KNOWN;
 	vector_sort(rows, compare_files);
 	for (size_t i = 0; i < rows->count; i++) {
@@ -148,7 +153,7 @@ static int read_limit(const struct procfs *procfs, int32_t pid, struct isotop_op
 	return error_is_exhaustion(error) ? error : 0;
 }
 
-static int read_process(struct visit *visit)
+static int read_afresh(struct visit *visit)
 {
 	const struct isotop_open_files *last = visit_last_part(visit);
 	struct inspection inspection = { visit, has_path, examine };
@@ -166,6 +171,60 @@ static int read_process(struct visit *visit)
 	return 0;
 }
 
+/* Keep the last rows, with the new figures of some. */
+static int resize(struct visit *visit, size_t count, const struct vector *resized)
+{
+	struct isotop_open_files *part =
+		scan_add_copy(visit->scan, PARTS, visit->process, visit_last_part(visit));
+	int64_t now_ns = isotop_now_ns();
+
+	visit_keep(visit, 0, INT32_MAX);
+	if (!part || visit->rows.count != count)
+		return -ENOMEM;
+
+	struct isotop_file **rows = visit->rows.items;
+
+	for (size_t i = 0; i < count; i++)
+		rows[i]->reading.time_ns = now_ns;
+	for (size_t i = 0; i < resized->count; i++) {
+		const struct resized_file *now = vector_at(resized, i);
+
+		rows[now->index]->size_bytes = now->size_bytes;
+		rows[now->index]->allocated_bytes = now->allocated_bytes;
+		rows[now->index]->allocated_state = (uint8_t)now->allocated_state;
+	}
+	count_distinct(&visit->rows, part);
+	return 0;
+}
+
+/* Whether the last visit made a row for every regular file of the list as it stands. */
+static bool has_all_rows(const struct visit *visit)
+{
+	const struct isotop_open_files *last = visit_last_part(visit);
+
+	return !(visit->changes & ~(unsigned)(CHANGE_RAN | CHANGE_FINGERPRINT | CHANGE_POSSIBLE)) &&
+	       last->reading.state == ISOTOP_STATE_KNOWN &&
+	       !((const struct inspection_state *)visit->state)->failures;
+}
+
+static int read_process(struct visit *visit)
+{
+	struct file_check *check = &((struct files_scan *)visit->data)->check;
+	size_t count;
+	const struct isotop_file *rows = visit_last_rows(visit, &count);
+	int holds = has_all_rows(visit) && (int64_t)count <= visit->most_items ?
+			    file_check_rows(check, visit, rows, count) :
+			    0;
+
+	if (holds < 0)
+		return holds;
+	if (holds)
+		return check->resized.count ? resize(visit, count, &check->resized) :
+					      VISIT_UNCHANGED;
+	visit->spent = 0;
+	return read_afresh(visit);
+}
+
 /* A list with no file behind it has nothing that others could change. */
 static uint64_t find_fingerprint(struct isotop_scan *scan, size_t process, void *data)
 {
@@ -176,9 +235,13 @@ static uint64_t find_fingerprint(struct isotop_scan *scan, size_t process, void 
 
 static int scan_open_files(struct isotop_scan *scan, void *state)
 {
-	/* Others can write, rename and delete the files of a process that sleeps. */
+	/*
+	 * Others can write, rename and delete the files of a process that sleeps. One that runs can
+	 * take up blocks that no fingerprint shows.
+	 */
 	static const struct driver driver = {
-		.invalidated_by = CHANGE_DESCRIPTORS | CHANGE_POSSIBLE,
+		.invalidated_by =
+			CHANGE_DESCRIPTORS | CHANGE_RAN | CHANGE_FINGERPRINT | CHANGE_POSSIBLE,
 		.max_age_ms = NO_MAX_AGE,
 		.budget = "open_files.budget",
 		.idle_budget = "open_files.idle_budget",
@@ -188,21 +251,34 @@ static int scan_open_files(struct isotop_scan *scan, void *state)
 		.fingerprint = find_fingerprint,
 		.read = read_process,
 	};
-	CLEANUP(map_free) struct map asked = MAP(struct file_identity, uint64_t);
+	struct files_scan files = { MAP(struct file_identity, uint64_t),
+				    FILE_CHECK(scan_procfs(scan)) };
+	int error = inspection_scan(scan, ISOTOP_SOURCE_OPEN_FILES, &driver, &files);
 
-	return inspection_scan(scan, ISOTOP_SOURCE_OPEN_FILES, &driver, &asked);
+	map_free(&files.blocks);
+	file_check_free(&files.check);
+	return error;
 }
 
-const struct isotop_file *open_files_of(const struct isotop_scan *scan, size_t process,
-					const struct descriptors *list, size_t *count)
+static int compare_fd(const void *fd, const void *file)
+{
+	return COMPARE(*(const int32_t *)fd, ((const struct isotop_file *)file)->fd);
+}
+
+const struct isotop_file *open_files_find(const struct isotop_scan *scan, size_t process,
+					  const struct descriptors *list, int32_t fd)
 {
 	struct driven found = driver_find(scan, ISOTOP_SOURCE_OPEN_FILES, process);
 	const struct isotop_reading *part = found.part;
+	size_t count;
 
-	*count = 0;
 	if (!part || part->time_ns != list->reading.time_ns || found.cut)
 		return NULL;
-	return driver_rows(scan, ISOTOP_SOURCE_OPEN_FILES, FILES, process, count);
+
+	const struct isotop_file *files =
+		driver_rows(scan, ISOTOP_SOURCE_OPEN_FILES, FILES, process, &count);
+
+	return files ? bsearch(&fd, files, count, sizeof(*files), compare_fd) : NULL;
 }
 
 const struct isotop_open_files *isotop_snapshot_open_files(const struct isotop_snapshot *snapshot,

@@ -5,7 +5,6 @@
 
 #include "sources/descriptors/descriptors.h"
 
-/* The regular files in this very list, by descriptor. None unless the source has been through it.
- */
-const struct isotop_file *open_files_of(const struct isotop_scan *scan, size_t process,
-					const struct descriptors *list, size_t *count);
+/* The regular file behind a descriptor of this very list. NULL unless the source has seen one. */
+const struct isotop_file *open_files_find(const struct isotop_scan *scan, size_t process,
+					  const struct descriptors *list, int32_t fd);

@@ -38,18 +38,10 @@ static bool may_be_pipe(const struct descriptor *descriptor, void *data)
 	return descriptor->kind == DESCRIPTOR_PIPE || descriptor->kind == DESCRIPTOR_PATH;
 }
 
-static int compare_fd(const void *fd, const void *file)
-{
-	return COMPARE(*(const int32_t *)fd, ((const struct isotop_file *)file)->fd);
-}
-
 static bool is_regular_file(const struct inspection *inspection, int32_t fd)
 {
-	size_t count;
-	const struct isotop_file *files = open_files_of(
-		inspection->visit->scan, inspection->visit->process, &inspection->list, &count);
-
-	return files && bsearch(&fd, files, count, sizeof(*files), compare_fd);
+	return open_files_find(inspection->visit->scan, inspection->visit->process,
+			       &inspection->list, fd) != NULL;
 }
 
 /* A pipe's inode and direction must be read together: both by the walk, or else both now. */

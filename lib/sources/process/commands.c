@@ -1,13 +1,13 @@
 /* The source `commands`: command line, executable, user and cgroup. */
 #include "sources/process/commands.h"
 
-#include "bpf/fingerprints.h"
+#include "model/skip.h"
 #include "model/snapshot.h"
 #include "os/cgroup.h"
 #include "os/privilege.h"
 #include "os/task.h"
 #include "scan/driver.h"
-#include "scan/scan_feature.h"
+#include "scan/scan_fingerprints.h"
 #include "sources/process/users.h"
 #include "util/map.h"
 #include "util/text.h"
@@ -25,14 +25,19 @@ struct commands {
 
 /* The private state of a process. Its items are the bytes of its cgroups, from cgroup_pack(). */
 struct command_state {
-	uint64_t surroundings; /* A hash of what read_surroundings() gave. */
+	uint64_t line; /* These three are hashes of what the files gave. */
+	uint64_t cgroup;
+	uint64_t exe;
+	uint64_t exe_key; /* The same for all who run one file by one path. 0 if it is not known. */
 	uint64_t uid;
 };
 
 /* One scan, and in it what the files of one process gave. */
 struct files {
 	struct users *users;
-	struct buffer fingerprints;
+	struct fingerprints fingerprints;
+	struct map checked_exes; /* The keys of those that this scan has found unchanged. */
+	int skipped;		 /* SKIP_* bits. */
 	size_t line_limit;
 	struct buffer name;
 	struct buffer line;
@@ -48,7 +53,8 @@ struct files {
 
 static void files_free(struct files *files)
 {
-	buffer_free(&files->fingerprints);
+	fingerprints_free(&files->fingerprints);
+	map_free(&files->checked_exes);
 	buffer_free(&files->name);
 	buffer_free(&files->line);
 	buffer_free(&files->exe);
@@ -70,6 +76,8 @@ static int describe_cgroup(struct visit *visit, struct isotop_command *part)
 	struct files *files = visit->data;
 	struct cgroup_membership in;
 
+	if (files->skipped & SKIP_CGROUP)
+		return 0;
 	if (files->cgroup_error || !cgroup_parse_membership(files->cgroup.text, &in)) {
 		part->cgroup_state =
 			error_state(files->cgroup_error ? files->cgroup_error : -EBADMSG);
@@ -149,41 +157,47 @@ static int fatal_only(int error)
 	return error == -ESRCH || error_is_exhaustion(error) ? error : 0;
 }
 
-/* These two change while a process sleeps: it can be moved, and its program deleted. */
-static int read_surroundings(int folder, bool has_exe, struct files *files)
+static void read_cgroup(int at, const char *path, struct files *files)
 {
-	files->cgroup_error = file_read_record(folder, "cgroup", &files->cgroup);
-	files->exe_error =
-		has_exe ? task_read_path(folder, "exe", &files->exe, &files->exe_deleted) : -ENOENT;
-	return fatal_only(files->cgroup_error) ? files->cgroup_error : fatal_only(files->exe_error);
+	files->cgroup_error =
+		files->skipped & SKIP_CGROUP ? -ENOENT : file_read_record(at, path, &files->cgroup);
 }
 
-static uint64_t hash_surroundings(const struct files *files)
+static void read_exe(int folder, bool has_exe, struct files *files)
 {
-	const uint64_t words[] = {
-		files->cgroup_error ? (uint64_t)files->cgroup_error :
-				      hash_bytes(files->cgroup.text, files->cgroup.length),
-		files->exe_error ?
-			(uint64_t)files->exe_error :
-			hash_bytes(files->exe.text, files->exe.length) + files->exe_deleted,
-	};
+	/* The name of the program is completed from the executable. */
+	bool is_wanted = ~files->skipped & (SKIP_EXE | SKIP_PROGRAM);
+
+	files->exe_error = has_exe && is_wanted ?
+				   task_read_path(folder, "exe", &files->exe, &files->exe_deleted) :
+				   -ENOENT;
+}
+
+static uint64_t hash_file(const struct buffer *text, int error)
+{
+	return error ? (uint64_t)error : hash_bytes(buffer_text(text), text->length);
+}
+
+static uint64_t hash_exe(const struct files *files)
+{
+	return hash_file(&files->exe, files->exe_error) + (!files->exe_error && files->exe_deleted);
+}
+
+static uint64_t read_exe_key(int folder, const struct files *files)
+{
+	struct statx file;
+
+	if (files->exe_error || file_status(folder, "exe", STATX_INO, &file) < 0)
+		return 0;
+
+	const uint64_t words[] = { hash_exe(files), file.stx_ino, file.stx_dev_major,
+				   file.stx_dev_minor };
 
 	return hash_bytes(words, sizeof(words));
 }
 
-/* The `status` at hand serves, unless it is another thread's or has escaped a byte of the name. */
-static int read_name(struct visit *visit, const struct task *task, struct buffer *name)
+static int read_name(struct visit *visit, struct buffer *name)
 {
-	const char *line = buffer_text(&visit->text);
-	bool has_name = !task->through_thread && text_skip(&line, "Name:\t");
-	size_t length = has_name ? strcspn(line, "\\\n") : 0;
-
-	if (has_name && line[length] == '\n') {
-		buffer_clear(name);
-		buffer_format(name, "%.*s", (int)length, line);
-		return name->failed ? -ENOMEM : 0;
-	}
-
 	int error = procfs_read(visit->procfs, visit->pid, "comm", name);
 
 	if (!error && name->length && name->text[name->length - 1] == '\n')
@@ -191,61 +205,179 @@ static int read_name(struct visit *visit, const struct task *task, struct buffer
 	return error;
 }
 
-static int read_afresh(struct visit *visit)
+static void read_line(int at, const char *path, struct files *files)
 {
-	CLEANUP(task_close) struct task task;
-	struct command_state *state = visit->state;
-	struct files *files = visit->data;
-	int error = task_open(&task, visit->procfs, visit->pid, &visit->text);
-	const char *status = buffer_text(&visit->text);
-	uint32_t real_uid;
-	uint32_t uid;
+	files->line_error = file_read_some(at, path, files->line_limit + 1, &files->line);
+}
 
-	visit->again = true;
-	if (!error) {
-		files->name_error = read_name(visit, &task, &files->name);
+/* The folder of a process, and what has been read of it besides `struct files`. */
+struct opened {
+	struct task task;
+	uint32_t uid;
+	int uid_error;
+	bool has_exe;
+};
+
+static void opened_close(struct opened *opened)
+{
+	task_close(&opened->task);
+}
+
+/* Without `status`, which costs more than all the other files together. */
+static void open_lightly(struct visit *visit, struct opened *opened)
+{
+	struct files *files = visit->data;
+
+	opened->task.fd = file_open_directory(visit->procfs->fd, proc_path(visit->pid, "").text);
+	opened->uid_error = task_read_owner(visit->procfs, opened->task.fd, &opened->uid);
+	opened->has_exe = true;
+	files->line_error = opened->uid_error;
+	/* Second, so that it fails if the process had gone and its folder had no owner. */
+	if (!opened->uid_error)
+		read_line(opened->task.fd, "cmdline", files);
+}
+
+/* Tells a kernel thread, a zombie and a process whose main thread has ended from each other. */
+static int open_with_status(struct visit *visit, struct opened *opened)
+{
+	struct files *files = visit->data;
+	uint32_t real_uid;
+
+	opened_close(opened);
+
+	int error = task_open(&opened->task, visit->procfs, visit->pid, &visit->text);
+	const char *status = buffer_text(&visit->text);
+
+	if (error)
+		return error;
+	opened->uid_error = opened->task.status_error;
+	if (!opened->uid_error && !task_parse_ids(status, "Uid", &real_uid, &opened->uid))
+		opened->uid_error = -EBADMSG;
+	read_line(opened->task.fd, "cmdline", files);
+	opened->has_exe = files->line.length || task_has_memory(status);
+	return fatal_only(files->line_error);
+}
+
+static int read_files(struct visit *visit, struct opened *opened)
+{
+	struct files *files = visit->data;
+
+	open_lightly(visit, opened);
+
+	int error = files->line_error || !files->line.length ? open_with_status(visit, opened) : 0;
+
+	if (!error && !(files->skipped & SKIP_PROGRAM)) {
+		files->name_error = read_name(visit, &files->name);
 		error = fatal_only(files->name_error);
 	}
-	if (!error) {
-		files->line_error =
-			file_read_some(task.fd, "cmdline", files->line_limit + 1, &files->line);
-		error = fatal_only(files->line_error);
-	}
-	if (!error)
-		error = read_surroundings(task.fd, files->line.length || task_has_memory(status),
-					  files);
+	if (error)
+		return error;
+	read_cgroup(opened->task.fd, "cgroup", files);
+	read_exe(opened->task.fd, opened->has_exe, files);
+	return fatal_only(files->cgroup_error) ? files->cgroup_error : fatal_only(files->exe_error);
+}
 
+static int read_afresh(struct visit *visit)
+{
+	CLEANUP(opened_close) struct opened opened = { .task.fd = -1 };
+	struct command_state *state = visit->state;
+	struct files *files = visit->data;
+	int error = read_files(visit, &opened);
 	struct isotop_command *part = error ? NULL : visit_part(visit);
 
+	visit->again = true;
 	if (!part)
 		return error ? error : -ENOMEM;
-	describe_program(visit->scan, files, part);
+	*state = (struct command_state){
+		.line = hash_file(&files->line, files->line_error),
+		.cgroup = hash_file(&files->cgroup, files->cgroup_error),
+		.exe = hash_exe(files),
+		.exe_key = read_exe_key(opened.task.fd, files),
+		.uid = opened.uid,
+	};
+	if (!(files->skipped & SKIP_PROGRAM))
+		describe_program(visit->scan, files, part);
 	describe_line(visit->scan, visit->process, files, part);
-	describe_exe(visit->scan, files, part);
-	part->user_state = error_state(task.status_error ? task.status_error : -EBADMSG);
-	if (task_parse_ids(status, "Uid", &real_uid, &uid) && !isotop_scan_cancelled(visit->scan)) {
-		part->user_state = users_name(files->users, visit->scan, uid, &part->user);
-		*state = (struct command_state){ hash_surroundings(files), uid };
+	if (!(files->skipped & SKIP_EXE))
+		describe_exe(visit->scan, files, part);
+	part->user_state = error_state(opened.uid_error);
+	if (!opened.uid_error && !isotop_scan_cancelled(visit->scan)) {
+		part->user_state = users_name(files->users, visit->scan, opened.uid, &part->user);
 		/* Otherwise its command line and uid stay as they are until it runs. */
-		visit->again = task.through_thread || files->line_error || files->name_error ||
-			       part->user_state == ISOTOP_STATE_UNREADABLE;
+		visit->again = opened.task.through_thread || files->line_error ||
+			       files->name_error || part->user_state == ISOTOP_STATE_UNREADABLE;
 	}
 	return describe_cgroup(visit, part);
 }
 
-/* For a process that has not run: others can move it, delete its program and rename its user. */
+static const struct fingerprint_record *find_record(const struct isotop_scan *scan, size_t process,
+						    const struct files *files)
+{
+	return fingerprints_find(&files->fingerprints, isotop_scan_process(scan, process)->pid);
+}
+
+/* A process that runs can rewrite its command line, and change its user and its name. */
+static bool has_same_line_and_user(struct visit *visit)
+{
+	CLEANUP(opened_close) struct opened opened = { .task.fd = -1 };
+	const struct command_state *state = visit->state;
+	struct files *files = visit->data;
+	const struct fingerprint_record *record = find_record(visit->scan, visit->process, files);
+
+	/* A new name shows as CHANGE_EXEC, unless the publisher gives no names. */
+	if (!isotop_scan_process(visit->scan, visit->process)->name_hash)
+		return false;
+	if (record->fingerprint) {
+		opened.uid = record->uid;
+		read_line(visit->procfs->fd, proc_path(visit->pid, "cmdline").text, files);
+	} else {
+		open_lightly(visit, &opened);
+	}
+	return opened.uid == state->uid &&
+	       hash_file(&files->line, files->line_error) == state->line;
+}
+
+/* Sleepers that run the same file by the same path are checked as one. */
+static bool has_same_exe(struct visit *visit)
+{
+	const struct isotop_command *last = visit_last_part(visit);
+	const struct command_state *state = visit->state;
+	struct files *files = visit->data;
+	bool is_shared = state->exe_key && visit->changes == CHANGE_POSSIBLE;
+
+	if (last->exe_state == ISOTOP_STATE_NONE ||
+	    (is_shared && map_find(&files->checked_exes, &state->exe_key)))
+		return true;
+
+	CLEANUP(close_fd)
+	int folder = file_open_directory(visit->procfs->fd, proc_path(visit->pid, "").text);
+
+	if (folder < 0)
+		return false;
+	read_exe(folder, true, files);
+	if (hash_exe(files) != state->exe)
+		return false;
+	if (is_shared)
+		map_insert(&files->checked_exes, &state->exe_key);
+	return true;
+}
+
+/* Others can move a process and delete its program, which a fingerprint shows, and rename its user.
+ */
 static bool is_unchanged(struct visit *visit)
 {
 	const struct isotop_command *last = visit_last_part(visit);
 	const struct command_state *state = visit->state;
 	struct files *files = visit->data;
 	const char *user = "";
-	CLEANUP(close_fd)
-	int folder = file_open_directory(visit->procfs->fd, proc_path(visit->pid, "").text);
 
-	if (folder < 0 || last->cgroup_state != ISOTOP_STATE_KNOWN ||
-	    read_surroundings(folder, last->exe_state != ISOTOP_STATE_NONE, files) < 0 ||
-	    hash_surroundings(files) != state->surroundings)
+	if ((last->cgroup_state != ISOTOP_STATE_KNOWN && last->cgroup_state != ISOTOP_STATE_OFF) ||
+	    ((visit->changes & CHANGE_RAN) && !has_same_line_and_user(visit)))
+		return false;
+	if (visit->changes == CHANGE_RAN)
+		return true;
+	read_cgroup(visit->procfs->fd, proc_path(visit->pid, "cgroup").text, files);
+	if (hash_file(&files->cgroup, files->cgroup_error) != state->cgroup || !has_same_exe(visit))
 		return false;
 	return !(visit->changes & CHANGE_AGE) ||
 	       (users_name(files->users, visit->scan, (uint32_t)state->uid, &user) ==
@@ -255,7 +387,7 @@ static bool is_unchanged(struct visit *visit)
 
 static int read_process(struct visit *visit)
 {
-	if (!(visit->changes & ~(CHANGE_AGE | CHANGE_FINGERPRINT | CHANGE_POSSIBLE))) {
+	if (!(visit->changes & (CHANGE_NEW | CHANGE_EXEC | CHANGE_UNFINISHED))) {
 		if (is_unchanged(visit))
 			return VISIT_UNCHANGED;
 		/* Looking up the user has ended the announcement. */
@@ -267,9 +399,7 @@ static int read_process(struct visit *visit)
 
 static uint64_t find_fingerprint(struct isotop_scan *scan, size_t process, void *files)
 {
-	return fingerprints_find(&((struct files *)files)->fingerprints,
-				 isotop_scan_process(scan, process)->pid)
-		.fingerprint;
+	return find_record(scan, process, files)->fingerprint;
 }
 
 /* Not left to `reads`, which would blame this link for a failure of the user database too. */
@@ -306,14 +436,14 @@ static int scan_commands(struct isotop_scan *scan, void *state)
 	CLEANUP(files_free)
 	struct files files = {
 		.users = commands->users,
+		.checked_exes = MAP(uint64_t, bool),
+		.skipped = skip_parse(isotop_scan_option_text(scan, "skip")),
 		.line_limit = (size_t)isotop_scan_option_number(scan, "commands.max_bytes"),
 	};
 
-	/* That pass visits every process, in scope or not. */
-	if (scan_is_periodic(scan) && !scan_is_scoped(scan))
-		fingerprints_read(scan_feature(scan, FEATURE_SURROUNDING_FINGERPRINTS,
-					       &commands->fingerprints),
-				  &files.fingerprints);
+	if (scan_is_periodic(scan))
+		scan_read_fingerprints(scan, FEATURE_SURROUNDING_FINGERPRINTS,
+				       &commands->fingerprints, &files.fingerprints);
 
 	int error = driver_run(scan, &driver, &files);
 
@@ -407,7 +537,8 @@ static const struct isotop_column argument_columns[] = {
 static const struct isotop_table tables[] = {
 	[PARTS] = { .extends = "processes",
 		    .columns = part_columns,
-		    .row_size = sizeof(struct isotop_command) },
+		    .row_size = sizeof(struct isotop_command),
+		    .flags = TABLE_SKIPS_COLUMNS },
 	[ARGUMENTS] = { .name = "arguments",
 			.description = "One row for each argument of each process",
 			.columns = argument_columns,

@@ -169,6 +169,7 @@ struct inventory {
 
 	/* When the round began that the budget has cut, or 0: the next scan goes on with it. */
 	int64_t round_ns;
+	uint32_t threads_started; /* By all scans so far, to enter namespaces. Each took a pid. */
 	bool keeps_sockets; /* For the next scan, which may have to postpone some namespaces. */
 };
 

@@ -10,6 +10,7 @@ library_sources += files(
   'namespaces.c',
   'net_accounting.c',
   'pairing.c',
+  'presumed.c',
   'proc_net.c',
   'rows.c',
   'socket_row.c',

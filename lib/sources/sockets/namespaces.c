@@ -381,6 +381,8 @@ int namespaces_read(struct inventory *inventory, const struct inventory *before)
 		reader.needs_files |= hides_its_network(owner_at(inventory, i));
 	if (!error && (!inventory->is_scoped || inventory->unlisted_count))
 		error = read_networks(&reader);
+	inventory->threads_started =
+		(before ? before->threads_started : 0) + (reader.opener != NULL);
 	netlink_opener_end(&reader.opener);
 	buffer_free(&reader.text);
 	index_free(&reader.index);

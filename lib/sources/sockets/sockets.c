@@ -2,8 +2,10 @@
 #include <isotop/socket_traffic.h>
 
 #include "model/snapshot.h"
+#include "scan/presumption.h"
 #include "scan/scan_state.h"
 #include "sources/sockets/namespaces.h"
+#include "sources/sockets/presumed.h"
 #include "sources/sockets/rows.h"
 
 static void read_options(struct inventory *inventory)
@@ -33,12 +35,16 @@ static void disclaim_totals(struct inventory *inventory)
 
 static int fill_inventory(struct inventory *inventory, const struct sockets_state *before)
 {
+	int64_t began_ns = isotop_now_ns();
 	int error = inventory_add_owners(inventory, before ? before->socket_count : 0);
 
 	if (!error)
 		error = namespaces_read(inventory, before ? &before->inventory : NULL);
 	if (!error)
 		error = inventory_find_holders(inventory);
+	if (error ? presumed_sockets_exist(inventory->scan) :
+		    !presumed_sockets_hold(inventory, began_ns))
+		scan_refute(inventory->scan, SOURCE_DESCRIPTORS);
 	if (error)
 		return error;
 	if (inventory_is_filtered(inventory)) {
