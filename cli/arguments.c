@@ -342,6 +342,9 @@ static void check_history_flags(const struct typed *typed)
 	refuse_both(typed, "--record", "--json");
 	refuse_both(typed, "--record", "--output");
 	refuse_both(typed, "--replay", "--demo");
+	if (given(typed, "--replay") && given(typed, "--holding"))
+		fail(EXIT_USAGE, "--holding looks a path up as it is now; with --replay, use "
+				 "--tables handles --where path=PATH");
 	refuse_both(typed, "--at", "--since");
 	refuse_both(typed, "--at", "--until");
 	for (const struct flag *flag = flags; flag < flags + COUNT_OF(flags); flag++) {

@@ -129,7 +129,8 @@ int isotop_recording_next(struct isotop_recording *recording, struct isotop_snap
  *               the stream lives. The log's `data` must outlive the stream.
  * @param out    Receives the stream, which reads on its own. Release it through its member
  * `release`.
- * @return -ENOENT if the recording lacks the table, or a source that the query needs.
+ * @return -ENOENT if the recording lacks the table, or a source that the query needs;
+ *         -ENOTSUP for a query with `holding`.
  */
 int isotop_recording_to_arrow(struct isotop_recording *recording, const struct isotop_query *query,
 			      const char *table, struct ArrowArrayStream *out);

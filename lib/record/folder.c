@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "os/file.h"
 #include "util/text.h"
@@ -64,8 +65,13 @@ int folder_before(int folder, uint64_t number, uint64_t *out)
 	return find_neighbour(folder, number, -1, out);
 }
 
-bool folder_is_only_recording(int folder)
+bool folder_is_ours_alone(int folder)
 {
+	struct stat status;
+
+	if (fstat(folder, &status) < 0 || status.st_uid != geteuid() || (status.st_mode & S_ISVTX))
+		return false;
+
 	CLEANUP(directory_close) struct directory listing;
 	struct directory_entry entry;
 

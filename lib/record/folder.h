@@ -17,8 +17,11 @@ struct segment_name segment_name(uint64_t number);
 int folder_after(int folder, uint64_t number, uint64_t *out);
 int folder_before(int folder, uint64_t number, uint64_t *out);
 
-/* Whether it has nothing but segments and the lock. */
-bool folder_is_only_recording(int folder);
+/*
+ * Whether the folder is the caller's own, and has nothing but segments and the lock. A sticky
+ * folder such as /dev/shm is everyone's, even while it is empty.
+ */
+bool folder_is_ours_alone(int folder);
 
 /* Returns a descriptor that holds the lock until it is closed; or -EBUSY, or another errno. */
 int folder_lock(int folder);

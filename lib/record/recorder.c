@@ -139,8 +139,8 @@ static int take_folder(struct isotop_recorder *recorder, const char *path)
 	recorder->lock = folder_lock(recorder->folder);
 	if (recorder->lock < 0)
 		return recorder->lock;
-	/* A folder that has other uses, or another owner, keeps its mode. The files are private. */
-	if (folder_is_only_recording(recorder->folder))
+	/* A folder that others use keeps its mode. The files are private in any case. */
+	if (folder_is_ours_alone(recorder->folder))
 		fchmod(recorder->folder, 0700);
 	recorder->number = 0;
 

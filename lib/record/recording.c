@@ -305,6 +305,7 @@ static int enter_segment(struct isotop_recording *recording)
 
 	if (error)
 		return error;
+	recording->passed = 0;
 	if (left && recording->number != left + 1 && !recording->past_until)
 		warn_of_pruning(recording, left + 1);
 
@@ -329,17 +330,37 @@ static int read_in_segment(struct isotop_recording *recording, struct isotop_sna
 		return error;
 	recording->stage = SEGMENT_OPEN;
 	while (!(error = cursor_advance(cursor, recording->until_unix)) &&
-	       cursor->history.head.time_unix < recording->since_unix)
+	       (cursor->history.head.time_unix < recording->since_unix ||
+		cursor->decoded <= recording->passed))
 		continue;
-	return error ? error : cursor_snapshot(cursor, &recording->narrowing, out);
+	if (!error)
+		error = cursor_snapshot(cursor, &recording->narrowing, out);
+	if (!error)
+		recording->passed = cursor->decoded;
+	return error;
 }
 
-static bool may_grow(const struct isotop_recording *recording)
+/* 0 if the present segment will not grow, -EAGAIN if it may, or why that cannot be told. */
+static int check_final(const struct isotop_recording *recording)
 {
+	bool at_work = folder_is_locked(recording->folder);
 	uint64_t later;
+	int error = folder_after(recording->folder, recording->number, &later);
 
-	return folder_is_locked(recording->folder) &&
-	       folder_after(recording->folder, recording->number, &later) == -ENODATA;
+	if (error == -ENODATA)
+		return at_work ? -EAGAIN : 0;
+	return error;
+}
+
+/* A recorder continues only a segment that it has ended, so a missing end mark is then a cut. */
+static bool lost_its_end(const struct isotop_recording *recording)
+{
+	if (recording->cursor.segment.mark.kind == MARK_END)
+		return false;
+
+	struct summary next = summary_of(recording->folder, recording->number + 1);
+
+	return next.snapshots && next.head.start == START_CONTINUES;
 }
 
 /*
@@ -350,17 +371,27 @@ static int read_or_leave(struct isotop_recording *recording, struct isotop_snaps
 {
 	int error = read_in_segment(recording, out);
 
-	if (error == -ENODATA || error == -EINPROGRESS) {
-		if (may_grow(recording))
-			return -EAGAIN;
+	if (error == -ENODATA || error == -EINPROGRESS || error == -ENOENT) {
+		/* A recorder that fails to write a first snapshot deletes the file, and makes it
+		 * anew. */
+		if (!recording->cursor.decoded)
+			recording->stage = SEGMENT_UNOPENED;
+		error = check_final(recording);
+		if (error)
+			return error;
 		error = read_in_segment(recording, out);
 	}
 	if (!error)
 		return 0;
+	/* The history may be half changed, so the next call decodes the segment from its start. */
+	if (error_is_exhaustion(error)) {
+		recording->stage = SEGMENT_UNOPENED;
+		return error;
+	}
 	recording->stage = SEGMENT_LEFT;
 	recording->past_until = error == -ERANGE;
-	if (error_is_exhaustion(error))
-		return error;
+	if (error == -ENODATA && lost_its_end(recording))
+		error = -EINPROGRESS;
 	if (error == -ENOENT)
 		warn_of_pruning(recording, recording->number);
 	else if (error != -ENODATA && error != -ERANGE)

@@ -23,6 +23,8 @@ struct isotop_recording {
 	struct cursor cursor;
 	uint64_t number; /* Of the segment that it is in or has left; 0 before the first. */
 	enum { SEGMENT_LEFT, SEGMENT_UNOPENED, SEGMENT_OPEN } stage;
+	uint32_t
+		passed; /* How many of its snapshots are not to be given again if it is reopened. */
 	bool past_until; /* That segment went on after `until_unix`. */
 };
 

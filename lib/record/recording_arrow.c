@@ -117,6 +117,11 @@ int isotop_recording_to_arrow(struct isotop_recording *recording, const struct i
 	struct isotop_selection *model = NULL;
 	int error = recording_survey(recording);
 
+	if (!error && query && query->held_files.count)
+		error = recording_fail(
+			recording, -ENOTSUP,
+			"'holding' looks a path up as it is now, so it does not apply "
+			"to a recording; pick rows of 'handles' by their path");
 	if (!error)
 		error = refuse_absent(recording, query, table);
 	if (error)

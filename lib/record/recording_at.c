@@ -12,49 +12,64 @@
 
 struct search {
 	double time_unix;
-	size_t covering;	/* How many segments were being written at that time. */
-	struct summary earlier; /* The segment that covers the time, or ends last before it. */
-	struct summary later;	/* The segment that begins first after it. */
+	size_t covering;	 /* How many segments were being written at that time. */
+	struct summary earlier;	 /* The segment that covers the time, or ends last before it. */
+	struct summary later;	 /* The segment that begins first after it. */
+	double interval_seconds; /* Between the snapshots of `earlier`; 0 if that is not known. */
 };
 
-/* A segment covers the time until the next, if that continues it. */
-static void consider(struct search *search, const struct summary *segment,
-		     const struct summary *next)
+static bool continues(const struct summary *segment, const struct summary *next)
 {
-	bool continued = next->snapshots && next->head.start == START_CONTINUES &&
-			 segment->finished && next->number == segment->number + 1;
+	return next->snapshots && next->head.start == START_CONTINUES && segment->finished &&
+	       next->number == segment->number + 1;
+}
 
+/* A segment with one snapshot has only its distance from the segment before to go by. */
+static double interval_of(const struct summary *before, const struct summary *segment)
+{
+	if (segment->snapshots > 1)
+		return (segment->last_unix - segment->head.time_unix) / (segment->snapshots - 1);
+	return continues(before, segment) ? segment->head.time_unix - before->last_unix : 0;
+}
+
+/* A segment covers the time until the next, if that continues it. */
+static void consider(struct search *search, const struct summary *before,
+		     const struct summary *segment, const struct summary *next)
+{
 	if (!segment->snapshots)
 		return;
 	if (search->time_unix < segment->head.time_unix) {
 		if (!search->later.snapshots ||
 		    segment->head.time_unix < search->later.head.time_unix)
 			search->later = *segment;
-	} else if (continued ? search->time_unix < next->head.time_unix :
-			       search->time_unix <= segment->last_unix) {
+	} else if (continues(segment, next) ? search->time_unix < next->head.time_unix :
+					      search->time_unix <= segment->last_unix) {
 		search->covering++;
 		search->earlier = *segment;
 	} else if (!search->covering && (!search->earlier.snapshots ||
 					 segment->last_unix >= search->earlier.last_unix)) {
 		search->earlier = *segment;
+		search->interval_seconds = interval_of(before, segment);
 	}
 }
 
 static int search_folder(int folder, struct search *search)
 {
 	struct summary before = { 0 };
+	struct summary segment = { 0 };
 	uint64_t number = 0;
 	int error;
 
 	while (!(error = folder_after(folder, number, &number))) {
-		struct summary summary = summary_of(folder, number);
+		struct summary next = summary_of(folder, number);
 
-		if (error_is_exhaustion(summary.problem))
-			return summary.problem;
-		consider(search, &before, &summary);
-		before = summary;
+		if (error_is_exhaustion(next.problem))
+			return next.problem;
+		consider(search, &before, &segment, &next);
+		before = segment;
+		segment = next;
 	}
-	consider(search, &before, &(struct summary){ 0 });
+	consider(search, &before, &segment, &(struct summary){ 0 });
 	return error == -ENODATA ? 0 : error;
 }
 
@@ -62,15 +77,14 @@ static int search_folder(int folder, struct search *search)
 static const struct summary *choose(const struct search *search)
 {
 	const struct summary *earlier = &search->earlier;
-	double interval = (earlier->last_unix - earlier->head.time_unix) /
-			  (earlier->snapshots > 1 ? earlier->snapshots - 1 : 1);
 
 	if (search->covering)
 		return search->covering == 1 ? earlier : NULL;
 	if (search->later.snapshots &&
 	    search->later.head.time_unix - search->time_unix < SLACK_SECONDS)
 		return &search->later;
-	if (earlier->snapshots && search->time_unix - earlier->last_unix < interval + SLACK_SECONDS)
+	if (earlier->snapshots &&
+	    search->time_unix - earlier->last_unix < search->interval_seconds + SLACK_SECONDS)
 		return earlier;
 	return NULL;
 }

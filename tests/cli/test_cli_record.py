@@ -64,6 +64,7 @@ def test_scope_and_without_narrow_a_replay(snapshot, demo):
 
 @pytest.mark.parametrize("flags, message", [
     ("--at 14:05", "only with --replay"), ("--keep 7d", "only with --record"),
+    ("--replay r --holding /", "use --tables handles"),
     ("--record r --top 3", "give --top to --replay"), ("--record r --keep 7", "'7' is not a time")])
 def test_usage_errors(dump, tmp_path, flags, message):
     assert message in dump(*flags.split(), status=2, cwd=tmp_path).stderr

@@ -4,3 +4,12 @@ foreach name : ['arrow', 'damage', 'older_format', 'round_trip', 'times']
   )
   test('record_' + name, program, suite: 'record', timeout: 300)
 endforeach
+
+test('record_sync',
+  executable('record_test_sync', 'test_sync.c', 'recordings.c',
+    dependencies: test_dep,
+    link_args: '-Wl,--wrap=fdatasync,--wrap=isotop_now_ns',
+  ),
+  suite: 'record',
+  timeout: 300,
+)

@@ -1,11 +1,22 @@
 #include "recordings.h"
 
-double demo_start_unix(void)
+/* The demo is slow to make, and the tests of damage ask for its first steps thousands of times. */
+static struct isotop_snapshot *demo_at(uint32_t step)
 {
+	static struct isotop_snapshot *kept[16];
 	struct isotop_snapshot *snapshot;
 
-	assert_ok(isotop_demo_snapshot(0, &snapshot));
+	if (step < COUNT_OF(kept) && kept[step])
+		return isotop_snapshot_ref(kept[step]);
+	assert_ok(isotop_demo_snapshot(step, &snapshot));
+	if (step < COUNT_OF(kept))
+		kept[step] = isotop_snapshot_ref(snapshot);
+	return snapshot;
+}
 
+double demo_start_unix(void)
+{
+	struct isotop_snapshot *snapshot = demo_at(0);
 	double time_unix = isotop_snapshot_time_unix(snapshot);
 
 	isotop_snapshot_unref(snapshot);
@@ -24,9 +35,8 @@ struct isotop_recorder *recorder_at(const char *path)
 void add_demo(struct isotop_recorder *recorder, uint32_t first_step, uint32_t count)
 {
 	for (uint32_t step = first_step; step < first_step + count; step++) {
-		struct isotop_snapshot *snapshot;
+		struct isotop_snapshot *snapshot = demo_at(step);
 
-		assert_ok(isotop_demo_snapshot(step, &snapshot));
 		assert_ok(isotop_recorder_add(recorder, snapshot));
 		isotop_snapshot_unref(snapshot);
 	}
@@ -126,7 +136,7 @@ const char *demo_steps_in(struct isotop_recording *recording)
 	while (!(error = isotop_recording_next(recording, &found))) {
 		uint32_t step = (uint32_t)(isotop_snapshot_time_unix(found) - start_unix);
 
-		assert_ok(isotop_demo_snapshot(step, &expected));
+		expected = demo_at(step);
 		assert_same_snapshot(expected, found);
 		isotop_snapshot_unref(expected);
 		isotop_snapshot_unref(found);

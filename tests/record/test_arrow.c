@@ -98,11 +98,31 @@ static void a_recordings_stream_outlives_its_reader_and_query(void **state)
 	batch.release(&batch);
 }
 
+/* The path would be looked up on the reader's machine, long after the snapshots. */
+static void a_recordings_stream_refuses_holding(void **state)
+{
+	struct ArrowArrayStream stream;
+	struct isotop_query *query;
+
+	record_demo(scratch_path("r"), 0, 1);
+
+	struct isotop_recording *recording = recording_at(scratch_path("r"), NULL);
+
+	assert_ok(isotop_query_new(isotop_recording_schema(recording), &query));
+	assert_ok(isotop_query_set(query, "holding", scratch_path("r")));
+	assert_int_equal(isotop_recording_to_arrow(recording, query, "processes", &stream),
+			 -ENOTSUP);
+	assert_contains(isotop_recording_error(recording), "'holding'");
+	isotop_query_free(query);
+	isotop_recording_free(recording);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(every_table_has_the_cells_of_its_selection),
 		TEST(a_recordings_stream_outlives_its_reader_and_query),
+		TEST(a_recordings_stream_refuses_holding),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

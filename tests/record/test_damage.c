@@ -1,5 +1,6 @@
 /* What cuts, damage, full disks and pruning cost, and that they cost no more. */
 #include <sys/mount.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "os/file.h"
@@ -184,6 +185,110 @@ static void a_reader_follows_a_folder_that_is_written_and_pruned(void **state)
 	isotop_recording_free(recording);
 }
 
+/* With this limit the segments have steps 0 and 1, then 2 and 3, and so on. */
+static struct isotop_recorder *recorder_of_short_segments(void)
+{
+	struct isotop_recorder *recorder = recorder_at(scratch_path("r"));
+
+	assert_ok(isotop_recorder_set(recorder, "keep", "16s"));
+	return recorder;
+}
+
+static void a_cut_between_records_is_reported_if_the_next_segment_continues(void **state)
+{
+	CLEANUP(buffer_free) struct buffer log = { 0 };
+	struct isotop_recorder *recorder = recorder_of_short_segments();
+	struct stat status;
+
+	add_demo(recorder, 0, 1);
+	assert_ok(stat(scratch_path(FIRST), &status));
+	add_demo(recorder, 1, 3);
+	isotop_recorder_free(recorder);
+	assert_ok(truncate(scratch_path(FIRST), status.st_size));
+
+	struct isotop_recording *recording = recording_at(scratch_path("r"), &log);
+
+	assert_string_equal(demo_steps_in(recording), "0 2 3");
+	assert_contains(buffer_text(&log), FIRST " is cut short");
+	isotop_recording_free(recording);
+}
+
+/* A recorder does this when the disk fills up in the middle of a segment's first write. */
+static void a_follower_reads_a_segment_that_is_deleted_and_made_anew(void **state)
+{
+	CLEANUP(buffer_free) struct buffer first = { 0 };
+	CLEANUP(buffer_free) struct buffer log = { 0 };
+	static const char third[] = "r/0000000003.isotop";
+	size_t ends[5] = { 0 };
+
+	record_two_segments(&first, ends);
+
+	struct isotop_recorder *recorder = recorder_at(scratch_path("r"));
+	struct isotop_recording *recording = recording_at(scratch_path("r"), &log);
+
+	scratch_write_bytes(third, first.text, ends[1] - 1);
+	assert_string_equal(demo_steps_in(recording), "0 1 2 10");
+	assert_ok(unlink(scratch_path(third)));
+	assert_string_equal(demo_steps_in(recording), "");
+	add_demo(recorder, 20, 2);
+	assert_string_equal(demo_steps_in(recording), "20 21");
+	assert_string_equal(buffer_text(&log), "");
+	isotop_recorder_free(recorder);
+	isotop_recording_free(recording);
+}
+
+static void fail_for_want_of_descriptors(struct isotop_recording *recording)
+{
+	struct isotop_snapshot *found;
+	struct rlimit limit;
+
+	assert_ok(getrlimit(RLIMIT_NOFILE, &limit));
+	assert_ok(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 0, limit.rlim_max }));
+
+	int error = isotop_recording_next(recording, &found);
+
+	assert_ok(setrlimit(RLIMIT_NOFILE, &limit));
+	assert_int_equal(error, -EMFILE);
+}
+
+static void a_reader_that_ran_out_of_descriptors_goes_on_where_it_was(void **state)
+{
+	struct isotop_recorder *recorder = recorder_of_short_segments();
+	struct isotop_recording *recording = recording_at(scratch_path("r"), NULL);
+
+	add_demo(recorder, 0, 1);
+	assert_string_equal(demo_steps_in(recording), "0");
+	fail_for_want_of_descriptors(recording);
+	add_demo(recorder, 1, 1);
+	assert_string_equal(demo_steps_in(recording), "1");
+	add_demo(recorder, 2, 2);
+	fail_for_want_of_descriptors(recording);
+	assert_string_equal(demo_steps_in(recording), "2 3");
+	isotop_recorder_free(recorder);
+	isotop_recording_free(recording);
+}
+
+static mode_t mode_after_recording(const char *name, mode_t mode, uid_t owner)
+{
+	const char *path = scratch_path("%s", name);
+	struct stat status;
+
+	assert_ok(mkdir(path, 0700));
+	assert_ok(chmod(path, mode));
+	assert_ok(chown(path, owner, (gid_t)-1));
+	record_demo(path, 0, 1);
+	assert_ok(stat(path, &status));
+	return status.st_mode & 07777;
+}
+
+static void an_empty_folder_that_others_use_keeps_its_mode(void **state)
+{
+	assert_int_equal(mode_after_recording("own", 0755, geteuid()), 0700);
+	assert_int_equal(mode_after_recording("sticky", 01777, geteuid()), 01777);
+	skip_unless_root("to give a folder to another user");
+	assert_int_equal(mode_after_recording("foreign", 0777, 12345), 0777);
+}
+
 /* The demo never reboots and its clock never steps, so these snapshots are dated by hand. */
 static void add_dated(struct isotop_recorder *recorder, int64_t seconds, double time_unix)
 {
@@ -194,6 +299,25 @@ static void add_dated(struct isotop_recorder *recorder, int64_t seconds, double 
 		(struct snapshot_head){ seconds * NS_PER_SECOND, time_unix }, NULL, 0));
 	assert_ok(isotop_recorder_add(recorder, builder.snapshot));
 	snapshot_builder_free(&builder);
+}
+
+static void the_only_snapshot_of_a_new_segment_stands_until_the_next_is_due(void **state)
+{
+	struct isotop_recorder *recorder = recorder_of_short_segments();
+	struct isotop_snapshot *found;
+
+	add_dated(recorder, 5, 1005);
+	add_dated(recorder, 10, 1010);
+	isotop_recorder_free(recorder);
+
+	struct isotop_recording *recording = recording_at(scratch_path("r"), NULL);
+
+	assert_ok(access(scratch_path("r/0000000002.isotop"), F_OK));
+	assert_int_equal(isotop_recording_at(recording, 1017, &found), -ERANGE);
+	assert_ok(isotop_recording_at(recording, 1014.5, &found));
+	require(isotop_snapshot_time_unix(found) == 1010);
+	isotop_snapshot_unref(found);
+	isotop_recording_free(recording);
 }
 
 static void gaps_say_their_cause_and_a_repeated_time_is_ambiguous(void **state)
@@ -244,6 +368,11 @@ int main(int count, char **arguments)
 		TEST(a_frame_that_claims_too_much_is_refused_before_any_allocation),
 		TEST(a_full_disk_is_an_error_that_leaves_the_rest_readable),
 		TEST(a_reader_follows_a_folder_that_is_written_and_pruned),
+		TEST(a_cut_between_records_is_reported_if_the_next_segment_continues),
+		TEST(a_follower_reads_a_segment_that_is_deleted_and_made_anew),
+		TEST(a_reader_that_ran_out_of_descriptors_goes_on_where_it_was),
+		TEST(an_empty_folder_that_others_use_keeps_its_mode),
+		TEST(the_only_snapshot_of_a_new_segment_stands_until_the_next_is_due),
 		TEST(gaps_say_their_cause_and_a_repeated_time_is_ambiguous),
 	};
 

@@ -175,9 +175,9 @@ static void any_run_of_snapshots_comes_back_equal(void **state)
 		check_run((struct isotop_schema *)isotop_options_schema(options), seed);
 }
 
-static void live_snapshots_come_back_with_a_hosts_own_tables(void **state)
+static void live_snapshots_come_back_with_every_source_and_a_hosts_own(void **state)
 {
-	struct isotop_options *options = OPTIONS("demand=threads,life_events,pipes,oom");
+	struct isotop_options *options = OPTIONS("demand=all");
 	struct isotop_recorder *recorder = recorder_at(scratch_path("live"));
 	struct isotop_snapshot *taken[3], *found;
 
@@ -209,7 +209,7 @@ int main(int count, char **arguments)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(any_run_of_snapshots_comes_back_equal),
-		TEST(live_snapshots_come_back_with_a_hosts_own_tables),
+		TEST(live_snapshots_come_back_with_every_source_and_a_hosts_own),
 	};
 
 	sandbox_enter(arguments);
