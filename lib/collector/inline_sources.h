@@ -1,4 +1,4 @@
-/* The sources that run inside a sample: the CPUs, the system and the streams. */
+/* The sources that run inside a sample: the CPUs, the system, the streams and the totals. */
 #pragma once
 
 #include "model/snapshot_builder.h"

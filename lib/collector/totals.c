@@ -97,10 +97,7 @@ static size_t add_members(const struct isotop_snapshot *snapshot, struct total_g
 	size_t waiting = 0;
 
 	for (size_t i = 0; i < isotop_snapshot_process_count(snapshot); i++) {
-		const struct isotop_process *process = isotop_snapshot_process(snapshot, i);
-
-		/* A process whose main thread has ended is in that state too, and lives. */
-		if (*process->state == 'Z' && process->thread_count <= 1)
+		if (has_exited(isotop_snapshot_process(snapshot, i)))
 			continue;
 		if (groups[i])
 			add_member(groups[i], snapshot, i);

@@ -1,7 +1,5 @@
 #include "collector/totals_rules.h"
 
-#include <isotop/process.h>
-
 #include "output/write.h"
 #include "query/selection.h"
 
@@ -143,13 +141,12 @@ void total_rules_free(struct total_rules *rules)
 }
 
 /* A zombie has lost its command and more, which says nothing of the group that it was in. */
-static struct cell process_cell(struct total_rules *rules, const struct isotop_snapshot *snapshot,
+static struct cell process_cell(const struct isotop_snapshot *snapshot,
 				const struct rule_column *column, size_t index)
 {
 	struct cell cell = snapshot_cell(snapshot, column->of_process, index);
 
-	if (cell.state != ISOTOP_STATE_KNOWN &&
-	    *isotop_snapshot_process(snapshot, index)->state == 'Z')
+	if (cell.state != ISOTOP_STATE_KNOWN && has_exited(isotop_snapshot_process(snapshot, index)))
 		cell.state = ISOTOP_STATE_PENDING;
 	return cell;
 }
@@ -211,7 +208,7 @@ struct total_group *total_rules_place(struct total_rules *rules,
 {
 	for (size_t i = 0; i < rules->named.count; i++) {
 		const struct named_rule *rule = vector_at(&rules->named, i);
-		struct cell cell = process_cell(rules, snapshot, &rule->column, process);
+		struct cell cell = process_cell(snapshot, &rule->column, process);
 
 		if (cell.state == ISOTOP_STATE_PENDING)
 			return NULL;
@@ -222,7 +219,7 @@ struct total_group *total_rules_place(struct total_rules *rules,
 	if (!rules->by.of_process)
 		return rules->unmatched;
 
-	struct cell cell = process_cell(rules, snapshot, &rules->by, process);
+	struct cell cell = process_cell(snapshot, &rules->by, process);
 
 	return cell.state == ISOTOP_STATE_PENDING ? NULL : group_of_value(rules, cell);
 }

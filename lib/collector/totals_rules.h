@@ -1,6 +1,8 @@
 /* Which group of `totals` a process belongs to: the options `totals.group` and `totals.by`. */
 #pragma once
 
+#include <isotop/process.h>
+
 #include "collector/totals_groups.h"
 #include "model/options.h"
 #include "os/cgroup.h"
@@ -35,3 +37,9 @@ struct total_group *total_rules_place(struct total_rules *rules,
 struct total_group *total_rules_place_event(struct total_rules *rules,
 					    const struct isotop_snapshot *snapshot, size_t event,
 					    struct total_group *before);
+
+/* A process whose main thread alone has ended shows the state Z too. */
+static inline bool has_exited(const struct isotop_process *process)
+{
+	return *process->state == 'Z' && process->thread_count <= 1;
+}

@@ -6,6 +6,9 @@ import pathlib
 import re
 import shutil
 import subprocess
+import sys
+import tempfile
+import time
 import urllib.parse
 import urllib.request
 
@@ -33,6 +36,7 @@ def series(text):
 @pytest.mark.parametrize("flags", [
     ["--demand", "all", "--group-by", "name"],
     ["--tables", ALL_KEYED],
+    ["--totals-by", "name", "--total", "down:name=nobody"],
     ["--demo", "--tables", ALL_KEYED],
     ["--demo", "--group-by", "container"],
     ["--demo", "--tables", "sockets", "--group-by", "state"],
@@ -62,15 +66,19 @@ def test_an_unknown_value_has_no_series(dump, snapshot):
     assert {name: value for name, value in found.items() if "_processes_" in name} == expected
 
 
-def ask(query):
-    url = f"http://{SERVER}/api/v1/query?" + urllib.parse.urlencode({"query": query})
+def results_of(query, **parameters):
+    url = f"http://{SERVER}/api/v1/query?" + urllib.parse.urlencode({"query": query, **parameters})
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     try:
         with opener.open(url, timeout=30) as response:
-            results = json.load(response)["data"]["result"]
+            return json.load(response)["data"]["result"]
     except OSError:
-        return {}
-    return {result["metric"].get("name"): float(result["value"][1]) for result in results}
+        return []
+
+
+def ask(query, label="name", **parameters):
+    return {result["metric"].get(label): float(result["value"][1])
+            for result in results_of(query, **parameters)}
 
 
 def test_prometheus_gets_it_through_node_exporter(spawn, program, named_child, wait_until,
@@ -95,3 +103,101 @@ def test_prometheus_gets_it_through_node_exporter(spawn, program, named_child, w
 
     named_child(b"worker")
     wait_until(lambda: ask("isotop_groups_members").get("worker") == 3)
+
+
+def test_a_named_group_that_is_down_has_no_members(dump, named_child):
+    named_child(b"worker")
+    found = series(dump("--prometheus", "--total", "up:name=worker",
+                        "--total", "down:command=*nobody-runs-this*").stdout)
+    assert found['isotop_totals_members{group="up"}'] == 1
+    assert found['isotop_totals_members{group="down"}'] == 0
+    assert found['isotop_totals_cpu_seconds_total{group="down"}'] == 0
+    assert "the rule for 'web'" in dump("--total", "web:nmae=nginx", status=2).stderr
+
+
+POOL = """
+import os, time
+for job in range(6):
+    if job >= 2:
+        os.wait()
+    if os.fork() == 0:
+        while time.process_time() < (0.03 if job % 3 else 0.25):
+            pass
+        os._exit(0)
+os.wait(), os.wait()
+"""
+
+WORKLOADS = {
+    "build": "printf '%s\\n' 300 60000 2000 9000 100 25000 | xargs -P2 -I% "
+             "sh -c '(i=0; while [ $i -lt % ]; do i=$((i + 1)); done); /bin/true; :'",
+    "loop": "i=0; while [ $i -lt 200 ]; do /bin/true; i=$((i + 1)); done",
+    "pool": f"{sys.executable} -c '{POOL}'",
+}
+
+
+def cgroup_seconds(cgroup):
+    return int(re.search(r"usage_usec (\d+)", (cgroup / "cpu.stat").read_text())[1]) / 1e6
+
+
+@pytest.fixture
+def cgroups(wait_until):
+    """A new cgroup for each workload. Ask for it before `spawn`, which then ends first."""
+    if os.environ["ISOTOP_SANDBOX"] != "root":
+        pytest.skip("needs root to make a cgroup")
+    root = next(path for path in ("/sys/fs/cgroup/unified", "/sys/fs/cgroup") if os.path.isdir(path))
+    made = {name: pathlib.Path(tempfile.mkdtemp(prefix="isotop-test-", dir=root))
+            for name in WORKLOADS}
+    yield made
+    for cgroup in made.values():
+        wait_until(lambda cgroup=cgroup: not (cgroup / "cgroup.procs").read_text())
+        cgroup.rmdir()
+
+
+def test_rate_of_totals_is_that_of_the_cgroup(cgroups, spawn, program, wait_until, tmp_path):
+    """The workloads rest at both ends of the window, so no delay can move work out of it."""
+    shells = {name: spawn("sh", "-c", f"while read -r line; do {script}\necho; done",
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0,
+                          start_new_session=True) for name, script in WORKLOADS.items()}
+    for name, shell in shells.items():
+        (cgroups[name] / "cgroup.procs").write_text(str(shell.pid))
+    jobs = {"parents": [], "events": ["--demand", "life_events"]}
+    for job, flags in jobs.items():
+        spawn(program, "--prometheus", "--tables", "totals", "--follow", "--sample-ms", "250",
+              *(f"--total={job}_{name}:session={shell.pid}" for name, shell in shells.items()),
+              "--output", tmp_path / f"{job}.txt", *flags)
+    (tmp_path / "prometheus.yml").write_text(json.dumps({"scrape_configs": [{
+        "job_name": job, "scrape_interval": "1s", "metrics_path": f"/{job}.txt",
+        "static_configs": [{"targets": [EXPORTER]}]} for job in jobs]}))
+    host, port = EXPORTER.split(":")
+    spawn(sys.executable, "-m", "http.server", "--bind", host, "--directory", tmp_path, port,
+          stderr=subprocess.DEVNULL)
+    spawn(tool("prometheus"), f"--web.listen-address={SERVER}",
+          f"--config.file={tmp_path}/prometheus.yml", f"--storage.tsdb.path={tmp_path}/data")
+
+    def await_samples_after(moment):
+        wait_until(lambda: len(ask(f"isotop_sample_timestamp_seconds > {moment}", "job")) == 2,
+                   timeout=180)
+
+    await_samples_after(0)
+    before = {name: cgroup_seconds(cgroup) for name, cgroup in cgroups.items()}
+    for name, shell in shells.items():
+        while cgroup_seconds(cgroups[name]) - before[name] < 1.5:
+            shell.stdin.write(b"\n")
+            assert shell.stdout.readline() == b"\n"
+    # What exit events leave unexplained is credited after two rounds of a second or more.
+    for _ in range(2):
+        await_samples_after(time.time() + 1)
+
+    counters = results_of("isotop_totals_cpu_seconds_total[1h]")
+    assert len(counters) == len(jobs) * len(WORKLOADS)
+    for counter in counters:
+        group = counter["metric"]["group"]
+        name = group.split("_")[1]
+        values = [float(value) for _, value in counter["values"]]
+        first, last = counter["values"][0][0], counter["values"][-1][0]
+        rates = ask(f"rate(isotop_totals_cpu_seconds_total[{round(1000 * (last - first)) + 2}ms])",
+                    "group", time=last)
+        truth = (cgroup_seconds(cgroups[name]) - before[name]) / (last - first)
+        print(f"{group}: {rates[group] / truth:.3f} of the cgroup's")
+        assert values == sorted(values)
+        assert rates[group] == pytest.approx(truth, rel=0.05)
