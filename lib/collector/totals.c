@@ -71,7 +71,8 @@ static void add_member(struct total_group *group, const struct isotop_snapshot *
 {
 	const struct isotop_process *process = isotop_snapshot_process(snapshot, index);
 	const struct isotop_open_files *files = isotop_snapshot_open_files(snapshot, index);
-	const struct isotop_reading *net = &isotop_snapshot_net_accounting(snapshot, index)->reading;
+	const struct isotop_reading *net =
+		&isotop_snapshot_net_accounting(snapshot, index)->reading;
 	struct isotop_total *row = &group->row;
 
 	row->rss_bytes += process->rss_bytes;

@@ -33,10 +33,10 @@ struct total_group {
 };
 
 struct total_groups {
-	struct vector listed; /* Pointers, in the order of states and names. */
-	size_t room;	      /* For more groups that are not permanent. */
-	bool overflowed;      /* In this sample. */
-	bool failed;	      /* Memory ran out in this sample. */
+	struct vector listed;	    /* Pointers, in the order of states and names. */
+	size_t room;		    /* For more groups that are not permanent. */
+	bool overflowed;	    /* In this sample. */
+	bool failed;		    /* Memory ran out in this sample. */
 	struct total_group nowhere; /* For processes that belong to no group. It has no row. */
 	int64_t interval_began_ns;
 	bool has_rates;

@@ -183,9 +183,8 @@ static void set_baselines(struct account *account, const struct shown *shown, bo
 			continue;
 		account->own[usage] = shown->own[usage];
 		if (usage < INHERITED_USAGES)
-			account->balances[usage] =
-				(struct balance){ shown->with_children[usage],
-						  shown->with_children[usage] };
+			account->balances[usage] = (struct balance){ shown->with_children[usage],
+								     shown->with_children[usage] };
 	}
 	account->has_io_baseline = shown->has_io;
 }
@@ -335,7 +334,9 @@ static int take_event(struct ledger *ledger, struct isotop_scan *scan, size_t in
 
 	if (event->ppid_state == ISOTOP_STATE_KNOWN && !is_listed)
 		account->ppid = event->ppid;
-	if (!account->is_placed || (!is_listed && strcmp(event->kind, "exec") == 0))
+	if (!is_listed && strcmp(event->kind, "exec") == 0)
+		account->is_placed = false;
+	if (!account->is_placed)
 		account->group =
 			total_rules_place_event(ledger->rules, snapshot, index, account->group);
 	if (strcmp(event->kind, "exit") != 0)
@@ -400,12 +401,13 @@ static void balance_accounts(struct ledger *ledger, struct isotop_scan *scan)
 			free(account);
 			continue;
 		}
-		if (account->group)
-			account->group->used_ns = now_ns;
+		all[kept++] = account;
+		if (!account->group)
+			continue;
+		account->group->used_ns = now_ns;
 		if (account->is_placed && account->seen_sample == ledger->samples)
 			balance_account(account, awaits_exits, ends_round,
 					(uint64_t)scan_procfs(scan)->tick_ns);
-		all[kept++] = account;
 	}
 	ledger->accounts.count = kept;
 	if (ends_round) {

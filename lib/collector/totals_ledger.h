@@ -1,12 +1,12 @@
 /*
  * Crediting each process's usage to a group, once.
  *
- * Usage shows up in three places: in the process's row while it lives, in its exit event, and in the
- * counters of the parent that reaps it. So each process has an account of how much has been credited
- * for it and its descendants, and only what goes beyond that is credited. When the process has gone,
- * that sum is added to its parent's account, just as the kernel adds the usage to the parent's
- * counters. What those counters then show beyond the account was used by children that nothing else
- * has told of, and goes to the parent's group.
+ * Usage shows up in three places: in the process's row while it lives, in its exit event, and in
+ * the counters of the parent that reaps it. So each process has an account of how much has been
+ * credited for it and its descendants, and only what goes beyond that is credited. When the process
+ * has gone, that sum is added to its parent's account, just as the kernel adds the usage to the
+ * parent's counters. What those counters then show beyond the account was used by children that
+ * nothing else has told of, and goes to the parent's group.
  *
  * The three places are not read at the same moment, so accounts are balanced in rounds of a second
  * or more. Where exit events have usage, a parent's surplus waits one round for those that are on

@@ -13,9 +13,8 @@ struct named_rule {
 
 static struct rule_column find_column(const struct isotop_schema *schema, const char *name)
 {
-	struct rule_column column = {
-		isotop_table_find_column(isotop_schema_find_table(schema, "processes"), name)
-	};
+	struct rule_column column = { isotop_table_find_column(
+		isotop_schema_find_table(schema, "processes"), name) };
 
 	if (strcmp(name, "unit") == 0)
 		column.from_cgroup = cgroup_unit;
@@ -60,8 +59,9 @@ static int add_rule(struct total_rules *rules, const char *line, struct buffer *
 
 	const struct condition *added = vector_at(&query->conditions, rules->named.count);
 
-	return vector_append(&rules->named,
-			     &(struct named_rule){ name, find_column(query->schema, added->column) });
+	return vector_append(
+		&rules->named,
+		&(struct named_rule){ name, find_column(query->schema, added->column) });
 }
 
 /* Read the value of an option into the rules. For -EINVAL, `problem` gets the cause. */
@@ -146,7 +146,8 @@ static struct cell process_cell(const struct isotop_snapshot *snapshot,
 {
 	struct cell cell = snapshot_cell(snapshot, column->of_process, index);
 
-	if (cell.state != ISOTOP_STATE_KNOWN && has_exited(isotop_snapshot_process(snapshot, index)))
+	if (cell.state != ISOTOP_STATE_KNOWN &&
+	    has_exited(isotop_snapshot_process(snapshot, index)))
 		cell.state = ISOTOP_STATE_PENDING;
 	return cell;
 }

@@ -1,4 +1,5 @@
-/* Totals keep what their members have used, once, whether exits come from events or from parents. */
+/* Totals keep what their members have used, once, whether exits come from events or from parents.
+ */
 #include <arpa/inet.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -140,7 +141,8 @@ static void member_that_leaves_the_scope_is_not_counted_again(void **state)
 
 	child_step(boss);
 	assert_int_equal(total_of(sample(collector), "worker")->members, 1);
-	assert_ok(isotop_collector_set_option(collector, "scope.pids", test_format("%d", boss->pid)));
+	assert_ok(
+		isotop_collector_set_option(collector, "scope.pids", test_format("%d", boss->pid)));
 	assert_ok(isotop_collector_set_option(collector, "scope.tree", ""));
 	assert_int_equal(total_of(after_two_rounds(collector), "worker")->members, 0);
 	child_step(boss);
@@ -260,7 +262,8 @@ static void groups_beyond_the_cap_are_summed_in_one(void **state)
 	child_start(take_name, "one");
 	child_start(take_name, "two");
 
-	struct isotop_snapshot *snapshot = sample(COLLECTOR("totals.by=pid", "totals.max_groups=1"));
+	struct isotop_snapshot *snapshot =
+		sample(COLLECTOR("totals.by=pid", "totals.max_groups=1"));
 
 	assert_int_equal(isotop_snapshot_total_count(snapshot), 2);
 	assert_int_equal(total_of(snapshot, "1")->members, 1);
@@ -271,7 +274,8 @@ static void groups_beyond_the_cap_are_summed_in_one(void **state)
 
 static void rules_demand_their_sources(void **state)
 {
-	struct isotop_snapshot *with = settled(COLLECTOR("without=all", "totals.group=here:cwd=/*"));
+	struct isotop_snapshot *with =
+		settled(COLLECTOR("without=all", "totals.group=here:cwd=/*"));
 	struct isotop_snapshot *without = sample(COLLECTOR("without=commands", "totals.by=user"));
 
 	assert_true(total_of(with, "here")->members > 0);
@@ -286,7 +290,8 @@ static void bad_rules_are_refused_by_name(void **state)
 		{ "totals.group", "web:nmae=nginx", "the rule for 'web': unknown column 'nmae'" },
 		{ "totals.group", "big:rss>lots", "the rule for 'big'" },
 		{ "totals.group", "web:", "the rule for 'web'" },
-		{ "totals.group", "cgroup=/a:b", "'cgroup=/a:b' is not of the form NAME:CONDITION" },
+		{ "totals.group", "cgroup=/a:b",
+		  "'cgroup=/a:b' is not of the form NAME:CONDITION" },
 		{ "totals.group", " :name=a", "NAME:CONDITION" },
 		{ "totals.by", "rss", "'rss_bytes', which is a measurement" },
 	};
