@@ -34,6 +34,10 @@ static const struct flag flags[] = {
 	{ "--name", "A,B", "Only processes with these names; * is anything", TO_QUERY, "name" },
 	{ "--user", "A,B", "Only processes of these users", TO_QUERY, "user" },
 	{ "--holding", "PATH", "Only processes that hold this file or mount", TO_QUERY, "holding" },
+	{ "--totals-by", "COLUMN", "Counters that never fall, by unit, user, name, ...", TO_OPTIONS,
+	  "totals.by" },
+	{ "--total", "NAME:CONDITION", "The same for a named group: web:unit=nginx.service",
+	  TO_OPTIONS, "totals.group" },
 	{ "--pid", "N,N", "Sample only these processes", TO_OPTIONS, "scope.pids" },
 	{ "--tree", "N,N", "Sample only these and their descendants", TO_OPTIONS, "scope.tree" },
 	{ "--json", NULL, "Write JSON, one line for each snapshot or event", TO_FORMAT, NULL,
@@ -342,6 +346,8 @@ static void check_history_flags(const struct typed *typed)
 	refuse_both(typed, "--record", "--json");
 	refuse_both(typed, "--record", "--output");
 	refuse_both(typed, "--replay", "--demo");
+	refuse_both(typed, "--replay", "--totals-by");
+	refuse_both(typed, "--replay", "--total");
 	refuse_both(typed, "--at", "--since");
 	refuse_both(typed, "--at", "--until");
 	for (const struct flag *flag = flags; flag < flags + COUNT_OF(flags); flag++) {
@@ -465,7 +471,11 @@ static void apply(struct arguments *arguments, const struct typed *typed)
 	choose_pace(arguments, typed);
 	if (arguments->action == SHOW_EVENTS && !given(typed, "--tables"))
 		set_query(arguments, "--events", "tables", "life_events");
-	if (asks_only_who_holds(arguments, typed))
+	if ((given(typed, "--totals-by") || given(typed, "--total")) && !given(typed, "--tables") &&
+	    !given(typed, "--group-by") && arguments->action == SHOW_SNAPSHOTS &&
+	    arguments->format != FORMAT_PROMETHEUS)
+		set_query(arguments, "--totals-by", "tables", "totals");
+	else if (asks_only_who_holds(arguments, typed))
 		set_query(arguments, "--holding", "tables", "handles");
 	if (arguments->action == LIST_SOURCES) {
 		check(isotop_options_set(arguments->options, "demand", "all"),

@@ -17,7 +17,7 @@ _isotop_dump() {
 		choices=$(_isotop_dump_field "$program" --list-options 1 | sed 's/$/=/')
 		compopt -o nospace 2>/dev/null
 		;;
-	--group-by) choices="name user cgroup unit container" ;;
+	--group-by | --totals-by) choices="name user cgroup unit container" ;;
 	--frame-path) choices="auto procfs cpuclock bpf" ;;
 	--user) choices=$(compgen -u) ;;
 	--pid | --tree) choices=$(cd /proc && echo [0-9]*) ;;

@@ -50,6 +50,7 @@
 #include <isotop/system_detail.h>
 #include <isotop/thread_detail.h>
 #include <isotop/threads.h>
+#include <isotop/totals.h>
 #include <isotop/types.h>
 
 #endif

@@ -1,5 +1,7 @@
 #include "background/demand.h"
 
+#include <isotop/totals.h>
+
 struct switches demand_switches(const struct isotop_options *options, uint64_t *demand)
 {
 	const struct isotop_schema *schema = options->schema;
@@ -10,6 +12,11 @@ struct switches demand_switches(const struct isotop_options *options, uint64_t *
 
 	if (schema_parse_sources(schema, options_text(options, "demand"), demand, &unused) > 0)
 		*demand = schema->switchable;
+	totals_read_option(schema, "totals.by", options_text(options, "totals.by"),
+			   &switches.for_totals, &unused);
+	totals_read_option(schema, "totals.group", options_text(options, "totals.group"),
+			   &switches.for_totals, &unused);
+	*demand |= switches.for_totals & ISOTOP_SOURCE_TOTALS;
 	for (const struct isotop_source *const *source = schema->sources; *source; source++) {
 		uint64_t flags = (*source)->flags;
 
@@ -22,6 +29,9 @@ struct switches demand_switches(const struct isotop_options *options, uint64_t *
 uint64_t demand_resolve(const struct isotop_schema *schema, struct switches switches,
 			uint64_t demand)
 {
+	if (demand & ~switches.without & ISOTOP_SOURCE_TOTALS)
+		demand |= switches.for_totals;
+
 	uint64_t on = demand & ~switches.without;
 
 	for (uint64_t wanted = demand | switches.defaults; wanted; wanted &= wanted - 1) {

@@ -131,6 +131,7 @@ int collector_take(struct isotop_collector *collector, struct sample sample,
 
 	if (error)
 		return error;
+	sample.began_ns = isotop_now_ns();
 	error = read_and_merge(collector, extras, sample.advances, &builder);
 	isotop_extras_unref(extras);
 	if (error)

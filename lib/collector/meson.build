@@ -6,4 +6,8 @@ library_sources += files(
   'registry.c',
   'rejoin.c',
   'settle.c',
+  'totals.c',
+  'totals_groups.c',
+  'totals_ledger.c',
+  'totals_rules.c',
 )

@@ -1,5 +1,7 @@
 /* One snapshot for one query, from a collector that does no more than the answer needs. */
+#include <isotop/life_events.h>
 #include <isotop/memory_detail.h>
+#include <isotop/net_accounting.h>
 
 #include "collector/collector_internal.h"
 #include "os/privilege.h"
@@ -16,6 +18,8 @@ static bool bpf_pays(const struct isotop_options *options)
 	struct switches switches = demand_switches(options, &demand);
 	int64_t open_files;
 
+	if (demand & ~switches.without & (ISOTOP_SOURCE_LIFE_EVENTS | ISOTOP_SOURCE_NET_ACCOUNTING))
+		return true;
 	/* Without these, only BPF shows other users' I/O and descriptors. */
 	if (!capability_held("CAP_SYS_PTRACE") || !capability_held("CAP_DAC_READ_SEARCH"))
 		return true;

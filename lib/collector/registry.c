@@ -38,7 +38,8 @@
 	SOURCE(limits) \
 	SOURCE(delays) \
 	SOURCE(life_events) \
-	SOURCE(journal)
+	SOURCE(journal) \
+	SOURCE(totals)
 /* clang-format on */
 
 #define DECLARE(name) extern const struct isotop_source name##_source;

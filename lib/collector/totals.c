@@ -5,7 +5,6 @@
 #include <math.h>
 
 #include "collector/totals_ledger.h"
-#include "model/row.h"
 #include "model/snapshot.h"
 
 struct totals {
@@ -166,14 +165,6 @@ static void add_row(struct isotop_scan *scan, const struct total_group *group, b
 	row->io_rate_state = row->io_state == ISOTOP_STATE_KNOWN ? row->rate_state : row->io_state;
 	row->net_rate_state =
 		row->net_state == ISOTOP_STATE_KNOWN ? row->rate_state : row->net_state;
-
-	uint8_t *states[] = { &row->fd_state,	   &row->fullest_fd_state, &row->io_state,
-			      &row->io_rate_state, &row->net_state,	   &row->net_rate_state };
-
-	for (size_t i = 0; i < COUNT_OF(states); i++) {
-		if (*states[i] == ISOTOP_STATE_OFF)
-			*states[i] = STATE_STAYS_OFF;
-	}
 }
 
 /* Without the columns of the rules, every named group would look as if it were down. */
@@ -283,7 +274,7 @@ static const struct isotop_table tables[] = {
 	  .description = "Sums over groups of processes, with counters that never fall",
 	  .columns = columns,
 	  .row_size = sizeof(struct isotop_total),
-	  .flags = ISOTOP_TABLE_METRICS,
+	  .flags = ISOTOP_TABLE_METRICS | TABLE_SKIPS_COLUMNS,
 	  .keys = "group",
 	  .default_columns =
 		  "group members cpu_percent cpu_seconds rss_bytes read_rate write_rate thread_count *" },

@@ -31,6 +31,7 @@ struct demo_block {
 #define EACH_DEMO_FILE(FILE) \
 	FILE(machine) \
 	FILE(hooks) \
+	FILE(totals) \
 	FILE(disks) \
 	FILE(interfaces) \
 	FILE(filesystems) \

@@ -14,4 +14,5 @@ library_sources += files(
   'demo_process_detail.c',
   'demo_sensors.c',
   'demo_system_detail.c',
+  'demo_totals.c',
 )

@@ -135,6 +135,24 @@ static bool check_value(struct isotop_options *options, const struct isotop_opti
 	return true;
 }
 
+/* A value of `totals.group` is added to those before it, unless it is empty. */
+static int set_totals_rule(struct isotop_options *options, const char *key, const char *value)
+{
+	CLEANUP(buffer_free) struct buffer text = { 0 };
+	uint64_t sources = 0;
+	int error = totals_read_option(options->schema, key, value, &sources, &text);
+
+	if (error) {
+		buffer_format(&options->error, "%s: %s", key, buffer_text(&text));
+		return error;
+	}
+	if (*value && strcmp(key, "totals.group") == 0)
+		buffer_add(&text, options_text(options, key));
+	buffer_separate(&text, "\n");
+	buffer_add(&text, value);
+	return text.failed ? -ENOMEM : store(options, key, buffer_text(&text));
+}
+
 int isotop_options_set(struct isotop_options *options, const char *key, const char *value)
 {
 	const char *word = key ? key : "";
@@ -154,6 +172,8 @@ int isotop_options_set(struct isotop_options *options, const char *key, const ch
 		buffer_format(&options->error, "%s: no value was given", key);
 		return -EINVAL;
 	}
+	if (strcmp(option->name, "totals.by") == 0 || strcmp(option->name, "totals.group") == 0)
+		return set_totals_rule(options, option->name, value);
 	return check_value(options, option, value) ? store(options, option->name, value) : -EINVAL;
 }
 

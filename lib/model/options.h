@@ -16,7 +16,15 @@ struct isotop_options {
 struct switches {
 	uint64_t defaults;
 	uint64_t without;
+	uint64_t for_totals; /* The sources of the columns in its rules, and itself if it has any. */
 };
+
+/*
+ * Check a value of `totals.by` or `totals.group`, and add the sources that it needs to `*sources`.
+ * For -EINVAL, `problem` gets the cause. Like the registry, this is defined in collector/.
+ */
+int totals_read_option(const struct isotop_schema *schema, const char *key, const char *value,
+		       uint64_t *sources, struct buffer *problem);
 
 /* NULL gives the defaults. */
 int options_copy(const struct isotop_options *options, struct isotop_options **out);

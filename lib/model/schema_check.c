@@ -69,6 +69,9 @@ static const char *column_problem(const struct isotop_table *table, const struct
 		if (other->flags & column->flags & (ISOTOP_OWNER | ISOTOP_PEER))
 			return "is a second owner or peer";
 	}
+	/* Its rows are groups already, and cannot be grouped. */
+	if (!base && strcmp(table->name, "totals") == 0 && strcmp(column->name, "members") == 0)
+		return NULL;
 	if ((base && isotop_table_find_column(base, column->name)) ||
 	    (!(table->flags & ISOTOP_TABLE_META) && is_among(column->name, kept_for_row)))
 		return "has a name that is taken";

@@ -239,16 +239,30 @@ static bool quotes(const char *text, const char *pattern)
  * A search for "*worker*" has that pattern in its own command line, and so do the sudo, watch or
  * shell that started the search. They are not what is looked for.
  */
-static bool matches(const struct filter *filter, const char *pattern, const char *text,
-		    size_t index)
+static bool matches(const struct isotop_snapshot *snapshot, const struct isotop_table *table,
+		    const char *pattern, const char *text, size_t index)
 {
 	if (!name_matches_exactly(pattern, text))
 		return false;
 	return !strchr(text, '*') || !pattern[strspn(pattern, "*")] ||
-	       !started_the_search(
-		       filter->snapshot,
-		       isotop_snapshot_row_process(filter->snapshot, filter->table, index)) ||
+	       !started_the_search(snapshot, isotop_snapshot_row_process(snapshot, table, index)) ||
 	       !quotes(text, pattern);
+}
+
+bool cell_meets(const struct isotop_snapshot *snapshot, const struct isotop_column *column,
+		size_t index, struct cell cell, const struct condition *condition)
+{
+	int order = 0;
+
+	if (cell.state != ISOTOP_STATE_KNOWN)
+		return false;
+	if (column->type != ISOTOP_TYPE_STRING)
+		order = COMPARE(value_number(cell.value, column->type), condition->number);
+	else if (!matches(snapshot, column->holder, condition->text, cell.value.text, index))
+		order = strcmp(cell.value.text, condition->text);
+	if (order == 0)
+		return condition->outcomes & EQUAL;
+	return condition->outcomes & (order < 0 ? BELOW : ABOVE);
 }
 
 static bool meets(const struct filter *filter, const struct condition *condition, size_t index)
@@ -260,18 +274,9 @@ static bool meets(const struct filter *filter, const struct condition *condition
 		return true;
 
 	struct cell cell = snapshot_cell(filter->snapshot, column, index);
-	int order = 0;
 
 	*filter->undecided |= cell.state == ISOTOP_STATE_PENDING;
-	if (cell.state != ISOTOP_STATE_KNOWN)
-		return false;
-	if (column->type != ISOTOP_TYPE_STRING)
-		order = COMPARE(value_number(cell.value, column->type), condition->number);
-	else if (!matches(filter, condition->text, cell.value.text, index))
-		order = strcmp(cell.value.text, condition->text);
-	if (order == 0)
-		return condition->outcomes & EQUAL;
-	return condition->outcomes & (order < 0 ? BELOW : ABOVE);
+	return cell_meets(filter->snapshot, column, index, cell, condition);
 }
 
 static bool passes(const struct filter *filter, size_t index)

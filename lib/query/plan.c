@@ -2,8 +2,10 @@
 
 #include <inttypes.h>
 #include <isotop/commands.h>
+#include <isotop/open_files.h>
 #include <isotop/process.h>
 #include <isotop/selection.h>
+#include <isotop/totals.h>
 #include <stdio.h>
 
 #include "background/demand.h"
@@ -91,6 +93,14 @@ find_used(const struct isotop_query *query,
 	return NULL;
 }
 
+static uint64_t sources_of(const struct isotop_column *column)
+{
+	uint64_t bit = column->holder->layout->source->bit;
+	bool sums_descriptors = bit == ISOTOP_SOURCE_TOTALS && strstr(column->name, "fd_");
+
+	return sums_descriptors ? bit | ISOTOP_SOURCE_OPEN_FILES : bit;
+}
+
 /* The sources of the columns that it uses; or all, if it shows how they fare. */
 static uint64_t used_sources(const struct isotop_query *query)
 {
@@ -104,9 +114,7 @@ static uint64_t used_sources(const struct isotop_query *query)
 		if (strcmp(table->name, "source_status") == 0)
 			return UINT64_MAX;
 		for (size_t j = 0; (column = isotop_table_column(table, j)); j++)
-			sources |= uses_column(query, table, column) ?
-					   column->holder->layout->source->bit :
-					   0;
+			sources |= uses_column(query, table, column) ? sources_of(column) : 0;
 	}
 	return sources;
 }
@@ -141,7 +149,7 @@ int isotop_query_configure(struct isotop_query *query, struct isotop_options *op
 	}
 
 	uint64_t helpful = query->helpful_sources | used_sources(query);
-	uint64_t kept = demand | named | (switches.defaults & helpful);
+	uint64_t kept = demand | named | switches.for_totals | (switches.defaults & helpful);
 	uint64_t unused = switches.defaults & ~isotop_schema_with_needs(schema, kept);
 	int error = add_to_option(options, "demand", named);
 

@@ -122,7 +122,8 @@ static int set_group_by(struct isotop_query *query, const char *word, size_t len
 	query->group_by = column->name;
 	if (column_adds_up(column) || column->type == ISOTOP_TYPE_DOUBLE)
 		return reject(query, "cannot group by '%s', which is a measurement", column->name);
-	if (query->grouped->flags & (ISOTOP_TABLE_META | ISOTOP_TABLE_SINGLE))
+	if ((query->grouped->flags & (ISOTOP_TABLE_META | ISOTOP_TABLE_SINGLE)) ||
+	    isotop_table_find_column(query->grouped, members_column()->name))
 		return reject(query, "the table '%s' cannot be grouped", query->grouped->name);
 	return 0;
 }

@@ -35,6 +35,10 @@ enum { GROUP_KEY, GROUP_MEMBERS, GROUP_TOTALS };
 /* Append the rows that pass the query's filters. */
 int selection_filter(struct isotop_selection *selection, const struct isotop_query *query);
 
+/* Whether a cell of the row with that index meets a condition. An unknown cell meets none. */
+bool cell_meets(const struct isotop_snapshot *snapshot, const struct isotop_column *column,
+		size_t index, struct cell cell, const struct condition *condition);
+
 /* Replace the rows with one for each value of the key. */
 int selection_group(struct isotop_selection *selection);
 

@@ -15,6 +15,7 @@ struct sample {
 	const struct kernel_stat *kernel;
 	struct isotop_options *options;	 /* As they are now. */
 	const struct turnover *turnover; /* See frame/turnover.h. */
+	int64_t began_ns;		 /* Before the processes were listed. */
 	bool advances;			 /* If not, leave the baselines of rates where they are. */
 	bool delivers; /* If not, nobody will see the snapshot: keep what can be given only once. */
 };

@@ -178,4 +178,4 @@ def test_the_example_unit_is_valid_and_its_command_works(run, program, source_ro
 
     command = re.search(r"^ExecStart=(.*)", unit.replace("\\\n", ""), re.M)[1]
     run(*command.split(), "--count", "1", "--sample-ms", "60")
-    assert "isotop_groups_rss_bytes{" in (tmp_path / "isotop.prom").read_text()
+    assert "isotop_totals_rss_bytes{" in (tmp_path / "isotop.prom").read_text()

@@ -9,4 +9,5 @@ plain_tests += [
   'core/test_pace',
   'core/test_scan_rows',
   'core/test_stuck_scans',
+  'core/test_totals',
 ]

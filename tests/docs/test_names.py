@@ -35,7 +35,7 @@ def test_the_migration_tables_lead_to_real_columns(source_root):
 def test_the_page_on_sources_has_each_with_its_real_defaults(source_root):
     text = (source_root / "docs" / "sources.md").read_text(encoding="utf-8")
     sections = set(re.findall(r"^## (\w+)$", text, re.MULTILINE))
-    assert sections == set(isotop.schema.sources) - {"life_events", "journal"}
+    assert sections == set(isotop.schema.sources) - {"life_events", "journal", "totals"}
     defaults = re.findall(r"`(\w+\.\w+)`\s+\(([\d,]+)\)", text)
     assert len(defaults) > 10
     for key, shown in defaults:
