@@ -155,7 +155,8 @@ static void note_steadiness(struct visit *visit, bool presumed)
 		state->steady_lists = 0;
 	}
 	/* That makes the process due if the presumption is refuted. */
-	visit->again = state->presumes_sockets = presumed;
+	state->presumes_sockets = presumed;
+	visit->again = presumed;
 }
 
 static int read_process(struct visit *visit)
