@@ -1470,6 +1470,63 @@ class Journal(Row):
     """Whether the text was cut."""
 
 
+class Total(Row):
+    """Sums over groups of processes, with counters that never fall."""
+
+    __slots__ = ()
+
+    group: str | None
+    """The name of a rule, or a value of the column in totals.by."""
+    members: int
+    """The processes in the group now, without zombies."""
+    rss_bytes: int
+    """The sum of their resident memory."""
+    thread_count: int
+    """Their threads."""
+    fd_count: int | None
+    """Their descriptors; needs open_files."""
+    fullest_fd_percent: float | None
+    """How near any member is to its limit of descriptors; needs open_files."""
+    oldest_started_unix: float | None
+    """When the oldest member started."""
+    cpu_seconds: float
+    """CPU time of members, past and present."""
+    cpu_percent: float | None
+    """Its growth, of one core."""
+    minor_faults: int
+    """Their page faults that needed no I/O."""
+    major_faults: int
+    """Their page faults that needed I/O."""
+    minor_fault_rate: float | None
+    """Minor faults."""
+    major_fault_rate: float | None
+    """Major faults."""
+    read_bytes: int | None
+    """Read from storage."""
+    write_bytes: int | None
+    """Written to storage."""
+    read_rate: float | None
+    """Reading from storage."""
+    write_rate: float | None
+    """Writing to storage."""
+    tcp_send_bytes: int | None
+    """Sent over TCP; needs net_accounting."""
+    tcp_recv_bytes: int | None
+    """Received over TCP."""
+    udp_send_bytes: int | None
+    """Sent over UDP."""
+    udp_recv_bytes: int | None
+    """Received over UDP."""
+    tcp_send_rate: float | None
+    """Sending over TCP."""
+    tcp_recv_rate: float | None
+    """Receiving over TCP."""
+    udp_send_rate: float | None
+    """Sending over UDP."""
+    udp_recv_rate: float | None
+    """Receiving over UDP."""
+
+
 class Tables:
     """The tables of a snapshot."""
 
@@ -1500,6 +1557,7 @@ class Tables:
     limits: Table[Limit]
     life_events: Table[LifeEvent]
     journal: Table[Journal]
+    totals: Table[Total]
 
 
 BY_TABLE: dict[str, type[Row]] = {
@@ -1530,4 +1588,5 @@ BY_TABLE: dict[str, type[Row]] = {
     "limits": Limit,
     "life_events": LifeEvent,
     "journal": Journal,
+    "totals": Total,
 }
