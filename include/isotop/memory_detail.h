@@ -30,7 +30,7 @@ struct isotop_memory_detail {
 
 	uint64_t swap_pss_bytes; /**< By swap_pss_state. */
 
-	/* By page_kinds_state. */
+	/* By page_kinds_state, and each by a state of its own name. */
 	uint64_t referenced_bytes;
 	uint64_t anonymous_bytes;
 	uint64_t lazy_free_bytes;
@@ -41,7 +41,17 @@ struct isotop_memory_detail {
 	uint8_t memory_split_state;
 	uint8_t swap_pss_state;
 	uint8_t page_kinds_state;
-	uint8_t reserved[5];
+
+	/* Each of these values can be known although the state of its group above is not. */
+	uint8_t referenced_state;
+	uint8_t anonymous_state;
+	uint8_t lazy_free_state;
+	uint8_t anon_huge_state;
+	uint8_t hugetlb_state;
+	uint8_t locked_state;
+
+	uint8_t internal; /**< For the library's own use. */
+	uint8_t reserved[6];
 };
 
 /** The part of the process with that index. Never NULL. */

@@ -13,7 +13,7 @@ ISOTOP_BEGIN_DECLS
 struct isotop_process_detail {
 	struct isotop_reading reading;
 
-	/* By footprint_state: none for zombies and kernel threads. */
+	/* By footprint_state, and each by its own: none for zombies and kernel threads. */
 	uint64_t peak_rss_bytes;
 	uint64_t shared_rss_bytes;
 	uint64_t swap_bytes;
@@ -107,6 +107,14 @@ struct isotop_process_detail {
 	uint8_t saved_uid_state;
 	uint8_t saved_gid_state;
 	uint8_t no_new_privileges_state;
+
+	/* Each of these values can be known although the state of its group above is not. */
+	uint8_t peak_rss_state;
+	uint8_t shared_rss_state;
+	uint8_t swap_state;
+
+	uint8_t internal; /**< For the library's own use. */
+	uint8_t reserved[4];
 };
 
 /** The part of the process with that index. Never NULL. */

@@ -10,19 +10,19 @@ ISOTOP_BEGIN_DECLS
 struct isotop_system {
 	struct isotop_reading reading;
 
-	/* By memory_state. */
+	/* By memory_state, and each by a state of its own name. */
 	uint64_t memory_total_bytes;
 	uint64_t memory_free_bytes;
 
 	uint64_t memory_available_bytes; /**< By memory_available_state. */
 
-	/* By memory_caches_state. */
+	/* By memory_caches_state, and each by a state of its own name. */
 	uint64_t memory_buffers_bytes;
 	uint64_t memory_cached_bytes;
 	uint64_t memory_shared_bytes;
 	uint64_t memory_reclaimable_bytes;
 
-	/* By swap_state. */
+	/* By swap_state, and each by a state of its own name. */
 	uint64_t swap_total_bytes;
 	uint64_t swap_free_bytes;
 
@@ -71,9 +71,11 @@ struct isotop_system {
 	uint8_t memory_cached_state;
 	uint8_t memory_shared_state;
 	uint8_t swap_total_state;
+	uint8_t memory_free_state;
+	uint8_t memory_reclaimable_state;
+	uint8_t swap_free_state;
 
 	uint8_t cpu_rate_state;
-	uint8_t reserved[3];
 
 	/* By cpu_rate_state. Of one core, as the percentages of the processes are. */
 	double cpu_busy_percent;
@@ -147,6 +149,9 @@ struct isotop_system {
 	uint8_t memory_full_history_state;
 	uint8_t io_some_history_state;
 	uint8_t io_full_history_state;
+
+	uint8_t internal; /**< For the library's own use. */
+	uint8_t reserved[7];
 };
 
 /** The machine. Never NULL; off in a snapshot from isotop_merge(). */

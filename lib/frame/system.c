@@ -4,6 +4,7 @@
 #include "frame/cpu_balance.h"
 #include "frame/kernel_stat.h"
 #include "model/snapshot.h"
+#include "model/state_group.h"
 #include "os/pressure.h"
 #include "scan/scan.h"
 #include "util/fields.h"
@@ -28,12 +29,6 @@ struct system {
 static uint8_t parsed_state(int error, bool parsed)
 {
 	return error_state(error || parsed ? error : -EBADMSG);
-}
-
-/* The state of two values together: that of the first which is not known. */
-static uint8_t both(uint8_t first, uint8_t second)
-{
-	return first == ISOTOP_STATE_KNOWN ? second : first;
 }
 
 static void check_at_most(uint8_t *state, uint64_t value, uint64_t most)
@@ -63,8 +58,8 @@ static void parse_memory(const char *text, int error, struct isotop_system *row)
 	/* The first PARTS_OF_MEMORY cannot be above the total. */
 	enum { PARTS_OF_MEMORY = 13 };
 	const struct field fields[] = {
-		{ "MemFree", &row->memory_free_bytes, &row->memory_state },
-		{ "SReclaimable", &row->memory_reclaimable_bytes, &row->memory_caches_state },
+		SIZE("MemFree", memory_free),
+		SIZE("SReclaimable", memory_reclaimable),
 		SIZE("MemAvailable", memory_available),
 		SIZE("Buffers", memory_buffers),
 		SIZE("Cached", memory_cached),
@@ -81,7 +76,7 @@ static void parse_memory(const char *text, int error, struct isotop_system *row)
 		SIZE("CommitLimit", memory_commit_limit),
 		SIZE("MemTotal", memory_total),
 		SIZE("SwapTotal", swap_total),
-		{ "SwapFree", &row->swap_free_bytes, &row->swap_state },
+		SIZE("SwapFree", swap_free),
 		{ "HugePages_Total", &row->huge_pages_total_bytes, &row->huge_pages_state },
 		{ "HugePages_Free", &row->huge_pages_free_bytes, &row->huge_pages_state },
 		{ "Hugepagesize", &row->huge_page_bytes, &row->huge_pages_state },
@@ -93,12 +88,14 @@ static void parse_memory(const char *text, int error, struct isotop_system *row)
 	for (size_t i = 0; i < PARTS_OF_MEMORY && row->memory_total_state == ISOTOP_STATE_KNOWN;
 	     i++)
 		check_at_most(fields[i].state, *fields[i].value, row->memory_total_bytes);
-	check_at_most(&row->swap_state, row->swap_free_bytes, row->swap_total_bytes);
+	if (row->swap_total_state == ISOTOP_STATE_KNOWN)
+		check_at_most(&row->swap_free_state, row->swap_free_bytes, row->swap_total_bytes);
 	scale_huge_pages(row);
-	row->memory_state = both(row->memory_total_state, row->memory_state);
-	row->memory_caches_state = both(both(row->memory_buffers_state, row->memory_cached_state),
-					both(row->memory_shared_state, row->memory_caches_state));
-	row->swap_state = both(row->swap_total_state, row->swap_state);
+	row->memory_state = state_of_both(row->memory_total_state, row->memory_free_state);
+	row->memory_caches_state = state_of_both(
+		state_of_both(row->memory_buffers_state, row->memory_cached_state),
+		state_of_both(row->memory_shared_state, row->memory_reclaimable_state));
+	row->swap_state = state_of_both(row->swap_total_state, row->swap_free_state);
 }
 
 static void parse_load(const char *text, int error, struct isotop_system *row)
@@ -272,13 +269,7 @@ const struct isotop_system *isotop_snapshot_system(const struct isotop_snapshot 
 }
 
 #define COLUMN(...) ISOTOP_COLUMN_IN(isotop_system, __VA_ARGS__)
-/* A size that has a state of its own. The schema has always named that state after a group. */
-#define SIZE_IN(group, name, description)                                            \
-	{                                                                            \
-#name "_bytes", "bytes", description, #group, ISOTOP_TYPE_UINT64, 0, \
-			offsetof(struct isotop_system, name##_bytes),                \
-			offsetof(struct isotop_system, name##_state)                 \
-	}
+#define SIZE_IN(group, name, description) SIZE_IN_GROUP(isotop_system, group, name, 0, description)
 #define PRESSURE(kind, description) COLUMN(kind, kind##_percent, "percent", 0, description)
 #define BYTES(name, description) COLUMN(name, name##_bytes, "bytes", 0, description)
 #define COUNTER(name, rate, description)                     \
@@ -294,14 +285,13 @@ static const struct isotop_column columns[] = {
 	SIZE_IN(memory, memory_total, "Memory that the kernel can use"),
 	COLUMN(memory_available, memory_available_bytes, "bytes", 0,
 	       "What programs could get without swapping"),
-	COLUMN(memory, memory_free_bytes, "bytes", 0, "Not used at all"),
+	SIZE_IN(memory, memory_free, "Not used at all"),
 	SIZE_IN(memory_caches, memory_buffers, "Cached blocks of devices"),
 	SIZE_IN(memory_caches, memory_cached, "Cached files, shared memory included"),
 	SIZE_IN(memory_caches, memory_shared, "Shared memory and tmpfs"),
-	COLUMN(memory_caches, memory_reclaimable_bytes, "bytes", 0,
-	       "Kernel caches that can be freed"),
+	SIZE_IN(memory_caches, memory_reclaimable, "Kernel caches that can be freed"),
 	SIZE_IN(swap, swap_total, "Swap space"),
-	COLUMN(swap, swap_free_bytes, "bytes", 0, "Swap space not in use"),
+	SIZE_IN(swap, swap_free, "Swap space not in use"),
 	ISOTOP_COLUMN(isotop_system, process_count, "", 0, "Processes in this snapshot"),
 	COLUMN(load, task_count, "", 0, "Threads on the machine, in view or not"),
 	COLUMN(tasks, tasks_running, "", 0, "Threads that run or wait for a CPU"),
@@ -345,6 +335,9 @@ static const struct isotop_column columns[] = {
 	       "Of one core: the time that all CPUs ran anything, since the sample before"),
 	COLUMN(cpu_rate, cpu_unattributed_percent, "percent", 0,
 	       "The part of that in no total_cpu_percent: interrupts, processes out of view"),
+	GROUP_STATE(isotop_system, memory),
+	GROUP_STATE(isotop_system, memory_caches),
+	GROUP_STATE(isotop_system, swap),
 	{ 0 },
 };
 

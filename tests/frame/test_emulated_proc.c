@@ -29,6 +29,21 @@ static void absent_key_of_meminfo_costs_only_itself(void **state)
 	assert_int_equal(system->memory_shared_bytes, 4096);
 }
 
+static void sizes_outlast_the_others_of_their_groups(void **state)
+{
+	scratch_write("meminfo", "MemFree: 1 kB\nSReclaimable: 2 kB\nSwapFree: 3 kB\n");
+
+	struct isotop_snapshot *snapshot = sample(collector_of_one_process());
+	const struct isotop_system *system = isotop_snapshot_system(snapshot);
+
+	assert_int_equal(system->memory_free_bytes, 1024);
+	assert_int_equal(system->memory_reclaimable_bytes, 2048);
+	assert_int_equal(system->swap_free_bytes, 3072);
+	assert_state(system->memory_state, "unsupported");
+	assert_state(system->memory_caches_state, "unsupported");
+	assert_state(system->swap_state, "unsupported");
+}
+
 static void part_above_its_whole_is_never_known(void **state)
 {
 	const struct isotop_system *system =
@@ -106,6 +121,7 @@ int main(int count, char **arguments)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(absent_key_of_meminfo_costs_only_itself),
+		TEST(sizes_outlast_the_others_of_their_groups),
 		TEST(part_above_its_whole_is_never_known),
 		TEST(zeros_that_cannot_be_true_are_unsupported),
 		TEST(cpu_whose_ticks_never_move_does_not_stay_pending),

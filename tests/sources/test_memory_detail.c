@@ -120,6 +120,22 @@ static void old_kernels_lack_the_split_or_the_file(void **state)
 	assert_state(detail_of(snapshot, 2)->reading.state, "unreadable");
 }
 
+static void absent_page_kind_costs_only_itself(void **state)
+{
+	write_rollups(2, 5);
+	scratch_write("1/smaps_rollup", OLD_ROLLUP "Anonymous: 6 kB\nLocked: 9 kB\n", 5);
+	scratch_write("2/smaps_rollup", "Pss: lots\n");
+
+	struct isotop_snapshot *snapshot = settled(WRITTEN_COLLECTOR("demand=memory_detail"));
+	const struct isotop_memory_detail *part = detail_of(snapshot, 1);
+
+	assert_int_equal(part->anonymous_bytes, 6 * 1024);
+	assert_int_equal(part->locked_bytes, 9 * 1024);
+	assert_state(part->lazy_free_state, "unsupported");
+	assert_state(part->page_kinds_state, "unsupported");
+	assert_state(detail_of(snapshot, 2)->page_kinds_state, "unreadable");
+}
+
 static int take_2_ms(const char *path)
 {
 	if (strcmp(path, "smaps_rollup") == 0)
@@ -260,6 +276,7 @@ int main(int count, char **arguments)
 		TEST(zombie_has_none_but_an_ended_main_thread_is_no_obstacle),
 		TEST(unreadable_processes_take_no_place),
 		TEST(old_kernels_lack_the_split_or_the_file),
+		TEST(absent_page_kind_costs_only_itself),
 		TEST(rollup_without_a_main_key_is_unsupported),
 		TEST(budget_cuts_keeps_and_starves_none),
 		TEST(dear_process_rests_for_a_hundred_times_its_cost),

@@ -99,6 +99,7 @@ static void zombie_has_no_memory_but_an_ended_main_thread_is_no_obstacle(void **
 	struct isotop_snapshot *snapshot = settled(COLLECTOR("demand=process_detail"));
 
 	assert_state(detail_of(snapshot, zombie->pid)->footprint_state, "none");
+	assert_state(detail_of(snapshot, zombie->pid)->swap_state, "none");
 	assert_state(detail_of(snapshot, zombie->pid)->cwd_state, "none");
 	assert_state(detail_of(snapshot, living->pid)->footprint_state, "known");
 	assert_state(detail_of(snapshot, living->pid)->cwd_state, "known");
@@ -133,14 +134,29 @@ static void budget_reaches_all_and_foreign_pids_get_no_system_call(void **state)
 static void absent_key_is_unsupported(void **state)
 {
 	written_process(1, 1);
-	scratch_write("1/status", "VmSize: 9 kB\nUid: 1 2 3 4\nGid: 5 6 7 8\n");
+	scratch_write("1/status",
+		      "VmSize: 9 kB\nRssFile: 1 kB\nVmSwap: 2 kB\nUid: 1 2 3 4\nGid: 5 6 7 8\n");
 
 	const struct isotop_process_detail *part =
 		detail_of(settled(WRITTEN_COLLECTOR("demand=process_detail")), 1);
 
 	assert_state(part->footprint_state, "unsupported");
+	assert_state(part->peak_rss_state, "unsupported");
+	assert_state(part->shared_rss_state, "unsupported");
+	assert_int_equal(part->swap_bytes, 2048);
 	assert_state(part->switches_state, "unsupported");
 	assert_int_equal(part->gid, 6);
+}
+
+/* A program that was built on 1.0 knows no other state for these sizes. */
+static void demo_gives_the_state_of_the_whole_footprint(void **state)
+{
+	struct isotop_snapshot *snapshot;
+
+	assert_ok(isotop_demo_snapshot(0, &snapshot));
+	assert_state(detail_of(snapshot, 1)->footprint_state, "known");
+	assert_state(detail_of(snapshot, 2)->footprint_state, "none");
+	isotop_snapshot_unref(snapshot);
 }
 
 static void further_lines_of_status_are_parsed_each_on_its_own(void **state)
@@ -200,6 +216,7 @@ int main(int count, char **arguments)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(child_is_described_as_it_behaved),
+		TEST(demo_gives_the_state_of_the_whole_footprint),
 		TEST(further_lines_of_status_are_parsed_each_on_its_own),
 		TEST(namespaces_are_kept_while_it_sleeps_and_read_once_it_has_run),
 		TEST(another_user_sees_the_ids_but_not_the_cwd),

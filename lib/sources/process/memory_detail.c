@@ -3,9 +3,11 @@
 #include <pthread.h>
 
 #include "model/snapshot.h"
+#include "model/state_group.h"
 #include "os/clock.h"
 #include "os/task.h"
 #include "scan/driver.h"
+#include "util/fields.h"
 #include "util/text.h"
 
 /* A read holds up the process's own mmap calls, so a dear one may take only 1% of its time. */
@@ -40,6 +42,26 @@ struct round {
 	bool has_file;
 };
 
+static void parse_page_kinds(const char *text, struct isotop_memory_detail *part)
+{
+	uint64_t shared_hugetlb = 0;
+	const struct field fields[] = {
+		{ "Referenced", &part->referenced_bytes, &part->referenced_state },
+		{ "Anonymous", &part->anonymous_bytes, &part->anonymous_state },
+		{ "LazyFree", &part->lazy_free_bytes, &part->lazy_free_state },
+		{ "AnonHugePages", &part->anon_huge_bytes, &part->anon_huge_state },
+		{ "Shared_Hugetlb", &shared_hugetlb, &part->hugetlb_state },
+		{ "Private_Hugetlb", &part->hugetlb_bytes, &part->hugetlb_state },
+		{ "Locked", &part->locked_bytes, &part->locked_state },
+	};
+
+	fields_parse(text, ISOTOP_STATE_KNOWN, fields, COUNT_OF(fields));
+	part->hugetlb_bytes += shared_hugetlb;
+	part->page_kinds_state = ISOTOP_STATE_KNOWN;
+	for (size_t i = 0; i < COUNT_OF(fields); i++)
+		part->page_kinds_state = state_of_both(part->page_kinds_state, *fields[i].state);
+}
+
 static bool parse_rollup(const char *text, struct isotop_memory_detail *part)
 {
 	if (!text_field(text, "Pss", &part->pss_bytes) ||
@@ -50,23 +72,14 @@ static bool parse_rollup(const char *text, struct isotop_memory_detail *part)
 		return false;
 	part->uss_bytes = part->private_clean_bytes + part->private_dirty_bytes;
 
-	uint64_t shared_hugetlb = 0;
 	bool has_split = text_field(text, "Pss_Anon", &part->pss_anon_bytes) &&
 			 text_field(text, "Pss_File", &part->pss_file_bytes) &&
 			 text_field(text, "Pss_Shmem", &part->pss_shmem_bytes);
 	bool has_swap = text_field(text, "SwapPss", &part->swap_pss_bytes);
-	bool has_kinds = text_field(text, "Referenced", &part->referenced_bytes) &&
-			 text_field(text, "Anonymous", &part->anonymous_bytes) &&
-			 text_field(text, "LazyFree", &part->lazy_free_bytes) &&
-			 text_field(text, "AnonHugePages", &part->anon_huge_bytes) &&
-			 text_field(text, "Shared_Hugetlb", &shared_hugetlb) &&
-			 text_field(text, "Private_Hugetlb", &part->hugetlb_bytes) &&
-			 text_field(text, "Locked", &part->locked_bytes);
 
-	part->hugetlb_bytes += shared_hugetlb;
 	part->memory_split_state = has_split ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_UNSUPPORTED;
 	part->swap_pss_state = has_swap ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_UNSUPPORTED;
-	part->page_kinds_state = has_kinds ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_UNSUPPORTED;
+	parse_page_kinds(text, part);
 	return true;
 }
 
@@ -298,6 +311,8 @@ isotop_snapshot_memory_detail(const struct isotop_snapshot *snapshot, size_t pro
 	ISOTOP_COLUMN(isotop_memory_detail, member, "bytes", ISOTOP_AMOUNT, description)
 #define BYTES_IN(state, member, description) \
 	ISOTOP_COLUMN_IN(isotop_memory_detail, state, member, "bytes", ISOTOP_AMOUNT, description)
+#define PAGE_KIND(name, description) \
+	SIZE_IN_GROUP(isotop_memory_detail, page_kinds, name, ISOTOP_AMOUNT, description)
 
 static const struct isotop_column columns[] = {
 	BYTES(pss_bytes, "Resident memory, with each shared page divided among its users"),
@@ -310,12 +325,13 @@ static const struct isotop_column columns[] = {
 	BYTES_IN(memory_split, pss_file_bytes, "The part of its PSS in files"),
 	BYTES_IN(memory_split, pss_shmem_bytes, "The part of its PSS in shared memory and tmpfs"),
 	BYTES_IN(swap_pss, swap_pss_bytes, "Swapped out, divided like PSS"),
-	BYTES_IN(page_kinds, referenced_bytes, "Marked as recently used"),
-	BYTES_IN(page_kinds, anonymous_bytes, "Resident, and backed by no file"),
-	BYTES_IN(page_kinds, lazy_free_bytes, "Given back with MADV_FREE, but not yet taken"),
-	BYTES_IN(page_kinds, anon_huge_bytes, "In transparent huge pages"),
-	BYTES_IN(page_kinds, hugetlb_bytes, "In hugetlbfs pages, which RSS and PSS leave out"),
-	BYTES_IN(page_kinds, locked_bytes, "Locked in memory, divided like PSS"),
+	PAGE_KIND(referenced, "Marked as recently used"),
+	PAGE_KIND(anonymous, "Resident, and backed by no file"),
+	PAGE_KIND(lazy_free, "Given back with MADV_FREE, but not yet taken"),
+	PAGE_KIND(anon_huge, "In transparent huge pages"),
+	PAGE_KIND(hugetlb, "In hugetlbfs pages, which RSS and PSS leave out"),
+	PAGE_KIND(locked, "Locked in memory, divided like PSS"),
+	GROUP_STATE(isotop_memory_detail, page_kinds),
 	{ 0 },
 };
 

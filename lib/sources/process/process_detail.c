@@ -1,5 +1,6 @@
 /* The source `process_detail`: what `status` and a few small files add to a process. */
 #include "model/snapshot.h"
+#include "model/state_group.h"
 #include "os/task.h"
 #include "scan/driver.h"
 #include "sources/process/process_status.h"
@@ -177,12 +178,12 @@ isotop_snapshot_process_detail(const struct isotop_snapshot *snapshot, size_t pr
 
 #define COLUMN(...) ISOTOP_COLUMN_IN(isotop_process_detail, __VA_ARGS__)
 #define OWN_STATE(member, description) COLUMN(member, member, "", 0, description)
+#define FOOTPRINT(...) SIZE_IN_GROUP(isotop_process_detail, footprint, __VA_ARGS__)
 
 static const struct isotop_column columns[] = {
-	COLUMN(footprint, peak_rss_bytes, "bytes", 0, "Its largest RSS since its last exec"),
-	COLUMN(footprint, shared_rss_bytes, "bytes", ISOTOP_AMOUNT,
-	       "The part of its RSS in files and shared memory"),
-	COLUMN(footprint, swap_bytes, "bytes", ISOTOP_AMOUNT, "Its private memory that is in swap"),
+	FOOTPRINT(peak_rss, 0, "Its largest RSS since its last exec"),
+	FOOTPRINT(shared_rss, ISOTOP_AMOUNT, "The part of its RSS in files and shared memory"),
+	FOOTPRINT(swap, ISOTOP_AMOUNT, "Its private memory that is in swap"),
 	COLUMN(switches, voluntary_switches, "", ISOTOP_COUNTER,
 	       "Context switches in which its main thread went to sleep"),
 	COLUMN(switches, involuntary_switches, "", ISOTOP_COUNTER,
@@ -225,6 +226,7 @@ static const struct isotop_column columns[] = {
 	OWN_STATE(caught_signals, "Signals that it has handlers for"),
 	OWN_STATE(autogroup, "The scheduler's group for its session"),
 	COLUMN(autogroup, autogroup_nice, "", 0, "The nice value of that group"),
+	GROUP_STATE(isotop_process_detail, footprint),
 	{ 0 },
 };
 

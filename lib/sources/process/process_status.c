@@ -1,7 +1,9 @@
 #include "sources/process/process_status.h"
 
+#include "model/state_group.h"
 #include "os/task.h"
 #include "sources/process/task_files.h"
+#include "util/fields.h"
 #include "util/text.h"
 
 /* The line's text without the blanks around it. None if it is empty. */
@@ -55,16 +57,20 @@ static uint8_t parse_number(const char *status, const char *key, size_t place, u
 static void parse_footprint(const char *status, struct isotop_process_detail *part)
 {
 	uint64_t shmem_bytes = 0;
+	const struct field fields[] = {
+		{ "VmHWM", &part->peak_rss_bytes, &part->peak_rss_state },
+		{ "RssFile", &part->shared_rss_bytes, &part->shared_rss_state },
+		{ "RssShmem", &shmem_bytes, &part->shared_rss_state },
+		{ "VmSwap", &part->swap_bytes, &part->swap_state },
+	};
 
-	part->footprint_state =
-		task_keys_state(text_field(status, "VmHWM", &part->peak_rss_bytes) &&
-					text_field(status, "RssFile", &part->shared_rss_bytes) &&
-					text_field(status, "RssShmem", &shmem_bytes) &&
-					text_field(status, "VmSwap", &part->swap_bytes),
-				status, KEYS("VmHWM", "RssFile", "RssShmem", "VmSwap"));
+	fields_parse(status, ISOTOP_STATE_KNOWN, fields, COUNT_OF(fields));
 	part->shared_rss_bytes += shmem_bytes;
+	part->footprint_state = state_of_both(
+		part->peak_rss_state, state_of_both(part->shared_rss_state, part->swap_state));
 	if (part->footprint_state != ISOTOP_STATE_KNOWN && !task_has_memory(status))
-		part->footprint_state = ISOTOP_STATE_NONE;
+		part->footprint_state = part->peak_rss_state = part->shared_rss_state =
+			part->swap_state = ISOTOP_STATE_NONE;
 }
 
 static void parse_ids(const char *status, struct arena *strings, struct isotop_process_detail *part)
