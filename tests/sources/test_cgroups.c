@@ -217,7 +217,7 @@ static void v2_gives_every_figure(void **state)
 	    "8:0 rbytes=10 wbytes=20 rios=1 wios=2 dbytes=99\n8:16 \n9:0 rbytes=1 wbytes=2",
 	    "pids.current", "6", "pids.max", "40", "cpu.pressure", "some avg10=1.50 avg60=0.00",
 	    "io.pressure", "some avg10=2.00\nfull avg10=0.25");
-	PUT("a/bare", "cpu.stat", "usage_usec 1", "pids.current", "many");
+	PUT("a/bare", "cpu.stat", "usage_usec 1\nthrottled_usec 0", "pids.current", "many");
 
 	struct isotop_snapshot *snapshot = refreshed(WRITTEN_COLLECTOR("demand=cgroups"));
 	const struct isotop_cgroup *row = cgroup_at(snapshot, "/a/b");

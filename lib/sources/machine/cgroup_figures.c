@@ -85,8 +85,9 @@ static int read_own_limit(struct reader *reader, int folder, enum cgroup_hierarc
 		*limit = NO_LIMIT;
 	if (controller != CGROUP_CPU || *limit == NO_LIMIT)
 		return 0;
-	if (!period)
-		take_number(reader, read_at(reader, folder, "cpu.cfs_period_us"), NULL, &period);
+	if (!period && take_number(reader, read_at(reader, folder, "cpu.cfs_period_us"), NULL,
+				   &period) == ISOTOP_STATE_UNSUPPORTED)
+		return -EOPNOTSUPP;
 	if (!period || __builtin_mul_overflow(*limit, 1000000, limit))
 		return -EBADMSG;
 	*limit /= period;
@@ -151,10 +152,11 @@ static void read_cpu(struct reader *reader, struct cgroup_figures *figures)
 	v1 = is_v1(reader, CGROUP_CPU);
 	row->throttling_state =
 		take_number(reader, error, v1 ? "throttled_time" : "throttled_usec", &time);
-	if (row->throttling_state == ISOTOP_STATE_KNOWN &&
-	    (!text_field(reader->text.text, "nr_periods", &row->quota_periods) ||
-	     !text_field(reader->text.text, "nr_throttled", &row->throttled_periods)))
-		row->throttling_state = ISOTOP_STATE_UNREADABLE;
+	if (row->throttling_state == ISOTOP_STATE_KNOWN)
+		row->throttling_state = take_number(reader, 0, "nr_periods", &row->quota_periods);
+	if (row->throttling_state == ISOTOP_STATE_KNOWN)
+		row->throttling_state =
+			take_number(reader, 0, "nr_throttled", &row->throttled_periods);
 	figures->throttled_ns = v1 ? time : time * 1000;
 	row->throttled_seconds = (double)figures->throttled_ns / NS_PER_SECOND;
 
