@@ -108,6 +108,25 @@ static void tmpfs_is_as_full_as_it_was_filled(void **state)
 	assert_state(at(refreshed(FILESYSTEMS("filesystems.all=1")), "/proc")->space_state, "none");
 }
 
+static void look_as_nobody(struct child *self)
+{
+	child_become(65534);
+	require(at(refreshed(FILESYSTEMS(NULL)), self->argument)->total_bytes == 4 << 20);
+}
+
+static void mount_out_of_reach_does_not_cost_its_bind_mount(void **state)
+{
+	skip_unless_root("changes its uid");
+	assert_ok(chmod(make_folder("closed"), 0700));
+	assert_ok(chmod(scratch_path("."), 0755));
+
+	const char *hidden = mount_tmpfs("closed/data", "size=4m");
+	const char *shown = make_folder("open");
+
+	assert_ok(mount(hidden, shown, NULL, MS_BIND, NULL));
+	child_run(look_as_nobody, (void *)shown);
+}
+
 static void covered_mounts_have_no_row(void **state)
 {
 	const char *path = mount_tmpfs("stack", "size=1m");
@@ -267,6 +286,7 @@ int main(int count, char **arguments)
 {
 	const struct CMUnitTest tests[] = {
 		MOUNT_TEST(tmpfs_is_as_full_as_it_was_filled),
+		MOUNT_TEST(mount_out_of_reach_does_not_cost_its_bind_mount),
 		MOUNT_TEST(covered_mounts_have_no_row),
 		MOUNT_TEST(two_thousand_bind_mounts_count_once),
 		MOUNT_TEST(fifty_hung_mounts_cost_only_their_rows),

@@ -18,7 +18,7 @@ struct probe_key {
 struct probe {
 	struct probe *next; /* In the prober's list. */
 	struct probe_key key;
-	char *path;		    /* Fixed while `calling`. */
+	struct buffer paths;	    /* Of its mounts, each with its NUL. Fixed while `calling`. */
 	uint64_t round;		    /* The last that asked for it. */
 	bool calling;		    /* A thread is inside its system calls. */
 	struct mount_answer newest; /* With no time once a round has given it. */
@@ -43,7 +43,7 @@ struct mount_prober {
 
 static void probe_free(struct probe *probe)
 {
-	free(probe->path);
+	buffer_free(&probe->paths);
 	free(probe);
 }
 
@@ -96,6 +96,17 @@ static struct mount_answer call(const char *path)
 	return answer;
 }
 
+/* One mount can lie in a folder that we may not enter, and another of the same in the open. */
+static struct mount_answer call_first_reachable(const struct buffer *paths)
+{
+	struct mount_answer answer = { .error = -EACCES };
+
+	for (size_t at = 0; answer.error == -EACCES && at < paths->length;
+	     at += strlen(paths->text + at) + 1)
+		answer = call(paths->text + at);
+	return answer;
+}
+
 /* The head of the queue, or NULL if that is empty or the head may not have a thread. */
 static struct probe *next_probe(const struct mount_prober *prober)
 {
@@ -128,7 +139,7 @@ static void work_through_queue(void *argument)
 		prober->moved_ns = isotop_now_ns();
 		pthread_mutex_unlock(&prober->lock);
 
-		struct mount_answer answer = call(probe->path);
+		struct mount_answer answer = call_first_reachable(&probe->paths);
 
 		pthread_mutex_lock(&prober->lock);
 		probe->newest = answer;
@@ -157,14 +168,15 @@ static struct probe *find_or_add(struct mount_prober *prober, const struct probe
 
 static bool enqueue(struct mount_prober *prober, struct probe *probe, const char *path)
 {
-	if (probe->round == prober->round)
-		return true;
+	bool is_first = probe->round != prober->round;
+
 	probe->round = prober->round;
 	if (probe->calling)
 		return true;
-	free(probe->path);
-	probe->path = strdup(path);
-	return probe->path && vector_append(&prober->queue, &probe) == 0;
+	if (is_first)
+		buffer_clear(&probe->paths);
+	buffer_append(&probe->paths, path, strlen(path) + 1);
+	return !probe->paths.failed && (!is_first || vector_append(&prober->queue, &probe) == 0);
 }
 
 const struct mount_answer *mount_prober_ask(struct mount_prober *prober, const struct mount *mount)
