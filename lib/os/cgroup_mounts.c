@@ -2,42 +2,32 @@
 
 #include <sys/stat.h>
 
-#include "os/mount_line.h"
-#include "util/text.h"
+#include "os/mount_table.h"
 
-/* The end of a line is " - type source options". */
-static unsigned parse_hierarchies(const char *line)
+static unsigned hierarchies_of(const struct mount_line *line)
 {
-	const char *cursor = memmem(line, strcspn(line, "\n"), " - ", 3);
-	size_t length = 0;
-
-	if (cursor && text_skip(&cursor, "- cgroup2 "))
+	if (strcmp(line->type, "cgroup2") == 0)
 		return 1U << CGROUP_UNIFIED;
-	if (!cursor || !text_skip(&cursor, "- cgroup ") || !text_word(&cursor, NULL))
-		return 0;
-
-	const char *options = text_word(&cursor, &length);
-
-	return cgroup_parse_controllers(options, length);
+	return strcmp(line->type, "cgroup") == 0 ?
+		       cgroup_parse_controllers(line->super_options, strlen(line->super_options)) :
+		       0;
 }
 
 int cgroup_mounts_parse(struct cgroup_mounts *mounts, const char *text)
 {
-	for (const char *line = text; line; line = text_next_line(line)) {
-		unsigned hierarchies = parse_hierarchies(line);
-		struct mount_line parsed;
+	CLEANUP(vector_free) struct vector lines = VECTOR(struct mount_line);
+	int error = mount_lines_parse(text, &mounts->strings, &lines);
 
-		if (!hierarchies || !mount_line_parse(line, &mounts->strings, &parsed))
-			continue;
+	for (size_t i = 0; !error && i < lines.count; i++) {
+		const struct mount_line *line = vector_at(&lines, i);
+		const struct cgroup_mount mount = { line->root, line->point, line->device,
+						    hierarchies_of(line) };
 
-		const struct cgroup_mount mount = { parsed.root, parsed.point, parsed.device,
-						    hierarchies };
-
-		mounts->hierarchies |= hierarchies;
-		if (mounts->strings.failed || vector_append(&mounts->list, &mount) < 0)
-			return -ENOMEM;
+		mounts->hierarchies |= mount.hierarchies;
+		if (mount.hierarchies)
+			error = vector_append(&mounts->list, &mount);
 	}
-	return 0;
+	return error;
 }
 
 int cgroup_mounts_read(struct cgroup_mounts *mounts, const struct procfs *procfs)
@@ -59,15 +49,13 @@ void cgroup_mounts_free(struct cgroup_mounts *mounts)
 }
 
 /* The rest of a path below a mount's root, or NULL if it is not there or climbs out. */
-static const char *path_below(const char *root, const char *path, size_t *depth)
+static const char *descend(const char *root, const char *path, size_t *depth)
 {
-	size_t length = strcmp(root, "/") == 0 ? 0 : strlen(root);
+	const char *rest = path_below(path, root);
 
-	if (strncmp(path, root, length) != 0 || (path[length] && path[length] != '/'))
+	if (!rest)
 		return NULL;
-
-	const char *rest = path + length + strspn(path + length, "/");
-
+	rest += strspn(rest, "/");
 	*depth = 0;
 	for (const char *name = rest; *name; name += strspn(name, "/")) {
 		if (strncmp(name, "..", 2) == 0 && (!name[2] || name[2] == '/'))
@@ -85,7 +73,7 @@ static int open_mount(const struct procfs *procfs, const struct cgroup_mount *mo
 	struct stat status;
 
 	if (!procfs->real) {
-		point = path_below("/sys", point, &(size_t){ 0 });
+		point = descend("/sys", point, &(size_t){ 0 });
 		return point ? file_open_directory(procfs->sys_fd, point) : -EXDEV;
 	}
 
@@ -108,7 +96,7 @@ struct cgroup_folder cgroup_mounts_open(const struct cgroup_mounts *mounts,
 		const struct cgroup_mount *mount = vector_at(&mounts->list, i);
 		size_t depth = 0;
 		const char *rest = mount->hierarchies & 1U << hierarchy ?
-					   path_below(mount->root, path, &depth) :
+					   descend(mount->root, path, &depth) :
 					   NULL;
 
 		/* The mount that shows the most ancestors shows the most limits. */

@@ -60,3 +60,12 @@ bool mount_line_parse(const char *text, struct arena *strings, struct mount_line
 	       take_field(&rest, strings, &line->source) &&
 	       take_field(&rest, strings, &line->super_options);
 }
+
+int mount_lines_parse(const char *text, struct arena *strings, struct vector *lines)
+{
+	for (struct mount_line line; text; text = text_next_line(text)) {
+		if (mount_line_parse(text, strings, &line) && vector_append(lines, &line) < 0)
+			return -ENOMEM;
+	}
+	return strings->failed ? -ENOMEM : 0;
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "util/arena.h"
+#include "util/vector.h"
 
 struct mount_line {
 	uint64_t id;
@@ -18,3 +19,6 @@ struct mount_line {
 /* False if the line is malformed. Its strings go into the arena, whose `failed` the caller checks.
  */
 bool mount_line_parse(const char *text, struct arena *strings, struct mount_line *line);
+
+/* Append the sound lines of a whole mountinfo to a vector of them, in order. 0 or -ENOMEM. */
+int mount_lines_parse(const char *text, struct arena *strings, struct vector *lines);

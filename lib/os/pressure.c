@@ -22,15 +22,6 @@ struct pressure pressure_parse(const char *text)
 	return pressure;
 }
 
-struct pressure pressure_read(int at, const char *path, struct buffer *scratch)
-{
-	int error = file_read_record(at, path, scratch);
-
-	if (error)
-		return (struct pressure){ 0, 0, error_state(error), error_state(error) };
-	return pressure_parse(scratch->text);
-}
-
 struct pressure_history pressure_parse_history(const char *text, const char *line)
 {
 	struct pressure_history history = { ISOTOP_STATE_UNSUPPORTED };

@@ -1,7 +1,7 @@
 /* Pressure stall information, of the machine or of a cgroup. */
 #pragma once
 
-#include "os/file.h"
+#include <isotop/types.h>
 
 /* The 10 s averages. A file can be there and refuse to be read, or lack its `full` line. */
 struct pressure {
@@ -19,7 +19,6 @@ struct pressure {
 	 (row)->resource##_pressure_full_state = (pressure).full_state)
 
 struct pressure pressure_parse(const char *text);
-struct pressure pressure_read(int at, const char *path, struct buffer *scratch);
 
 /* All that one line, "some" or "full", has. */
 struct pressure_history {
