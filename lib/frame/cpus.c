@@ -368,6 +368,10 @@ static const struct isotop_table tables[] = {
 	{ .name = "cpus",
 	  .description = "One row for each CPU that is online",
 	  .keys = "cpu",
+	  .default_columns =
+		  "cpu busy_percent user_percent nice_percent system_percent irq_percent "
+		  "softirq_percent steal_percent iowait_percent idle_percent clock_hz "
+		  "run_queue_wait_rate core_kind *",
 	  .columns = columns,
 	  .row_size = sizeof(struct isotop_cpu) },
 	{ 0 },
