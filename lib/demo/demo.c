@@ -119,7 +119,7 @@ static enum isotop_state fill_cell(const struct script *script, const struct iso
 			return i;
 	}
 	if (!value)
-		return ISOTOP_STATE_NONE;
+		return column->flags & ISOTOP_HIDDEN ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_NONE;
 	if (column->type == ISOTOP_TYPE_STRING) {
 		*(const char **)cell = arena_string(strings, value, strcspn(value, "|"));
 		return ISOTOP_STATE_KNOWN;
@@ -144,9 +144,6 @@ static void fill_row(const struct script *script, const struct isotop_table *tab
 	for (column = table->columns; column->name; column++)
 		*row_state(row, column) = ISOTOP_STATE_KNOWN;
 	for (column = table->columns; column->name; column++) {
-		if (column->flags & ISOTOP_HIDDEN)
-			continue;
-
 		enum isotop_state state = fill_cell(script, column, row_cell(row, column), strings);
 
 		if (state != ISOTOP_STATE_KNOWN)

@@ -2,19 +2,10 @@
 
 #include <poll.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 
+#include "os/mount_table.h"
 #include "os/timed_read.h"
-#include "util/text.h"
 #include "util/vector.h"
-
-/* A line of mountinfo. `point` is in the table's text, and has no NUL after it. */
-struct mount {
-	uint64_t device;
-	bool whole; /* Of the file system's root, and not of a part. */
-	const char *point;
-	size_t length;
-};
 
 /* A mount of another file system below a root. An empty path covers everything. */
 struct cover {
@@ -36,47 +27,26 @@ struct machine_files {
 	struct timed_reads reads;
 };
 
-static bool parse_mount(const char *line, struct mount *mount)
+static int add_covers_below(struct root *root, const struct mount_line *own,
+			    const struct vector *mounts)
 {
-	uint64_t major;
-	uint64_t minor;
-	size_t length;
+	for (size_t i = 0; i < mounts->count; i++) {
+		const struct mount_line *mount = vector_at(mounts, i);
+		const char *rest = path_below(mount->point, own->point);
+		struct cover cover = { .device = mount->device };
 
-	for (int id = 0; id < 2; id++)
-		text_word(&line, NULL);
-	if (!text_unsigned(&line, &major) || !text_skip(&line, ":") ||
-	    !text_unsigned(&line, &minor) || !text_word(&line, &length))
-		return false;
-	mount->device = makedev(major, minor);
-	mount->whole = length == 1;
-	mount->point = text_word(&line, &mount->length);
-	return mount->point != NULL;
-}
-
-static int add_covers_below(struct root *root, const struct mount *own, const char *table)
-{
-	for (const char *line = table; line; line = text_next_line(line)) {
-		struct mount mount;
-
-		if (!parse_mount(line, &mount) || mount.device == own->device ||
-		    mount.length <= own->length + 1 || mount.point[own->length] != '/' ||
-		    memcmp(mount.point, own->point, own->length) != 0)
+		/* No path that a sample reads is longer than a cover's. */
+		if (mount->device == own->device || !rest || !*rest ||
+		    strlen(rest) > sizeof(cover.path))
 			continue;
-
-		struct cover cover = { .device = mount.device };
-		size_t length = mount.length - own->length - 1;
-
-		/* No path that a sample reads is so long. */
-		if (length >= sizeof(cover.path))
-			continue;
-		memcpy(cover.path, mount.point + own->length + 1, length);
+		memcpy(cover.path, rest + 1, strlen(rest));
 		if (vector_append(&root->covers, &cover) < 0)
 			return -ENOMEM;
 	}
 	return 0;
 }
 
-static int find_covers(struct root *root, const char *table)
+static int find_covers(struct root *root, const struct vector *mounts)
 {
 	struct stat status;
 	bool listed = false;
@@ -84,13 +54,13 @@ static int find_covers(struct root *root, const char *table)
 	root->covers.count = 0;
 	if (root->fd < 0 || fstat(root->fd, &status) < 0)
 		return 0;
-	for (const char *line = table; line; line = text_next_line(line)) {
-		struct mount mount;
+	for (size_t i = 0; i < mounts->count; i++) {
+		const struct mount_line *mount = vector_at(mounts, i);
 
-		if (!parse_mount(line, &mount) || mount.device != status.st_dev)
+		if (mount->device != status.st_dev)
 			continue;
 		listed = true;
-		if (mount.whole && add_covers_below(root, &mount, table) < 0)
+		if (strcmp(mount->root, "/") == 0 && add_covers_below(root, mount, mounts) < 0)
 			return -ENOMEM;
 	}
 	/* The root is in another mount namespace, where anything may be mounted below it. */
@@ -108,6 +78,8 @@ static int open_mount_table(const struct procfs *procfs)
 int machine_files_follow_mounts(struct machine_files *files)
 {
 	CLEANUP(buffer_free) struct buffer table = { 0 };
+	CLEANUP(arena_free) struct arena strings = { 0 };
+	CLEANUP(vector_free) struct vector mounts = VECTOR(struct mount_line);
 	struct pollfd change = { .fd = files->mount_table, .events = POLLPRI };
 
 	if (!files->procfs->real || (files->covers_known && poll(&change, 1, 0) == 0))
@@ -119,9 +91,11 @@ int machine_files_follow_mounts(struct machine_files *files)
 					     procfs_read_mounts(files->procfs, &table);
 
 	if (!error_is_exhaustion(error))
-		error = find_covers(&files->proc, buffer_text(&table));
+		error = mount_lines_parse(buffer_text(&table), &strings, &mounts);
 	if (!error)
-		error = find_covers(&files->sys, buffer_text(&table));
+		error = find_covers(&files->proc, &mounts);
+	if (!error)
+		error = find_covers(&files->sys, &mounts);
 	files->covers_known = !error;
 	return error;
 }

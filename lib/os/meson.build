@@ -17,6 +17,7 @@ library_sources += files(
   'proc_stat.c',
   'procfs.c',
   'task.c',
+  'taskstats_request.c',
   'thread.c',
   'timed_read.c',
   'user.c',

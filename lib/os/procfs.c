@@ -1,12 +1,11 @@
 #include "os/procfs.h"
 
 #include <linux/magic.h>
-#include <stdio.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
 #include "os/clock.h"
+#include "os/mount_line.h"
 #include "os/privilege.h"
 #include "util/text.h"
 
@@ -144,12 +143,11 @@ static bool is_in_group(gid_t gid)
 	return getegid() == gid;
 }
 
-/* Whether a line of mountinfo has a `hidepid` that applies to us. */
-static bool mount_hides_from_us(const char *line)
+/* Whether the options of a procfs have a `hidepid` that applies to us. */
+static bool mount_hides_from_us(const char *options)
 {
-	const char *end = strchrnul(line, '\n');
-	const char *hidepid = memmem(line, (size_t)(end - line), ",hidepid=", 9);
-	const char *group = memmem(line, (size_t)(end - line), ",gid=", 5);
+	const char *hidepid = strstr(options, ",hidepid=");
+	const char *group = strstr(options, ",gid=");
 	uint64_t gid = 0;
 
 	if (!hidepid || capability_held("CAP_SYS_PTRACE"))
@@ -174,20 +172,16 @@ int procfs_read_mounts(const struct procfs *procfs, struct buffer *text)
 bool procfs_is_restricted(const struct procfs *procfs)
 {
 	CLEANUP(buffer_free) struct buffer mounts = { 0 };
+	CLEANUP(arena_free) struct arena strings = { 0 };
+	struct mount_line mount;
 	struct stat root;
-	char device[32];
 
 	if (!procfs->real || fstat(procfs->fd, &root) < 0 ||
 	    procfs_read_mounts(procfs, &mounts) < 0)
 		return false;
-	snprintf(device, sizeof(device), "%u:%u ", major(root.st_dev), minor(root.st_dev));
 	for (const char *line = mounts.text; line; line = text_next_line(line)) {
-		const char *cursor = line;
-
-		text_word(&cursor, NULL);
-		text_word(&cursor, NULL);
-		if (text_skip(&cursor, device))
-			return mount_hides_from_us(line);
+		if (mount_line_parse(line, &strings, &mount) && mount.device == root.st_dev)
+			return mount_hides_from_us(mount.super_options);
 	}
 	return false;
 }

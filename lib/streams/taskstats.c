@@ -5,11 +5,11 @@
 #include <stdio.h>
 
 #include "os/file.h"
+#include "os/taskstats_request.h"
 
 #define MOST_EARLY_RECORDS 32768
 
-/* Version 15 (Linux 6.14) alone has six more numbers ahead of those that are read here. */
-#define SHIFTED_VERSION 15
+/* The shifted version has six more numbers ahead of those that are read here. */
 #define SHIFT_BYTES (6 * sizeof(uint64_t))
 
 /*
@@ -47,7 +47,7 @@ static const char *find_stats(const char *body, size_t length)
 		return NULL;
 	memcpy(&version, body, sizeof(version));
 
-	size_t shift = version == SHIFTED_VERSION ? SHIFT_BYTES : 0;
+	size_t shift = version == TASKSTATS_SHIFTED_VERSION ? SHIFT_BYTES : 0;
 
 	return length < END_AT + shift ? NULL : body + shift;
 }
@@ -89,41 +89,16 @@ static bool parse_message(const struct nlmsghdr *message, struct task_record *re
 			       record);
 }
 
-static struct nlmsghdr *compose(struct taskstats_feed *feed, uint16_t family, uint8_t command)
+static struct nlmsghdr *compose(struct taskstats_feed *feed)
 {
-	struct nlmsghdr *message = listener_compose(&feed->listener, family, NLM_F_REQUEST);
-	struct genlmsghdr *header = mnl_nlmsg_put_extra_header(message, sizeof(*header));
-
-	header->cmd = command;
-	header->version = TASKSTATS_GENL_VERSION;
-	return message;
+	return taskstats_compose(feed->listener.message, sizeof(feed->listener.message),
+				 feed->family);
 }
 
 /* The answer and the acknowledgement are there when the send returns. */
 static int ask(struct taskstats_feed *feed, netlink_visit visit)
 {
-	struct nlmsghdr *request = (void *)feed->listener.message;
-
-	request->nlmsg_flags |= NLM_F_ACK;
-	return netlink_dump(feed->listener.socket, request, visit, feed);
-}
-
-static int take_family(const struct nlmsghdr *answer, void *feed)
-{
-	size_t length;
-	const uint16_t *id = netlink_attribute(answer, GENL_HDRLEN, CTRL_ATTR_FAMILY_ID, &length);
-
-	if (length != sizeof(*id))
-		return -EPROTO;
-	((struct taskstats_feed *)feed)->family = *id;
-	return 0;
-}
-
-static int find_family(struct taskstats_feed *feed)
-{
-	mnl_attr_put_strz(compose(feed, GENL_ID_CTRL, CTRL_CMD_GETFAMILY), CTRL_ATTR_FAMILY_NAME,
-			  TASKSTATS_GENL_NAME);
-	return ask(feed, take_family);
+	return netlink_dump(feed->listener.socket, (void *)feed->listener.message, visit, feed);
 }
 
 static int check_record(const struct nlmsghdr *message, void *feed)
@@ -135,8 +110,7 @@ static int check_record(const struct nlmsghdr *message, void *feed)
 
 static int check_layout(struct taskstats_feed *feed)
 {
-	mnl_attr_put_u32(compose(feed, feed->family, TASKSTATS_CMD_GET), TASKSTATS_CMD_ATTR_PID,
-			 (uint32_t)gettid());
+	mnl_attr_put_u32(compose(feed), TASKSTATS_CMD_ATTR_PID, (uint32_t)gettid());
 	return ask(feed, check_record);
 }
 
@@ -151,8 +125,7 @@ static int register_cpus(struct taskstats_feed *feed)
 	else
 		snprintf(feed->cpus, sizeof(feed->cpus), "0-%ld",
 			 sysconf(_SC_NPROCESSORS_CONF) - 1);
-	mnl_attr_put_strz(compose(feed, feed->family, TASKSTATS_CMD_GET),
-			  TASKSTATS_CMD_ATTR_REGISTER_CPUMASK, feed->cpus);
+	mnl_attr_put_strz(compose(feed), TASKSTATS_CMD_ATTR_REGISTER_CPUMASK, feed->cpus);
 
 	int error = ask(feed, check_record);
 
@@ -166,7 +139,7 @@ int taskstats_open(struct taskstats_feed *feed, int buffer_bytes)
 
 	feed->early = MAP(int32_t, struct task_record);
 	if (!error)
-		error = find_family(feed);
+		error = taskstats_find_family(feed->listener.socket, &feed->family);
 	if (!error)
 		error = check_layout(feed);
 	if (!error)
@@ -180,8 +153,7 @@ void taskstats_close(struct taskstats_feed *feed)
 {
 	/* Or else the records would go to the next socket that gets our port. */
 	if (*feed->cpus) {
-		mnl_attr_put_strz(compose(feed, feed->family, TASKSTATS_CMD_GET),
-				  TASKSTATS_CMD_ATTR_DEREGISTER_CPUMASK, feed->cpus);
+		mnl_attr_put_strz(compose(feed), TASKSTATS_CMD_ATTR_DEREGISTER_CPUMASK, feed->cpus);
 		listener_send(&feed->listener);
 	}
 	*feed->cpus = '\0';

@@ -10,4 +10,5 @@ plain_tests += [
   'core/test_scan_rows',
   'core/test_stuck_scans',
   'core/test_totals',
+  'core/test_version',
 ]

@@ -1,19 +1,18 @@
 #include "sources/descriptors/overlay.h"
 
+#include "os/mount_line.h"
 #include "os/path_status.h"
 #include "util/text.h"
 
-/* What follows " - " on the mount's line of a mountinfo, which starts with its type; or NULL. */
-static const char *find_type(const char *table, uint64_t mount_id)
+/* The type of a mount in a mountinfo, or NULL. */
+static const char *find_type(const char *table, uint64_t mount_id, struct arena *strings)
 {
 	for (const char *line = table; line && *line; line = text_next_line(line)) {
 		const char *cursor = line;
-		uint64_t id;
+		struct mount_line mount;
 
-		if (text_unsigned(&cursor, &id) && id == mount_id) {
-			cursor = strstr(cursor, " - ");
-			return cursor ? cursor + 3 : NULL;
-		}
+		if (text_unsigned(&cursor, &mount.id) && mount.id == mount_id)
+			return mount_line_parse(line, strings, &mount) ? mount.type : NULL;
 	}
 	return NULL;
 }
@@ -21,14 +20,17 @@ static const char *find_type(const char *table, uint64_t mount_id)
 int overlay_has_mount(const struct procfs *procfs, int folder, uint64_t mount_id)
 {
 	CLEANUP(buffer_free) struct buffer table = { 0 };
+	CLEANUP(arena_free) struct arena strings = { 0 };
 	int error = file_read(folder, "mountinfo", &table);
-	const char *type = error ? NULL : find_type(table.text, mount_id);
+	const char *type = error ? NULL : find_type(table.text, mount_id, &strings);
 
 	if (!type && !error_is_exhaustion(error)) {
 		error = procfs_read_mounts(procfs, &table);
-		type = error ? NULL : find_type(table.text, mount_id);
+		type = error ? NULL : find_type(table.text, mount_id, &strings);
 	}
-	return error ? error : type && text_skip(&type, "overlay ");
+	if (strings.failed)
+		return -ENOMEM;
+	return error ? error : type && strcmp(type, "overlay") == 0;
 }
 
 /* The names of an open file stay in the kernel's cache, so a path that is not there is another's.
