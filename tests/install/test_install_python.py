@@ -1,5 +1,8 @@
 """The two ways into a fresh virtual environment, with no package index."""
 
+import base64
+import csv
+import hashlib
 import sys
 import zipfile
 
@@ -29,11 +32,18 @@ def install(run, environment, tmp_path):
 def test_a_wheel_built_from_the_sdist(checkout, install, run, environment, tmp_path):
     run(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, checkout,
         env=environment, timeout=900)
-    wheel, = tmp_path.glob("isotop-*-linux_*.whl")
+    wheel, = tmp_path.glob("isotop-*-py3-none-linux_*.whl")
     package = checkout / "bindings" / "python" / "isotop"
     expected = {f"isotop/{file.name}" for file in package.iterdir() if file.is_file()}
     names = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
     assert names == expected | {"isotop/libisotop.so.1"}
+    with zipfile.ZipFile(wheel) as archive:
+        info, = {name.split("/")[0] for name in archive.namelist() if ".dist-info/" in name}
+        assert b"\nTag: py3-none-linux_" in archive.read(f"{info}/WHEEL")
+        for name, digest, size in csv.reader(archive.read(f"{info}/RECORD").decode().splitlines()):
+            content = archive.read(name)
+            real = base64.urlsafe_b64encode(hashlib.sha256(content).digest()).rstrip(b"=").decode()
+            assert name == f"{info}/RECORD" or (digest, int(size)) == (f"sha256={real}", len(content))
     install(wheel)
 
 

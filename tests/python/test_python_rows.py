@@ -203,3 +203,16 @@ def test_no_column_hides_a_method():
     methods = set(dir(isotop.rows.ProcessRow))
     for table in isotop.schema.tables.values():
         assert not methods & set(table.columns)
+
+
+def test_the_repr_of_a_row_loads_no_column(collector):
+    processes = collector.sample().processes
+    text = repr(processes[0])
+    assert processes._cells.loaded == {}
+    assert text.startswith(f"Process(pid=1, name={processes[0].name!r}, ")
+
+
+def test_a_misspelt_column_gets_a_short_hint(collector):
+    with pytest.raises(KeyError, match="did you mean 'command'") as error:
+        collector.sample().processes.column("comand")
+    assert len(str(error.value)) < 200

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import difflib
 import enum
 from typing import Any
 
@@ -44,8 +45,10 @@ class Cells:
 
     def column(self, name: str) -> ColumnInfo:
         if name not in self.info.columns:
-            raise KeyError(f"'{self.info.name}' has no column {name!r}; "
-                           f"its columns are {', '.join(self.info.columns)}")
+            near = difflib.get_close_matches(str(name), self.info.columns, 1, 0.5)
+            hint = f" (did you mean {near[0]!r}?)" if near else ""
+            raise KeyError(f"'{self.info.name}' has no column {name!r}{hint}; "
+                           f"isotop.schema.tables[{self.info.name!r}].columns has them all")
         return self.info.columns[name]
 
     def names(self) -> dict[str, None]:
@@ -66,20 +69,23 @@ class Cells:
             return strings[::step], bytes(states)
         return memoryview(bytes(values)).cast(column._format).tolist(), bytes(states)
 
-    def values(self, name: str) -> list[Any]:
-        if name in self.loaded:
-            return self.loaded[name]
+    def read(self, name: str, first: int, count: int) -> tuple[list[Any], bytes]:
+        """A run of values as Python has them, and their states. Nothing is kept."""
         column = self.column(name)
-        values, states = self.fetch(column, 0, self.count)
+        values, states = self.fetch(column, first, count)
         if column.type is str:
             values = list(map(text, values))
         elif column.type is bool:
             values = list(map(bool, values))
-        if states.count(_KNOWN) < self.count:
+        if states.count(_KNOWN) < count:
             values = [value if state == _KNOWN else None for value, state in zip(values, states)]
-        self._states[name] = states
-        self.loaded[name] = values
-        return values
+        return values, states
+
+    def values(self, name: str) -> list[Any]:
+        if name not in self.loaded:
+            values, self._states[name] = self.read(name, 0, self.count)
+            self.loaded[name] = values
+        return self.loaded[name]
 
     def state(self, name: str, index: int) -> State:
         self.values(name)

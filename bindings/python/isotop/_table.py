@@ -7,7 +7,7 @@ import itertools
 from typing import TYPE_CHECKING, Any, Iterator, Mapping, Sequence, TypeVar, overload
 
 from . import _arrow
-from ._cells import Cells, State
+from ._cells import STATES, Cells, State
 from ._native import NO_PROCESS, check, lib
 from ._query import matching_rows
 from ._schema import ColumnInfo
@@ -107,9 +107,12 @@ class Row(Mapping[str, Any]):
         names = (name for name in self if not name.endswith("start_ticks"))
         return list(itertools.islice(names, _REPR_COLUMNS))
 
+    def _describe(self, column: str) -> str:
+        (value,), (state,) = self._table._cells.read(column, self._index, 1)
+        return f"{column}=<{STATES[state]}>" if value is None else f"{column}={value!r}"
+
     def __repr__(self) -> str:
-        cells = [f"{name}=<{self.state_of(name)}>" if self[name] is None else
-                 f"{name}={self[name]!r}" for name in self._shown()]
+        cells = list(map(self._describe, self._shown()))
         more = ["..."] if len(cells) < len(self) else []
         return f"{type(self).__name__}({', '.join(cells + more)})"
 
