@@ -3,7 +3,7 @@
 
 #include <isotop/isotop.h>
 
-enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV, FORMAT_PROMETHEUS };
+enum format { FORMAT_TEXT, FORMAT_PIDS, FORMAT_JSON, FORMAT_CSV, FORMAT_PROMETHEUS };
 
 enum action {
 	SHOW_SNAPSHOTS,
@@ -41,6 +41,9 @@ struct arguments {
 	bool waits; /* At the end of a recording, for a recorder that is at work. */
 	bool demo;
 	bool groups;
+	bool forest;
+	bool no_header;
+	bool sets_focus;
 	bool picks_columns;
 	bool picks_rows; /* It names tables or gives a top, so the screen's height cuts nothing. */
 };
@@ -49,6 +52,3 @@ struct arguments {
 void arguments_parse(struct arguments *arguments, char **words,
 		     struct isotop_recording *(*open_recording)(const char *path));
 void arguments_free(struct arguments *arguments);
-
-/* To be freed. */
-char *arguments_help(void);

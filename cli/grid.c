@@ -30,10 +30,9 @@ void grid_row(struct grid *grid, const char *const *texts)
 		print_inert(grid_cell(grid), texts[i]);
 }
 
-/* The bytes of the longest start of a text that fits `room`, and the width that it takes. */
-static size_t measure(const char *text, size_t room, size_t *width)
+size_t grid_measure(const char *text, size_t room, size_t *width)
 {
-	size_t size = strlen(text);
+	size_t size = strcspn(text, "\n");
 	size_t length = 0;
 
 	for (*width = 0; length < size;) {
@@ -85,11 +84,11 @@ static size_t fit(struct grid *grid, size_t width, size_t *gap)
 static void print_cell(FILE *out, const struct grid_column *column, const char *text, size_t *owed)
 {
 	size_t width;
-	size_t length = measure(text, column->width, &width);
+	size_t length = grid_measure(text, column->width, &width);
 	bool cut = text[length] != '\0';
 
 	if (cut)
-		length = measure(text, column->width - 1, &width);
+		length = grid_measure(text, column->width - 1, &width);
 
 	size_t spare = column->width - width - cut;
 
@@ -112,7 +111,7 @@ size_t grid_print(struct grid *grid, size_t width, FILE *out)
 		struct grid_column *column = &grid->columns[i % grid->column_count];
 		size_t needed;
 
-		measure(cell, SIZE_MAX, &needed);
+		grid_measure(cell, SIZE_MAX, &needed);
 		if (needed > column->width)
 			column->width = needed;
 	}

@@ -29,3 +29,6 @@ void grid_row(struct grid *grid, const char *const *texts);
  * off from the right. Returns how many were.
  */
 size_t grid_print(struct grid *grid, size_t width, FILE *out);
+
+/* The bytes of the longest start of a line that fits `room`, and the width that it takes. */
+size_t grid_measure(const char *text, size_t room, size_t *width);

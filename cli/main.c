@@ -3,6 +3,7 @@
 #include <locale.h>
 
 #include "fail.h"
+#include "flags.h"
 #include "history.h"
 #include "views.h"
 
@@ -16,6 +17,7 @@ struct run {
 	uint64_t taken;
 	struct events events;
 	int status;
+	bool found_pids;
 	bool explained; /* The library has logged why a call fails. */
 };
 
@@ -40,16 +42,16 @@ static int make_csv(const struct run *run, const struct isotop_snapshot *snapsho
 {
 	const struct arguments *arguments = &run->arguments;
 	const struct isotop_table *table = isotop_query_table(arguments->query, 0);
-	unsigned flags = arguments->follow ? ISOTOP_CSV_TIME : 0;
+	unsigned csv_flags = arguments->follow ? ISOTOP_CSV_TIME : 0;
 	struct isotop_selection *selection;
 	int error = isotop_snapshot_select(snapshot, arguments->query,
 					   table ? table->name : "processes", &selection);
 
 	if (error)
 		return error;
-	if (run->taken > 1 && !arguments->output)
-		flags |= ISOTOP_CSV_NO_HEADER;
-	error = isotop_selection_to_csv(selection, flags, text);
+	if (arguments->no_header || (run->taken > 1 && !arguments->output))
+		csv_flags |= ISOTOP_CSV_NO_HEADER;
+	error = isotop_selection_to_csv(selection, csv_flags, text);
 	isotop_selection_free(selection);
 	return error;
 }
@@ -86,6 +88,10 @@ static bool show(struct run *run, const struct isotop_snapshot *snapshot)
 		return deliver(arguments, arguments->action == LIST_SOURCES ?
 						  view_sources(snapshot) :
 						  view_tables(arguments, snapshot));
+	case FORMAT_PIDS:
+		text = view_pids(arguments, snapshot);
+		run->found_pids |= *text != '\0';
+		return deliver(arguments, text);
 	case FORMAT_JSON:
 		error = isotop_snapshot_to_json(snapshot, arguments->query, &text);
 		break;
@@ -102,18 +108,21 @@ static bool show(struct run *run, const struct isotop_snapshot *snapshot)
 	return deliver_from_library(arguments, text);
 }
 
+/* A cycle that takes longer than this is not waited for. */
+static int cycle_wait_ms(const struct arguments *arguments)
+{
+	int half_ms = arguments->sample_ms / 2;
+
+	return half_ms < LONGEST_CYCLE_WAIT_MS ? half_ms : LONGEST_CYCLE_WAIT_MS;
+}
+
 /*
  * A process born since the last sample has no unit or user until the background has seen it, so
- * totals would lack it. A cycle that takes too long is not waited for.
+ * totals would lack it.
  */
 static int sample_after_cycle(const struct run *run, struct isotop_snapshot **snapshot)
 {
-	int timeout_ms = run->arguments.sample_ms / 2;
-
-	if (timeout_ms > LONGEST_CYCLE_WAIT_MS)
-		timeout_ms = LONGEST_CYCLE_WAIT_MS;
-
-	int error = isotop_collector_refresh(run->collector, timeout_ms);
+	int error = isotop_collector_refresh(run->collector, cycle_wait_ms(&run->arguments));
 
 	if (error && error != -ETIMEDOUT && error != -EAGAIN && error != -EINTR)
 		return error;
@@ -139,6 +148,10 @@ static struct isotop_snapshot *take(struct run *run)
 		error = sample_after_cycle(run, &snapshot);
 	else
 		error = isotop_collector_sample(run->collector, &snapshot);
+	if (!error && run->collector && !arguments->sets_focus)
+		error = isotop_query_focus(
+			arguments->query, run->collector,
+			run->taken ? cycle_wait_ms(arguments) : arguments->timeout_ms, &snapshot);
 	if (error && run->explained)
 		_Exit(EXIT_FAILURE);
 	check(error, "take a sample");
@@ -156,15 +169,14 @@ static void check_names(struct run *run, const struct isotop_snapshot *snapshot)
 		run->status = EXIT_FAILURE;
 }
 
-/* Show a snapshot and release it. False if it is to be the last. */
-static bool present(struct run *run, struct isotop_snapshot *snapshot)
+/* Show a snapshot. False if it is to be the last. */
+static bool present(struct run *run, const struct isotop_snapshot *snapshot)
 {
 	const struct arguments *arguments = &run->arguments;
 	bool wanted = show(run, snapshot);
 
 	if (wanted)
 		check_names(run, snapshot);
-	isotop_snapshot_unref(snapshot);
 	return wanted && (arguments->action == SHOW_EVENTS ? run->events.count : run->taken) <
 				 arguments->count;
 }
@@ -175,16 +187,38 @@ static void replay(struct run *run)
 
 	for (struct isotop_snapshot *snapshot; (snapshot = replay_next(&place, &run->arguments));) {
 		run->taken++;
-		if (!present(run, snapshot))
+
+		bool wanted = present(run, snapshot);
+
+		isotop_snapshot_unref(snapshot);
+		if (!wanted)
 			return;
 	}
+}
+
+/* Wait for a time, and release the snapshot. It is kept meanwhile only to be drawn at a new size.
+ */
+static bool wait_with(struct run *run, struct isotop_snapshot *snapshot, int64_t until_ns)
+{
+	const struct arguments *arguments = &run->arguments;
+	bool wanted;
+
+	if (!view_redraws(arguments)) {
+		isotop_snapshot_unref(snapshot);
+		return sink_wait(run->recorder ? arguments->record : arguments->output, until_ns);
+	}
+	do
+		wanted = sink_wait(NULL, until_ns) &&
+			 (!sink_was_resized() || present(run, snapshot));
+	while (wanted && sink_was_resized());
+	isotop_snapshot_unref(snapshot);
+	return wanted;
 }
 
 /* Samples fall on a grid from the first, so they do not drift. A late one skips its turn. */
 static void follow(struct run *run)
 {
 	const struct arguments *arguments = &run->arguments;
-	const char *destination = run->recorder ? arguments->record : arguments->output;
 	int64_t interval_ns = arguments->sample_ms * NS_PER_MS;
 	int64_t first_ns = 0;
 
@@ -198,7 +232,9 @@ static void follow(struct run *run)
 		bool wanted = present(run, snapshot);
 		int64_t turn = (isotop_now_ns() - first_ns) / interval_ns + 1;
 
-		if (!wanted || !sink_wait(destination, first_ns + turn * interval_ns))
+		if (!wanted)
+			isotop_snapshot_unref(snapshot);
+		if (!wanted || !wait_with(run, snapshot, first_ns + turn * interval_ns))
 			return;
 	}
 }
@@ -218,6 +254,8 @@ static void sample(struct run *run)
 	int error = 0;
 
 	isotop_options_set_log(arguments->options, log_error, &run->explained);
+	if (view_redraws(arguments))
+		sink_watch_resizes();
 	if (!arguments->demo && arguments->follow)
 		error = isotop_collector_new(arguments->options, &run->collector);
 	if (arguments->demo &&
@@ -278,13 +316,16 @@ int main(int count, char **words)
 		describe(&run.arguments);
 		break;
 	case SHOW_HELP:
-		deliver(&run.arguments, arguments_help());
+		deliver(&run.arguments, flags_help(run.arguments.schema));
 		break;
 	case SHOW_VERSION:
 		fprintf(draft_open(&version), "isotop-dump %s\n", isotop_version());
 		deliver(&run.arguments, draft_close(&version));
 		break;
 	}
+
+	bool lacks_pids = run.arguments.format == FORMAT_PIDS && !run.found_pids;
+
 	arguments_free(&run.arguments);
-	return run.status;
+	return lacks_pids ? EXIT_FAILURE : run.status;
 }

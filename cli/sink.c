@@ -17,6 +17,7 @@
 
 static volatile sig_atomic_t writing;
 static volatile sig_atomic_t deferred_signal;
+static volatile sig_atomic_t resized;
 
 /* The kernel drops a signal with no handler that is sent to pid 1, as in a container. */
 static void end_by(int number)
@@ -46,6 +47,27 @@ void sink_watch_signals(void)
 	}
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
+}
+
+static void on_resize(int number)
+{
+	resized = true;
+}
+
+/* The signal is blocked except in sink_wait(), so that it cuts no sample short. */
+void sink_watch_resizes(void)
+{
+	sigset_t resize;
+
+	sigemptyset(&resize);
+	sigaddset(&resize, SIGWINCH);
+	sigprocmask(SIG_BLOCK, &resize, NULL);
+	sigaction(SIGWINCH, &(struct sigaction){ .sa_handler = on_resize }, NULL);
+}
+
+bool sink_was_resized(void)
+{
+	return resized;
 }
 
 void sink_hold_signals(void)
@@ -145,16 +167,20 @@ bool sink_write(const char *path, const char *text)
 bool sink_wait(const char *path, int64_t until_ns)
 {
 	struct pollfd output = { .fd = path ? -1 : STDOUT_FILENO };
-	sigset_t all, usual;
+	sigset_t all, usual, waiting;
 	bool gone = false;
 
 	/* Signals come only inside ppoll, so none slips in between the check and the sleep. */
 	sigfillset(&all);
 	sigprocmask(SIG_BLOCK, &all, &usual);
-	for (int64_t left; !gone && !deferred_signal && (left = until_ns - isotop_now_ns()) > 0;)
+	waiting = usual;
+	sigdelset(&waiting, SIGWINCH);
+	resized = false;
+	for (int64_t left;
+	     !gone && !deferred_signal && !resized && (left = until_ns - isotop_now_ns()) > 0;)
 		gone = ppoll(&output, 1,
 			     &(struct timespec){ left / NS_PER_SECOND, left % NS_PER_SECOND },
-			     &usual) > 0;
+			     &waiting) > 0;
 	sigprocmask(SIG_SETMASK, &usual, NULL);
 	return !gone && !deferred_signal;
 }

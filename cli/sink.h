@@ -7,6 +7,12 @@
 /* From now on SIGINT, SIGTERM and SIGHUP end the program at once, or after a write in progress. */
 void sink_watch_signals(void);
 
+/* From now on a change of the terminal's size ends sink_wait() early. */
+void sink_watch_resizes(void);
+
+/* Whether that ended the last sink_wait(). */
+bool sink_was_resized(void);
+
 /* Between these two calls such a signal only ends sink_wait(). A second one ends the program. */
 void sink_hold_signals(void);
 void sink_release_signals(void);

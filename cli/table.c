@@ -3,9 +3,20 @@
 
 #include "grid.h"
 #include "human.h"
+#include "summary.h"
+#include "terminal.h"
 #include "views.h"
 
 #define MOST_COLUMNS 256
+
+/* Branches are drawn to this depth, and a number stands for the rest. */
+#define DEEPEST_BRANCH 32
+
+/* A terminal's lines that are left to the shell's command and prompt, or to a warning. */
+#define SPARE_LINES 2
+
+/* A tree needs the width that the rates of I/O would take. */
+#define FOREST_COLUMNS "pid user state cpu_percent children_cpu_percent rss_bytes * name command"
 
 /* The default columns of groups of processes, after their key. */
 #define GROUP_COLUMNS \
@@ -13,9 +24,10 @@
 
 /* Where the usual neighbours leave no doubt. */
 static const char *const short_headings[][2] = {
-	{ "protocol", "proto" },      { "process_name", "process" }, { "thread_count", "threads" },
-	{ "local_address", "local" }, { "local_port", "port" },	     { "remote_address", "remote" },
-	{ "remote_port", "port" },
+	{ "protocol", "proto" },       { "process_name", "process" },
+	{ "thread_count", "threads" }, { "local_address", "local" },
+	{ "local_port", "port" },      { "remote_address", "remote" },
+	{ "remote_port", "port" },     { "children_cpu_percent", "child_percent" },
 };
 
 struct view {
@@ -23,10 +35,8 @@ struct view {
 	const struct isotop_snapshot *snapshot;
 	struct screen screen;
 	FILE *out;
-	/* A bit for each state that was shown; that of known is for lower bounds. */
-	unsigned marks;
-	size_t rows_left_off;
-	size_t columns_left_off;
+	size_t room; /* The most rows of a table. */
+	struct tally tally;
 };
 
 /* Indexes of a selection's columns. */
@@ -95,7 +105,9 @@ static void add_usual(const struct view *view, const struct isotop_selection *se
 static void choose_columns(const struct view *view, const struct isotop_selection *selection,
 			   const struct isotop_table *table, struct layout *layout)
 {
-	const char *usual = table->default_columns;
+	const char *usual = view->arguments->forest && strcmp(table->name, "processes") == 0 ?
+				    FOREST_COLUMNS :
+				    table->default_columns;
 	bool picked = view->arguments->picks_columns;
 	const struct isotop_column *column;
 
@@ -138,7 +150,7 @@ static void print_cell(struct view *view, const struct isotop_selection *selecti
 		print_value(out, isotop_selection_column(selection, index), value);
 	if (state != ISOTOP_STATE_KNOWN || is_lower_bound(view, selection, row, index)) {
 		fputs(state == ISOTOP_STATE_KNOWN ? "+" : state_mark(state), out);
-		view->marks |= 1U << state;
+		tally_cell(&view->tally, isotop_selection_column(selection, index), state);
 	}
 }
 
@@ -151,35 +163,76 @@ static const char *heading_of(const struct view *view, const struct isotop_colum
 	return column->name;
 }
 
+/* How many of a table's lines there is room for. */
+static size_t fit_rows(struct view *view, size_t count)
+{
+	if (count <= view->room)
+		return count;
+	view->tally.rows_left_off += count - view->room;
+	return view->room;
+}
+
 /* A table of one row reads better down the page. */
 static void print_single(struct view *view, const struct isotop_selection *selection)
 {
-	const struct isotop_column *column;
+	size_t count = 0;
 	struct grid grid;
 
-	grid_open(&grid, 2);
-	for (size_t i = 0; isotop_selection_row_count(selection) &&
-			   (column = isotop_selection_column(selection, i));
-	     i++) {
-		fputs(column->name, grid_cell(&grid));
+	while (isotop_selection_row_count(selection) && isotop_selection_column(selection, count))
+		count++;
+	count = fit_rows(view, count);
+	grid_open(&grid, view->arguments->no_header ? 1 : 2);
+	for (size_t i = 0; i < count; i++) {
+		if (!view->arguments->no_header)
+			fputs(isotop_selection_column(selection, i)->name, grid_cell(&grid));
 		print_cell(view, selection, 0, i, grid_cell(&grid));
 	}
 	grid_print(&grid, view->screen.columns, view->out);
 }
 
+/* For each row, a bit for each depth at which a branch goes on below that row. To be freed. */
+static uint64_t *find_branches(const struct isotop_selection *selection)
+{
+	size_t count = isotop_selection_row_count(selection);
+	uint64_t *branches = allocated(calloc(count + 1, sizeof(*branches)));
+
+	for (size_t row = count; row-- > 1;) {
+		size_t depth = isotop_selection_depth(selection, row);
+		uint64_t own = depth <= DEEPEST_BRANCH ? UINT64_C(1) << depth : 0;
+
+		branches[row - 1] = (branches[row] & (own - 1)) | own;
+	}
+	return branches;
+}
+
+static void print_branch(FILE *out, size_t depth, uint64_t branches)
+{
+	for (size_t level = 1; level <= depth && level <= DEEPEST_BRANCH; level++) {
+		bool goes_on = branches >> level & 1;
+
+		if (level == depth)
+			fputs(goes_on ? "|-" : "`-", out);
+		else
+			fputs(goes_on ? "| " : "  ", out);
+	}
+	if (depth > DEEPEST_BRANCH)
+		fprintf(out, "(+%zu) ", depth - DEEPEST_BRANCH);
+}
+
+static bool can_carry_branch(const struct isotop_column *column)
+{
+	return has_name((const char *[]){ "name", "program", "command", NULL }, column->name);
+}
+
 static void print_rows(struct view *view, const struct isotop_selection *selection,
 		       const struct isotop_table *table)
 {
-	/* The heading, a status that may wrap, and the shell's prompt take their share. */
-	size_t room = view->screen.rows > 5 ? view->screen.rows - 5 : 1;
-	size_t count = isotop_selection_row_count(selection);
+	size_t count = fit_rows(view, isotop_selection_row_count(selection));
+	uint64_t *branches = find_branches(selection);
+	size_t branch_column = SIZE_MAX;
 	struct layout layout = { 0 };
 	struct grid grid;
 
-	if (view->screen.rows && !view->arguments->picks_rows && count > room) {
-		view->rows_left_off = count - room;
-		count = room;
-	}
 	choose_columns(view, selection, table, &layout);
 	grid_open(&grid, layout.count);
 	for (size_t i = 0; i < layout.count; i++) {
@@ -187,75 +240,39 @@ static void print_rows(struct view *view, const struct isotop_selection *selecti
 			isotop_selection_column(selection, layout.columns[i]);
 
 		grid.columns[i].to_the_right = column->type != ISOTOP_TYPE_STRING;
-		print_heading(grid_cell(&grid), heading_of(view, column));
+		view->tally.shown_sources |= source_bit(column->holder);
+		if (branch_column == SIZE_MAX && can_carry_branch(column))
+			branch_column = i;
+		if (!view->arguments->no_header)
+			print_heading(grid_cell(&grid), heading_of(view, column));
 	}
 	for (size_t row = 0; row < count; row++) {
-		for (size_t i = 0; i < layout.count; i++)
-			print_cell(view, selection, row, layout.columns[i], grid_cell(&grid));
+		for (size_t i = 0; i < layout.count; i++) {
+			FILE *cell = grid_cell(&grid);
+
+			if (i == branch_column)
+				print_branch(cell, isotop_selection_depth(selection, row),
+					     branches[row]);
+			print_cell(view, selection, row, layout.columns[i], cell);
+		}
 	}
-	view->columns_left_off += grid_print(&grid, view->screen.columns, view->out);
+	free(branches);
+	view->tally.columns_left_off += grid_print(&grid, view->screen.columns, view->out);
 }
 
 static void print_table(struct view *view, const struct isotop_table *table)
 {
-	const struct isotop_source *source = isotop_table_source(table);
-	const struct isotop_source_status *status =
-		source ? isotop_snapshot_find_source_status(view->snapshot, source->name) : NULL;
 	struct isotop_selection *selection;
 
 	check(isotop_snapshot_select(view->snapshot, view->arguments->query, table->name,
 				     &selection),
 	      "select the rows");
+	view->tally.wanting_sources |= source_bit(table);
 	if (table->flags & ISOTOP_TABLE_SINGLE)
 		print_single(view, selection);
 	else
 		print_rows(view, selection, table);
 	isotop_selection_free(selection);
-	if (status && strcmp(status->state, "active") != 0) {
-		fprintf(view->out, "%s is %s%s", status->name, status->state,
-			*status->reason ? ": " : "");
-		print_inert(view->out, status->reason);
-		fputc('\n', view->out);
-	}
-}
-
-static void print_legend(const struct view *view)
-{
-	for (enum isotop_state state = ISOTOP_STATE_PENDING; state < ISOTOP_STATE_NONE; state++) {
-		if (!(view->marks & 1U << state))
-			continue;
-		if (state == ISOTOP_STATE_KNOWN)
-			fputs("; + at least", view->out);
-		else
-			fprintf(view->out, "; %s %s", state_mark(state), isotop_state_name(state));
-	}
-}
-
-static void print_status(const struct view *view)
-{
-	const struct isotop_snapshot *snapshot = view->snapshot;
-	const char *const *missing = isotop_snapshot_missing(snapshot);
-	const char *trouble = isotop_snapshot_sampler(snapshot)->status;
-	size_t count = isotop_snapshot_process_count(snapshot);
-	FILE *out = view->out;
-
-	fputs(isotop_snapshot_is_demo(snapshot) ? "demo of a made-up machine; " : "", out);
-	if (view->arguments->recording) {
-		fputs("recorded ", out);
-		print_moment(out, isotop_snapshot_time_unix(snapshot));
-		fputs("; ", out);
-	}
-	fprintf(out, "%zu process%s", count, count == 1 ? "" : "es");
-	fputs(isotop_snapshot_system(snapshot)->restricted == 1 ? " (others are hidden)" : "", out);
-	if (view->rows_left_off)
-		fprintf(out, "; rows not shown: %zu", view->rows_left_off);
-	if (view->columns_left_off)
-		fprintf(out, "; columns not shown: %zu", view->columns_left_off);
-	fputs(isotop_snapshot_is_complete(snapshot) ? "" : "; incomplete", out);
-	print_legend(view);
-	for (size_t i = 0; missing[i]; i++)
-		fprintf(out, "%s%s", i ? ", " : "; missing: ", missing[i]);
-	fprintf(out, "%s%s\n", *trouble ? "; " : "", trouble);
 }
 
 bool view_redraws(const struct arguments *arguments)
@@ -264,25 +281,84 @@ bool view_redraws(const struct arguments *arguments)
 	       arguments->follow && !arguments->recording && sink_screen(arguments->output).rows;
 }
 
-char *view_tables(const struct arguments *arguments, const struct isotop_snapshot *snapshot)
+/* The line about the machine goes only with the default columns, whose rates take an interval too.
+ */
+static void print_head(const struct view *view)
 {
-	struct draft text;
-	struct view view = { arguments, snapshot, sink_screen(arguments->output),
-			     draft_open(&text) };
-	const struct isotop_table *table;
+	const struct arguments *arguments = view->arguments;
 
-	if (view_redraws(arguments))
-		fputs("\033[H\033[J", view.out);
+	if (arguments->follow) {
+		print_moment(view->out, isotop_snapshot_time_unix(view->snapshot));
+		fputc('\n', view->out);
+	}
+	if (!isotop_query_table(arguments->query, 0) && !arguments->pids)
+		print_machine(view->out, view->snapshot);
+}
+
+static char *draw(struct view view)
+{
+	const struct arguments *arguments = view.arguments;
+	const struct isotop_table *table;
+	struct draft text;
+
+	view.out = draft_open(&text);
+	if (!arguments->no_header)
+		print_head(&view);
 	if (!isotop_query_table(arguments->query, 0))
-		print_table(&view, isotop_schema_find_table(isotop_snapshot_schema(snapshot),
+		print_table(&view, isotop_schema_find_table(isotop_snapshot_schema(view.snapshot),
 							    "processes"));
 	for (size_t i = 0; (table = isotop_query_table(arguments->query, i)); i++) {
-		if (isotop_query_table(arguments->query, 1))
+		if (isotop_query_table(arguments->query, 1) && !arguments->no_header)
 			fprintf(view.out, "%s%s:\n", i ? "\n" : "", table->name);
 		print_table(&view, table);
 	}
-	print_status(&view);
-	if (arguments->follow && !view_redraws(arguments))
+	if (!arguments->no_header)
+		print_status(view.out, arguments, view.snapshot, &view.tally);
+	else if (!view_redraws(arguments))
+		warn_of_gaps(arguments, view.snapshot, &view.tally);
+	if (arguments->follow && !view_redraws(arguments) && !arguments->no_header)
 		fputc('\n', view.out);
 	return draft_close(&text);
+}
+
+/* How long the last line is depends on the rows, so rows are left off until all fits. */
+static char *draw_to_height(struct view view)
+{
+	size_t lines = view.screen.rows > SPARE_LINES ? view.screen.rows - SPARE_LINES : 1;
+	size_t tables = 1;
+
+	while (isotop_query_table(view.arguments->query, tables))
+		tables++;
+	for (view.room = lines;;) {
+		char *text = draw(view);
+		size_t height = terminal_height(text, view.screen);
+
+		if (height <= lines || view.room == 1)
+			return text;
+		free(text);
+
+		size_t cut = (height - lines + tables - 1) / tables;
+
+		view.room = cut < view.room ? view.room - cut : 1;
+	}
+}
+
+char *view_tables(const struct arguments *arguments, const struct isotop_snapshot *snapshot)
+{
+	struct view view = { arguments, snapshot, sink_screen(arguments->output),
+			     .room = SIZE_MAX };
+
+	if (view_redraws(arguments)) {
+		char *text = draw_to_height(view);
+		char *drawn = terminal_redraw(text, view.screen);
+
+		free(text);
+		return drawn;
+	}
+	/* With no last line to say what was cut, nothing is. */
+	if (arguments->no_header)
+		view.screen = (struct screen){ 0 };
+	return view.screen.rows && !arguments->picks_rows && !arguments->forest ?
+		       draw_to_height(view) :
+		       draw(view);
 }

@@ -7,6 +7,9 @@
 /* The query's tables, or else the processes, with a status line. */
 char *view_tables(const struct arguments *arguments, const struct isotop_snapshot *snapshot);
 
+/* The pids of the rows of the query's tables, each once. */
+char *view_pids(const struct arguments *arguments, const struct isotop_snapshot *snapshot);
+
 char *view_sources(const struct isotop_snapshot *snapshot);
 char *view_columns(const struct arguments *arguments);
 char *view_options(const struct arguments *arguments);

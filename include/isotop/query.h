@@ -2,6 +2,7 @@
 #ifndef ISOTOP_QUERY_H
 #define ISOTOP_QUERY_H
 
+#include <isotop/collector.h>
 #include <isotop/options.h>
 #include <isotop/snapshot.h>
 
@@ -27,7 +28,9 @@ void isotop_query_free(struct isotop_query *query);
  * Set `tables` first, then `group_by`, then the others, which apply to those tables or else to
  * `processes`. Tables and columns may have any case and '-' for '_', and a column may go without
  * its ending (`rss`, `cpu`, `container`), which in a query about one table keeps its meaning in
- * later releases. Lists take commas or blanks.
+ * later releases. Lists take commas or blanks. The words of ps are taken too: `%cpu`, `%mem`,
+ * `cmd`, `comm`, `etime` and others. `processes` has two more columns for a query that names them:
+ * `memory_percent` (RSS, of the machine's memory) and `elapsed_seconds`.
  *
  *     tables    Only these tables.
  *     group_by  One row for each value of this column, with `members` and the totals of the columns
@@ -37,6 +40,8 @@ void isotop_query_free(struct isotop_query *query);
  *     sort      By these columns: measurements from the largest, all else from the smallest, unless
  *               ":asc" or ":desc" follows. Unknown values come last.
  *     top       Only so many rows. Without `sort`, the busiest.
+ *     forest    "yes" to put the rows of `processes` that are left in the order of their tree: each
+ *               before its children, and siblings as `sort` has them. See isotop_selection_depth().
  *     where     Only rows that meet a condition like "local_port=80", with = != < <= > or >=.
  *               Text may have '*' in it, and its case counts. An unknown value meets none.
  *               A pattern does not find itself in the command line of the process that took the
@@ -50,6 +55,7 @@ void isotop_query_free(struct isotop_query *query);
  *               mount point. Of `handles`, `files`, `locks` and `pipes`, only the rows that hold it
  *               are left. The path is taken as it is, and looked up now: that waits up to 3 s for a
  *               file system that does not answer, and then leaves a thread behind until it does.
+ *     without_self  "yes" to leave out the process that took the snapshot, in every table.
  *     brief     "yes" if you show only each table's `default_columns`, and without `tables` only
  *               `processes`. It changes no output, but nothing else need be read.
  *
@@ -93,6 +99,21 @@ int isotop_query_configure(struct isotop_query *query, struct isotop_options *op
  */
 int isotop_query_snapshot(struct isotop_query *query, const struct isotop_options *options,
 			  int interval_ms, int timeout_ms, struct isotop_snapshot **out);
+
+/**
+ * For a monitor that samples on: have memory detail read of the processes that the query picks in
+ * this sample, in place of the largest. Call it after each sample.
+ *
+ * It does nothing unless the query uses memory detail, shows only `processes`, and picks some by
+ * what the default sources read. Then it sets the option `focus`, and if that has changed, waits
+ * for a cycle and replaces the snapshot as isotop_collector_rejoin() does.
+ *
+ * @param timeout_ms  Negative to wait without limit. What is not read by then stays pending.
+ * @param snapshot    The collector's last sample. It is released if it is replaced.
+ * @return 0, or an error of isotop_collector_settle().
+ */
+int isotop_query_focus(const struct isotop_query *query, struct isotop_collector *collector,
+		       int timeout_ms, struct isotop_snapshot **snapshot);
 
 /** The one of `names`, up to a NULL, that `word` most likely means; NULL if none is near. */
 const char *isotop_nearest_name(const char *word, const char *const *names);

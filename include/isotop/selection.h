@@ -37,6 +37,9 @@ size_t isotop_selection_row_count(const struct isotop_selection *selection);
 /** The index in the snapshot of a row, or of a group's first member; SIZE_MAX past the last. */
 size_t isotop_selection_row_index(const struct isotop_selection *selection, size_t row);
 
+/** With `forest`, how many ancestors a row has among the rows before it. Otherwise 0. */
+size_t isotop_selection_depth(const struct isotop_selection *selection, size_t row);
+
 /**
  * Read one cell. A total adds up the members that are known, and is known if one is. A file or
  * socket that members share counts once. Totals are 64 bits wide, whatever the column's type.

@@ -15,6 +15,7 @@ struct holder {
 };
 
 struct filter {
+	const struct isotop_selection *selection;
 	const struct isotop_snapshot *snapshot;
 	const struct isotop_query *query;
 	const struct isotop_table *table;
@@ -268,7 +269,7 @@ bool cell_meets(const struct isotop_snapshot *snapshot, const struct isotop_colu
 static bool meets(const struct filter *filter, const struct condition *condition, size_t index)
 {
 	const struct isotop_column *column =
-		isotop_table_find_column(filter->table, condition->column);
+		selection_find_column(filter->selection, condition->column);
 
 	if (!column)
 		return true;
@@ -279,10 +280,21 @@ static bool meets(const struct filter *filter, const struct condition *condition
 	return cell_meets(filter->snapshot, column, index, cell, condition);
 }
 
+static bool is_of_sampler(const struct filter *filter, size_t index)
+{
+	struct cell pid = snapshot_cell(filter->snapshot,
+					isotop_table_find_column(filter->table, "pid"), index);
+
+	return pid.state == ISOTOP_STATE_KNOWN && pid.value.integer &&
+	       pid.value.integer == snapshot_head(filter->snapshot)->sampler_pid;
+}
+
 static bool passes(const struct filter *filter, size_t index)
 {
 	const struct isotop_query *query = filter->query;
 
+	if (filter->about_processes && query->without_self && is_of_sampler(filter, index))
+		return false;
 	if (filter->about_processes && query_picks_processes(query) &&
 	    !is_of_wanted_process(filter, index))
 		return false;
@@ -306,6 +318,7 @@ int selection_filter(struct isotop_selection *selection, const struct isotop_que
 {
 	const struct isotop_snapshot *snapshot = selection->snapshot;
 	const struct filter filter = {
+		.selection = selection,
 		.snapshot = snapshot,
 		.query = query,
 		.table = selection->table,

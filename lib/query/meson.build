@@ -1,5 +1,8 @@
 library_sources += files(
+  'column_words.c',
+  'computed.c',
   'filter.c',
+  'forest.c',
   'group.c',
   'holding.c',
   'plan.c',

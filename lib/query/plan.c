@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <isotop/commands.h>
+#include <isotop/memory_detail.h>
 #include <isotop/open_files.h>
 #include <isotop/process.h>
 #include <isotop/selection.h>
@@ -9,6 +10,7 @@
 #include <stdio.h>
 
 #include "background/demand.h"
+#include "query/computed.h"
 #include "query/holding.h"
 #include "util/names.h"
 #include "util/text.h"
@@ -31,7 +33,7 @@ bool query_picks_tables(const struct isotop_query *query)
 static bool has_picked_column(const struct isotop_query *query, const struct isotop_table *table)
 {
 	for (size_t i = 0; i < query->columns.count; i++) {
-		if (isotop_table_find_column(table, text_at(&query->columns, i)))
+		if (table_offers_column(table, text_at(&query->columns, i)))
 			return true;
 	}
 	return false;
@@ -48,24 +50,13 @@ static bool list_has(const char *list, const char *name)
 	return false;
 }
 
-static bool has_condition_on(const struct isotop_query *query, const char *name)
-{
-	for (size_t i = 0; i < query->conditions.count; i++) {
-		if (strcmp(((struct condition *)vector_at(&query->conditions, i))->column, name) ==
-		    0)
-			return true;
-	}
-	return false;
-}
-
 /* Whether a column of a table is shown, or decides which rows are and in what order. */
 static bool uses_column(const struct isotop_query *query, const struct isotop_table *table,
 			const struct isotop_column *column)
 {
 	if (!query_is_about(query, table))
 		return !query_picks_tables(query);
-	if (isotop_query_shows(query, column->name) || has_condition_on(query, column->name) ||
-	    isotop_query_sorts_by(query, column->name) ||
+	if (query_names_column(query, column->name) ||
 	    (query->group_by && strcmp(query->group_by, column->name) == 0))
 		return true;
 	if (query->top && !query->sort_keys.count && strstr(column->name, "cpu_percent"))
@@ -181,6 +172,8 @@ static int narrow_sockets(const struct isotop_query *query, struct isotop_option
 
 	if (query->tables.count != 1 || strcmp(table->name, "sockets") != 0)
 		return 0;
+	options->ports_are_of_query = !options_number(options, "sockets.local_port") &&
+				      !options_number(options, "sockets.remote_port");
 	for (size_t i = 0; i < query->conditions.count; i++) {
 		const struct condition *condition = vector_at(&query->conditions, i);
 		CLEANUP(buffer_free) struct buffer key = { 0 };
@@ -280,15 +273,15 @@ bool query_awaits_rates(const struct isotop_query *query, const struct isotop_sn
 	return find_used(query, is_pending_rate, snapshot) != NULL;
 }
 
-static bool is_from(const struct isotop_table *table, const char *name, uint64_t source)
+static bool is_from(const struct isotop_table *table, const char *name, uint64_t sources)
 {
 	const struct isotop_column *column = isotop_table_find_column(table, name);
 
-	return column && column->holder->layout->source->bit == source;
+	return column && (column->holder->layout->source->bit & sources);
 }
 
-/* Leave out of a copy of a query what depends on the source's columns, or on groups. */
-static int loosen(struct isotop_query *copy, const struct isotop_table *table, uint64_t source,
+/* Leave out of a copy of a query what depends on the sources' columns, or on groups. */
+static int loosen(struct isotop_query *copy, const struct isotop_table *table, uint64_t sources,
 		  struct vector *conditions)
 {
 	bool keeps_order = !copy->grouped;
@@ -296,15 +289,20 @@ static int loosen(struct isotop_query *copy, const struct isotop_table *table, u
 	for (size_t i = 0; !copy->grouped && i < copy->conditions.count; i++) {
 		const struct condition *condition = vector_at(&copy->conditions, i);
 
-		if (is_from(table, condition->column, source))
+		if (is_from(table, condition->column, sources))
 			keeps_order = false;
 		else if (vector_append(conditions, condition) < 0)
 			return -ENOMEM;
 	}
 	for (size_t i = 0; i < copy->sort_keys.count; i++)
-		keeps_order &= !is_from(
-			table, ((struct sort_key *)vector_at(&copy->sort_keys, i))->column, source);
-	if (!keeps_order)
+		keeps_order &=
+			!is_from(table, ((struct sort_key *)vector_at(&copy->sort_keys, i))->column,
+				 sources);
+	if (copy->held_files.count && (sources & ISOTOP_SOURCE_HANDLES)) {
+		copy->held_files.count = 0;
+		keeps_order = false;
+	}
+	if (!keeps_order || !copy->top)
 		copy->top = copy->sort_keys.count = 0;
 	copy->conditions = *conditions;
 	copy->columns.count = 0;
@@ -314,18 +312,18 @@ static int loosen(struct isotop_query *copy, const struct isotop_table *table, u
 }
 
 int query_list_picked(const struct isotop_query *query, const struct isotop_snapshot *snapshot,
-		      uint64_t source, struct buffer *pids)
+		      uint64_t sources, struct buffer *pids)
 {
 	CLEANUP(vector_free) struct vector conditions = VECTOR(struct condition);
 	const struct isotop_table *table = schema_table_of(query->schema, SOURCE_PROCESSES, 0);
 	struct isotop_query copy = *query;
 	struct isotop_selection *selection;
 
-	if (!(query->sources & source) || query->tables.count > 1 || !query_picks_tables(query) ||
-	    !query_is_about(query, table))
+	if (!(query->sources & ISOTOP_SOURCE_MEMORY_DETAIL) || query->tables.count > 1 ||
+	    !query_picks_tables(query) || !query_is_about(query, table))
 		return 0;
 
-	int error = loosen(&copy, table, source, &conditions);
+	int error = loosen(&copy, table, sources, &conditions);
 
 	if (error || !(copy.top || copy.conditions.count || query_picks_processes(&copy)))
 		return error;

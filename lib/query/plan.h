@@ -22,8 +22,8 @@ bool query_needs_interval(const struct isotop_query *query);
 bool query_awaits_rates(const struct isotop_query *query, const struct isotop_snapshot *snapshot);
 
 /*
- * List the pids of the processes that it may pick, whatever the columns of `source` come to be.
- * The list stays empty unless it uses those columns, shows no other table, and picks only some.
+ * List the pids of the processes that it may pick, whatever the columns of `sources` come to be.
+ * The list stays empty unless it uses memory detail, shows no other table, and picks only some.
  */
 int query_list_picked(const struct isotop_query *query, const struct isotop_snapshot *snapshot,
-		      uint64_t source, struct buffer *pids);
+		      uint64_t sources, struct buffer *pids);

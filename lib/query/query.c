@@ -95,6 +95,16 @@ bool isotop_query_shows(const struct isotop_query *query, const char *name)
 	return false;
 }
 
+bool query_names_column(const struct isotop_query *query, const char *name)
+{
+	for (size_t i = 0; i < query->conditions.count; i++) {
+		if (strcmp(((struct condition *)vector_at(&query->conditions, i))->column, name) ==
+		    0)
+			return true;
+	}
+	return isotop_query_shows(query, name) || isotop_query_sorts_by(query, name);
+}
+
 uint64_t isotop_query_sources(const struct isotop_query *query)
 {
 	return query->sources & query->schema->switchable;

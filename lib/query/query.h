@@ -41,6 +41,8 @@ struct isotop_query {
 	struct vector users;
 	struct vector held_files;
 	bool brief;
+	bool forest;
+	bool without_self;
 	size_t top; /* 0 for all. */
 };
 
@@ -51,6 +53,9 @@ bool query_wants(const struct isotop_query *query, const struct isotop_table *ta
 bool query_is_about(const struct isotop_query *query, const struct isotop_table *table);
 
 bool query_groups(const struct isotop_query *query, const struct isotop_table *table);
+
+/* Whether the query shows the column of that name, sorts by it or has a condition on it. */
+bool query_names_column(const struct isotop_query *query, const char *name);
 
 /* The column of a group that counts its rows. */
 const struct isotop_column *members_column(void);

@@ -2,6 +2,7 @@
 #include <isotop/commands.h>
 
 #include "os/file.h"
+#include "query/column_words.h"
 #include "query/holding.h"
 #include "query/query.h"
 #include "util/names.h"
@@ -26,62 +27,6 @@ static const char *trimmed(struct isotop_query *query, const char *text, size_t 
 	while (length && strchr(BLANKS, text[length - 1]))
 		length--;
 	return arena_string(&query->arena, text, length);
-}
-
-static const struct isotop_table *subject(const struct isotop_query *query, size_t index)
-{
-	if (query->tables.count || index)
-		return isotop_query_table(query, index);
-	return isotop_schema_find_table(query->schema, "processes");
-}
-
-/* `shown` asks for what is left after grouping, and otherwise for what the rows have before it. */
-static const struct isotop_column *
-find_spelt(struct isotop_query *query, struct name_search *search, const char *ending, bool shown)
-{
-	const struct isotop_column *found = NULL;
-	const struct isotop_column *column;
-	const struct isotop_table *table;
-
-	if (shown && query->grouped && !*ending &&
-	    name_search_offer(search, members_column()->name))
-		return members_column();
-	for (size_t i = 0; (table = subject(query, i)); i++) {
-		for (size_t j = 0; (column = isotop_table_column(table, j)); j++) {
-			if (shown && table == query->grouped && !column_adds_up(column) &&
-			    strcmp(column->name, query->group_by) != 0)
-				continue;
-			if (!*ending)
-				name_search_offer(search, column->name);
-			if (!name_spells(search->word, search->length, ending, column->name))
-				continue;
-			query->sources |= column->holder->layout->source->bit;
-			found = found ? found : column;
-		}
-	}
-	return found;
-}
-
-/* Find a column and demand its source, or else explain. */
-static const struct isotop_column *use_column(struct isotop_query *query, const char *word,
-					      size_t length, bool shown)
-{
-	static const char *const endings[] = {
-		"", "_percent", "_bytes", "_seconds", "_unix", "_id"
-	};
-	CLEANUP(name_search_free) struct name_search search = { word, length };
-	/* These short forms are older than their columns in percent, and keep their meaning. */
-	bool is_older = name_spells(word, length, "", "gpu") ||
-			name_spells(word, length, "", "children_cpu");
-
-	for (size_t i = is_older ? 2 : 0; i < COUNT_OF(endings); i++) {
-		const struct isotop_column *column = find_spelt(query, &search, endings[i], shown);
-
-		if (column)
-			return column;
-	}
-	name_search_explain(&search, "column", &query->error);
-	return NULL;
 }
 
 static int add_table(struct isotop_query *query, const char *word, size_t length)
@@ -111,17 +56,17 @@ static int set_group_by(struct isotop_query *query, const char *word, size_t len
 	if (query->narrowed)
 		return reject(query, "group_by must be set before the keys that apply to groups");
 
-	const struct isotop_column *column = use_column(query, word, length, false);
+	const struct isotop_column *column = query_use_column(query, word, length, false);
 
 	if (!column)
 		return -EINVAL;
+	if (column_adds_up(column) || column->type == ISOTOP_TYPE_DOUBLE)
+		return reject(query, "cannot group by '%s', which is a measurement", column->name);
 
 	const struct isotop_table *holder = column->holder;
 
 	query->grouped = holder->extends ? holder->layout->base : holder;
 	query->group_by = column->name;
-	if (column_adds_up(column) || column->type == ISOTOP_TYPE_DOUBLE)
-		return reject(query, "cannot group by '%s', which is a measurement", column->name);
 	if ((query->grouped->flags & (ISOTOP_TABLE_META | ISOTOP_TABLE_SINGLE)) ||
 	    isotop_table_find_column(query->grouped, members_column()->name))
 		return reject(query, "the table '%s' cannot be grouped", query->grouped->name);
@@ -130,8 +75,8 @@ static int set_group_by(struct isotop_query *query, const char *word, size_t len
 
 static int add_column(struct isotop_query *query, const char *word, size_t length)
 {
-	const struct isotop_column *column = use_column(query, word, length, true);
-	const struct isotop_table *first = subject(query, 0);
+	const struct isotop_column *column = query_use_column(query, word, length, true);
+	const struct isotop_table *first = query_subject(query, 0);
 
 	if (!column)
 		return -EINVAL;
@@ -149,7 +94,7 @@ static int add_sort_key(struct isotop_query *query, const char *word, size_t len
 	/* A sign in front, as ps takes it. */
 	bool has_sign = *word == '-' || *word == '+';
 	const struct isotop_column *column =
-		use_column(query, word + has_sign, name_length - has_sign, true);
+		query_use_column(query, word + has_sign, name_length - has_sign, true);
 
 	if (!column)
 		return -EINVAL;
@@ -237,7 +182,7 @@ static int add_condition(struct isotop_query *query, const char *word, size_t le
 		return reject(query, "'%s' is not a condition such as local_port=80 or rss>1G",
 			      word);
 
-	const struct isotop_column *column = use_column(query, word, name_length, false);
+	const struct isotop_column *column = query_use_column(query, word, name_length, false);
 
 	if (!column)
 		return -EINVAL;
@@ -261,12 +206,12 @@ static int require_processes(struct isotop_query *query)
 {
 	const struct isotop_table *table;
 
-	for (size_t i = 0; (table = subject(query, i)); i++) {
+	for (size_t i = 0; (table = query_subject(query, i)); i++) {
 		if (isotop_table_find_column(table, "pid"))
 			return 0;
 	}
 	return reject(query, "the table '%s' is not about processes; 'where' narrows any table",
-		      subject(query, 0)->name);
+		      query_subject(query, 0)->name);
 }
 
 static int add_names(struct isotop_query *query, const char *word, size_t length)
@@ -315,13 +260,37 @@ static int add_held_file(struct isotop_query *query, const char *path, size_t le
 	return vector_append(&query->held_files, &file) < 0 ? -ENOMEM : require_processes(query);
 }
 
-static int set_brief(struct isotop_query *query, const char *word, size_t length)
+static int set_truth(struct isotop_query *query, const char *key, const char *word, bool *setting)
 {
 	long double truth;
 
 	if (!parse_truth(word, &truth))
-		return reject(query, "brief: '%s' is none of yes, no, true, false, 1 and 0", word);
-	query->brief = truth != 0;
+		return reject(query, "%s: '%s' is none of yes, no, true, false, 1 and 0", key,
+			      word);
+	*setting = truth != 0;
+	return 0;
+}
+
+static int set_brief(struct isotop_query *query, const char *word, size_t length)
+{
+	return set_truth(query, "brief", word, &query->brief);
+}
+
+static int set_without_self(struct isotop_query *query, const char *word, size_t length)
+{
+	return set_truth(query, "without_self", word, &query->without_self);
+}
+
+static int set_forest(struct isotop_query *query, const char *word, size_t length)
+{
+	int error = set_truth(query, "forest", word, &query->forest);
+
+	if (error || !query->forest)
+		return error;
+	if (query->grouped)
+		return reject(query, "groups cannot form a forest");
+	if (!query_is_about(query, isotop_schema_find_table(query->schema, "processes")))
+		return reject(query, "only the table 'processes' forms a forest");
 	return 0;
 }
 
@@ -338,10 +307,12 @@ static const struct key {
 	{ "columns", add_column, .is_list = true, .narrows = true },
 	{ "sort", add_sort_key, .is_list = true, .narrows = true },
 	{ "top", set_top },
+	{ "forest", set_forest, .narrows = true },
 	{ "where", add_condition, .narrows = true },
 	{ "name", add_names },
 	{ "user", add_user, .is_list = true },
 	{ "holding", add_held_file, .keeps_blanks = true },
+	{ "without_self", set_without_self },
 };
 
 static int set_key(struct isotop_query *query, const struct key *key, const char *value)
@@ -370,6 +341,7 @@ static void undo(struct isotop_query *query, const struct isotop_query *before)
 	query->helpful_sources = before->helpful_sources;
 	query->narrowed = before->narrowed;
 	query->grouped = before->grouped;
+	query->forest = before->forest;
 	query->tables.count = before->tables.count;
 	query->columns.count = before->columns.count;
 	query->sort_keys.count = before->sort_keys.count;

@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "query/computed.h"
+
 struct ordering {
 	const struct isotop_selection *selection;
 	const struct vector *keys;
@@ -40,7 +42,10 @@ struct cell snapshot_cell(const struct isotop_snapshot *snapshot,
 {
 	struct cell cell = { 0 };
 
-	cell.state = isotop_snapshot_value(snapshot, column, index, &cell.value);
+	if (column_is_computed(column))
+		cell = computed_cell(snapshot, column, index);
+	else
+		cell.state = isotop_snapshot_value(snapshot, column, index, &cell.value);
 	/* A host's source can call anything known, but no output has a way to write these. */
 	if (cell.state == ISOTOP_STATE_KNOWN && column->type == ISOTOP_TYPE_DOUBLE &&
 	    !isfinite(cell.value.real))
@@ -69,6 +74,39 @@ static int list_available(struct isotop_selection *selection)
 		if (isotop_snapshot_has(selection->snapshot, column->holder) &&
 		    (!selection->key || column_adds_up(column)) &&
 		    vector_append(available, &column) < 0)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+const struct isotop_column *selection_find_column(const struct isotop_selection *selection,
+						  const char *name)
+{
+	const struct isotop_column *column = isotop_table_find_column(selection->table, name);
+
+	for (size_t i = 0; !column && i < selection->computed_count; i++) {
+		if (strcmp(selection->computed[i].name, name) == 0)
+			column = &selection->computed[i];
+	}
+	return column;
+}
+
+/* Add the computed columns that the query names. */
+static int list_computed(struct isotop_selection *selection, const struct isotop_query *query)
+{
+	const struct isotop_column *column;
+
+	for (size_t i = 0; (column = computed_column(i)); i++) {
+		if (!query_names_column(query, column->name) ||
+		    isotop_table_find_column(selection->table, column->name))
+			continue;
+
+		struct isotop_column *copy = &selection->computed[selection->computed_count++];
+
+		*copy = *column;
+		copy->holder = selection->table;
+		if ((!selection->key || column_adds_up(copy)) &&
+		    vector_append(&selection->available, &copy) < 0)
 			return -ENOMEM;
 	}
 	return 0;
@@ -174,15 +212,22 @@ static int fill(struct isotop_selection *selection, const struct isotop_query *q
 	if (query_groups(query, selection->table))
 		selection->key = isotop_table_find_column(selection->table, query->group_by);
 
+	bool is_processes = is_subject && strcmp(selection->table->name, "processes") == 0;
 	int error = list_available(selection);
 
+	if (!error && is_processes)
+		error = list_computed(selection, query);
 	if (!error)
 		error = list_shown(selection, is_subject ? query : NULL);
 	if (!error)
 		error = selection_filter(selection, query);
 	if (!error && selection->key)
 		error = selection_group(selection);
-	return error || !is_subject ? error : sort_and_cut(selection, query);
+	if (!error && is_subject)
+		error = sort_and_cut(selection, query);
+	if (!error && is_processes && query->forest)
+		error = selection_order_as_forest(selection);
+	return error;
 }
 
 int isotop_snapshot_select(const struct isotop_snapshot *snapshot, const struct isotop_query *query,
@@ -250,6 +295,13 @@ size_t isotop_selection_row_index(const struct isotop_selection *selection, size
 	if (row >= selection->rows.count)
 		return SIZE_MAX;
 	return ((const struct selected_row *)vector_at(&selection->rows, row))->index;
+}
+
+size_t isotop_selection_depth(const struct isotop_selection *selection, size_t row)
+{
+	if (row >= selection->rows.count)
+		return 0;
+	return ((const struct selected_row *)vector_at(&selection->rows, row))->depth;
 }
 
 struct cell selection_cell(const struct isotop_selection *selection, size_t row, size_t column)

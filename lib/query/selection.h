@@ -5,6 +5,8 @@
 
 #include "query/query.h"
 
+#define COMPUTED_COLUMNS 2
+
 struct cell {
 	union isotop_value value;
 	enum isotop_state state;
@@ -14,6 +16,7 @@ struct cell {
 struct selected_row {
 	size_t index;	    /* In the snapshot's table; for a group, of its first member. */
 	struct cell *cells; /* Of a group, one for each of `available`; otherwise NULL. */
+	size_t depth;	    /* In a forest. */
 };
 
 struct isotop_selection {
@@ -27,6 +30,8 @@ struct isotop_selection {
 	struct vector available; /* Pointers to the columns that it could show or sort by. */
 	struct vector shown;	 /* Indexes of those. */
 	struct vector rows;
+	struct isotop_column computed[COMPUTED_COLUMNS]; /* Those that the query names. */
+	size_t computed_count;
 };
 
 /* For a group, `available` starts with these. */
@@ -41,6 +46,13 @@ bool cell_meets(const struct isotop_snapshot *snapshot, const struct isotop_colu
 
 /* Replace the rows with one for each value of the key. */
 int selection_group(struct isotop_selection *selection);
+
+/* Put the rows, which are of `processes`, in the order of their tree. */
+int selection_order_as_forest(struct isotop_selection *selection);
+
+/* A column of its table, or a computed one; or NULL. */
+const struct isotop_column *selection_find_column(const struct isotop_selection *selection,
+						  const char *name);
 
 /* By the index of a shown column. */
 struct cell selection_cell(const struct isotop_selection *selection, size_t row, size_t column);

@@ -2,6 +2,10 @@
 
 #define LONGEST_WORD 63
 
+/* A list of up to so many names is given whole. Of a longer one, a few are a taste. */
+#define LONGEST_LIST 40
+#define SHORTENED_LIST 8
+
 /* Not tolower(), which follows the host's locale. */
 static int lower(int letter)
 {
@@ -81,8 +85,12 @@ bool name_search_offer(struct name_search *search, const char *name)
 		search->nearest = name;
 		search->distance = distance;
 	}
-	buffer_separate(&search->offered, ", ");
-	buffer_add(&search->offered, name);
+	if (++search->count <= LONGEST_LIST) {
+		buffer_separate(&search->offered, ", ");
+		buffer_add(&search->offered, name);
+	}
+	if (search->count == SHORTENED_LIST)
+		search->shortened_length = search->offered.length;
 	return name_spells(search->word, search->length, "", name);
 }
 
@@ -91,7 +99,12 @@ void name_search_explain(const struct name_search *search, const char *kind, str
 	buffer_format(error, "unknown %s '%.*s'", kind, (int)search->length, search->word);
 	if (search->nearest)
 		buffer_format(error, " (did you mean '%s'?)", search->nearest);
-	buffer_format(error, "; the %ss are %s", kind, buffer_text(&search->offered));
+	if (search->count <= LONGEST_LIST)
+		buffer_format(error, "; the %ss are %s", kind, buffer_text(&search->offered));
+	else
+		buffer_format(error, "; the %ss are %.*s and %zu more", kind,
+			      (int)search->shortened_length, buffer_text(&search->offered),
+			      search->count - SHORTENED_LIST);
 }
 
 void name_search_free(struct name_search *search)

@@ -9,7 +9,9 @@ struct name_search {
 	size_t length;
 	const char *nearest; /* NULL while none is near. */
 	size_t distance;
-	struct buffer offered;
+	struct buffer offered; /* The first of the names. */
+	size_t count;
+	size_t shortened_length; /* Of `offered`, where a long list is cut. */
 };
 
 /* Whether the word, followed by `ending`, is this name. */
@@ -18,7 +20,8 @@ bool name_spells(const char *word, size_t length, const char *ending, const char
 /* Whether the word is this name, which must outlive the search. */
 bool name_search_offer(struct name_search *search, const char *name);
 
-/* Add "unknown KIND 'word' (did you mean 'name'?); the KINDs are ..." to `error`. */
+/* Add "unknown KIND 'word' (did you mean 'name'?); the KINDs are ..." to `error`. A long list is
+ * cut. */
 void name_search_explain(const struct name_search *search, const char *kind, struct buffer *error);
 
 void name_search_free(struct name_search *search);

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import unicodedata
 
 import pytest
@@ -16,9 +15,9 @@ def test_the_busiest_process_comes_first(dump, named_child):
     idle = named_child(b"idle")
     busy = named_child(b"busy", then="while True: pass")
     lines = dump("--pid", idle.pid, busy.pid, "--sample-ms", "1000").stdout.splitlines()
-    assert lines[0].split() == "PID USER STATE CPU% RSS READ/s WRITE/s NAME COMMAND".split()
+    assert lines[0].split() == "PID USER STATE CPU% CHILD% RSS READ/s WRITE/s NAME COMMAND".split()
     assert [int(line.split()[0]) for line in lines[1:3]] == [busy.pid, idle.pid]
-    assert re.fullmatch(r"[\d.]+M", lines[1].split()[4])
+    assert re.fullmatch(r"[\d.]+M", lines[1].split()[5])
     assert lines[1].index("busy") == lines[0].index("NAME")
     assert lines[3].startswith("2 processes")
 
@@ -45,7 +44,7 @@ def test_a_total_that_lacks_a_member_says_so(dump):
 
 def test_a_missing_source_is_in_the_status_line(dump):
     text = dump("--demand", "locations", "--geoip", "/no/such.mmdb").stdout
-    assert re.search("missing: .*locations", text.splitlines()[-1])
+    assert re.search("locations is missing: .*/no/such.mmdb", text.splitlines()[-1])
 
 
 def test_a_stalled_sampler_is_in_the_status_line(dump, stuck_source):
@@ -54,7 +53,7 @@ def test_a_stalled_sampler_is_in_the_status_line(dump, stuck_source):
 
 
 def test_what_is_demanded_or_sorted_by_is_shown(dump):
-    heading = dump("--demand", "oom", "--sort", "pss").stdout.splitlines()[0].split()
+    heading = dump("--demand", "oom", "--sort", "pss").stdout.splitlines()[1].split()
     assert {"PSS", "OOM_SCORE"} <= set(heading) and "USS" not in heading
 
 
@@ -81,17 +80,32 @@ def test_rows_fit_the_width(dump, named_child, columns):
     assert columns - 20 < max(width(line) for line in text.splitlines()[:-1]) <= columns
 
 
-def test_a_real_terminal_is_filled_and_not_overrun(run, program, tmp_path, wait_until):
-    tmux = ["tmux", "-f", "/dev/null", "-S", tmp_path / "socket"]
-    environment = {"PATH": os.environ["PATH"], "SHELL": "/bin/sh"}
-    run(*tmux, "new-session", "-d", "-x", "80", "-y", "12",
-        f"{shlex.quote(str(program))} --demo; echo finished; cat", env=environment)
-    try:
-        screen = wait_until(
-            lambda: "finished" in (text := run(*tmux, "capture-pane", "-p").stdout) and text)
-    finally:
-        run(*tmux, "kill-server")
-    lines = screen.splitlines()
-    assert lines[0].split()[0] == "PID" and lines[0].split()[-1] == "COMMAND"
-    assert all(line.split()[0].isdigit() for line in lines[1:8])
-    assert "rows not shown" in lines[8]
+def test_only_the_default_view_opens_with_the_machine(dump, snapshot):
+    system = snapshot("--demo")["system"]
+    assert dump("--demo").stdout.startswith(
+        f"load {system['load_1']:.2f}; CPU {system['cpu_busy_percent']:.0f}% of 400% busy, "
+        f"{system['cpu_unattributed_percent']:.0f}% unattributed; memory 11G of 16G available\n")
+    assert re.match(r"load [\d.]+; CPU \d+% of \d+00% busy, \d+% unattributed; memory \d",
+                    dump("--sample-ms", "300").stdout)
+    for flags in ["--columns", "pid"], ["--tables", "sockets"]:
+        assert "load" not in dump("--demo", *flags).stdout
+
+
+def test_the_last_line_names_nothing_that_was_not_asked_for(dump):
+    for flags in ["-o", "pid,user"], ["--tables", "sockets", "--where", "local_port=1"]:
+        assert re.fullmatch(r"\d+ processes", dump(*flags).stdout.splitlines()[-1])
+    assert "missing" not in dump().stdout.splitlines()[-1]
+    assert "chosen port" in dump("--tables", "sockets", "--set", "sockets.local_port=1").stdout
+
+
+def test_the_last_line_names_the_capability_that_is_lacking(run, program):
+    flags = [program, "-p", os.getpid(), "-o", "read_bytes,exe"]
+    status = run("setpriv", "--bounding-set=-all", *flags).stdout.splitlines()[-1]
+    assert "? unreadable" in status and "CAP_SYS_PTRACE" in status
+    assert "CAP_" not in run(*flags).stdout
+
+
+def test_following_dates_each_table(dump):
+    tables = dump("--demo", "--count", "2", env={"TZ": "UTC"}).stdout.split("\n\n")[:-1]
+    assert [table.splitlines()[0] for table in tables] == ["2023-11-14 23:13:20 +0000",
+                                                           "2023-11-14 23:13:21 +0000"]

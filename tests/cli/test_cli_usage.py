@@ -2,13 +2,28 @@
 
 import json
 import re
+import shlex
 
 import pytest
 
 
 @pytest.mark.parametrize("flags, words", [
-    (["--jsn"], ["'--jsn'", "did you mean '--json'", "--follow"]),
-    (["-x"], ["'-x'", "--json"]),
+    (["--jsn"], ["'--jsn'", "did you mean '--json'"]),
+    (["-x"], ["'-x'", "--help"]),
+    (["nginx"], ["--name nginx"]),
+    (["--pids", "12"], ["--pid 12"]),
+    (["json"], ["did you mean '--json'"]),
+    (["-p"], ["--pid needs a value"]),
+    (["-o", "pid=ID"], ["'pid=ID'", "heading"]),
+    (["--columns", "local_port"], ["'local_port'", "--tables sockets"]),
+    (["--tables", "sockets", "--sort", "rss"], ["'rss'", "--tables processes"]),
+    (["--columns", "zzzz"], ["'zzzz'", "--list-columns"]),
+    (["--group-by", "%mem"], ["memory_percent", "measurement"]),
+    (["--forest", "--tables", "sockets"], ["--forest", "'processes'"]),
+    (["--forest", "--group-by", "user"], ["--forest", "groups"]),
+    (["--pids", "--json"], ["--pids", "--json"]),
+    (["--pids", "--tables", "cpus"], ["--pids", "'cpus'"]),
+    (["--no-header", "--json"], ["--no-header", "--json"]),
     (["sockets"], ["'sockets'", "--tables"]),
     (["--json=yes"], ["--json", "'yes'"]),
     (["--tables"], ["--tables needs a value"]),
@@ -60,6 +75,7 @@ def test_bad_input_is_named(dump, flags, words):
     result = dump(*flags, status=2)
     assert result.stdout == ""
     assert result.stderr.startswith("isotop-dump: ") and result.stderr.count("\n") == 1
+    assert result.stderr.count(",") < 40
     for word in words:
         assert word in result.stderr
 
@@ -146,13 +162,43 @@ def test_set_adds_to_the_flag_for_the_same_list(dump, python_child):
     assert "files" in document and not {"sockets", "cgroups"} & set(document)
 
 
-def test_the_man_page_and_the_manual_have_every_flag(dump, run, source_root):
-    flags = set(re.findall(r"^  (--[a-z-]+)", dump("--help").stdout, re.M))
+@pytest.fixture(scope="module")
+def described(dump):
+    """The table of flags, as the help gives it: each with its short form and its value."""
+    flags = re.findall(r"^  ((?:-\w, )?--[a-z-]+(?: [A-Z,=:]+(?= ))?)", dump("--help").stdout, re.M)
+    assert len(flags) > 40
+    return flags
+
+
+def test_the_man_page_has_the_flags_of_the_help(run, source_root, described):
     page = run("man", "--warnings", "-l", source_root / "cli/isotop-dump.1",
                env={"PATH": "/usr/bin:/bin", "MANWIDTH": "500"})
-    assert page.stderr == "" and len(flags) > 30
-    for text in (page.stdout, (source_root / "docs/cli.md").read_text()):
-        assert flags <= set(re.findall(r"--[a-z-]+", text))
+    entries = re.findall(r"^ {7}((?:-\w, )?--[a-z-]+(?: [A-Z,=:]+(?=\s))?)", page.stdout, re.M)
+    assert page.stderr == "" and sorted(entries) == sorted(described)
+
+
+def test_the_manual_has_the_flags_of_the_help(source_root, described):
+    text = (source_root / "docs/cli.md").read_text()
+    cells = " ".join(re.findall(r"^\| (`-[-a-z].*?) \|", text, re.M))
+    assert sorted(re.findall("`(.*?)`", cells)) == sorted(described)
+
+
+def test_the_completion_has_the_flags_of_the_help(run, program, source_root, described):
+    names = {re.search("--[a-z-]+", flag)[0] for flag in described}
+    script = source_root / "cli/isotop-dump.bash"
+    offered = run("bash", "-c", 'source "$0"; _isotop_dump "$1" - x; echo "${COMPREPLY[@]}"',
+                  script, program).stdout.split()
+    assert set(offered) == names
+    assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", script.read_text())) <= names
+
+
+def test_the_help_ends_with_examples_that_work_and_the_tables(dump, snapshot, tmp_path):
+    examples, tables = dump("--help").stdout.partition("\nExamples:\n")[2].split("\n\n")
+    assert tables.split("\n", 1)[1].split() == \
+        [table["name"] for table in snapshot("--list-columns")["tables"]]
+    with open(tmp_path / "held", "w"):
+        for line in examples.replace("/mnt", str(tmp_path / "held")).splitlines():
+            assert dump(*shlex.split(line, comments=True)[1:], "--count", "1").stdout
 
 
 @pytest.mark.parametrize("before, word, expected", [
@@ -160,6 +206,9 @@ def test_the_man_page_and_the_manual_have_every_flag(dump, run, source_root):
     ("--tables", "system,sock", ["system,sockets"]),
     ("--demand", "oom", ["oom", "oom_kills"]),
     ("--sort", "rss_b", ["rss_bytes"]),
+    ("-o", "pid,rss_b", ["pid,rss_bytes"]),
+    ("--group-by", "us", ["user"]),
+    ("--top", "", []),
     ("--set", "period", ["period_ms="]),
 ])
 def test_bash_completes(run, program, source_root, before, word, expected):

@@ -268,6 +268,16 @@ static void a_rejected_call_changes_nothing(void **state)
 	assert_int_equal(isotop_query_sources(query), source.bit);
 }
 
+static void a_hint_names_the_table_that_has_the_column(void **state)
+{
+	ASK("top", "1");
+	assert_int_equal(isotop_query_set(query, "columns", "local_port"), -EINVAL);
+	assert_contains(isotop_query_error(query),
+			"not a column of fruits; it is in tables=sockets");
+	assert_int_equal(isotop_query_set(query, "forest", "yes"), -EINVAL);
+	assert_contains(isotop_query_error(query), "only the table 'processes'");
+}
+
 static void only_near_names_are_suggested(void **state)
 {
 	static const char *const names[] = { "oom", "oom_kills", "memory_detail", "threads", NULL };
@@ -299,6 +309,8 @@ int main(int count, char **arguments)
 		cmocka_unit_test_teardown(a_selection_outlives_its_query_and_has_ends,
 					  release_query),
 		cmocka_unit_test_teardown(a_rejected_call_changes_nothing, release_query),
+		cmocka_unit_test_teardown(a_hint_names_the_table_that_has_the_column,
+					  release_query),
 		TEST(only_near_names_are_suggested),
 	};
 
