@@ -8,6 +8,9 @@
 
 #define NARROWEST_TEXT 15
 
+/* Texts are cut to this width if that saves a last column of text, such as the command. */
+#define SQUEEZED_TEXT 10
+
 void grid_open(struct grid *grid, size_t column_count)
 {
 	*grid = (struct grid){
@@ -69,7 +72,11 @@ static size_t fit(struct grid *grid, size_t width, size_t *gap)
 
 	if (total_width(grid, shown, *gap, 2 * (size_t)NARROWEST_TEXT) > width)
 		*gap = 1;
-	while (shown > 1 && total_width(grid, shown, *gap, NARROWEST_TEXT) > width)
+
+	bool squeezes = shown && !grid->columns[shown - 1].to_the_right &&
+			total_width(grid, shown, *gap, SQUEEZED_TEXT) <= width;
+
+	while (!squeezes && shown > 1 && total_width(grid, shown, *gap, NARROWEST_TEXT) > width)
 		shown--;
 	while (cap > 1 && total_width(grid, shown, *gap, cap) > width)
 		cap--;

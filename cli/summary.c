@@ -124,12 +124,12 @@ static bool is_felt(const struct arguments *arguments, const struct tally *tally
 	return is_live(arguments) || (source->bit & asked);
 }
 
-/* Returns whether a reason is one that capabilities can mend. */
+/* Returns whether a reason has named the capability that reading other users' processes takes. */
 static bool print_sources(FILE *out, const struct arguments *arguments,
 			  const struct isotop_snapshot *snapshot, const struct tally *tally)
 {
 	const struct isotop_source_status *status;
-	bool refused = false;
+	bool named = false;
 
 	for (size_t i = 0; (status = isotop_snapshot_source_status(snapshot, i)); i++) {
 		if (!is_felt(arguments, tally, status))
@@ -137,10 +137,9 @@ static bool print_sources(FILE *out, const struct arguments *arguments,
 		fprintf(out, "; %s is %s%s", status->name, status->state,
 			*status->reason ? ": " : "");
 		print_inert(out, status->reason);
-		refused |=
-			strstr(status->reason, "cannot read") && strstr(status->reason, "process");
+		named |= strstr(status->reason, "CAP_SYS_PTRACE") != NULL;
 	}
-	return refused;
+	return named;
 }
 
 void print_status(FILE *out, const struct arguments *arguments,
@@ -167,9 +166,9 @@ void print_status(FILE *out, const struct arguments *arguments,
 		fputs(is_live(arguments) ? "; incomplete (raise --timeout)" : "; incomplete", out);
 	print_legend(out, tally);
 
-	bool refused = print_sources(out, arguments, snapshot, tally);
+	bool named = print_sources(out, arguments, snapshot, tally);
 
-	if ((refused || hidden || (tally->marks & 1U << ISOTOP_STATE_UNREADABLE)) &&
+	if (!named && (hidden || (tally->marks & 1U << ISOTOP_STATE_UNREADABLE)) &&
 	    is_live(arguments) && !may_read_others())
 		fputs("; other users' processes need CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH", out);
 	fprintf(out, "%s%s\n", *trouble ? "; " : "", trouble);

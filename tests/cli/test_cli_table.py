@@ -80,6 +80,12 @@ def test_rows_fit_the_width(dump, named_child, columns):
     assert columns - 20 < max(width(line) for line in text.splitlines()[:-1]) <= columns
 
 
+def test_a_long_name_does_not_push_the_command_off_the_screen(dump, named_child):
+    child = named_child(b"fifteen-letters")
+    heading = dump("--pid", child.pid, env={"COLUMNS": "70"}).stdout.splitlines()[0]
+    assert heading.endswith(" COMMAND") and len(heading) <= 70
+
+
 def test_only_the_default_view_opens_with_the_machine(dump, snapshot):
     system = snapshot("--demo")["system"]
     assert dump("--demo").stdout.startswith(

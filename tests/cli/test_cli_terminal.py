@@ -33,7 +33,7 @@ def screen_with(wait_until):
 def test_a_terminal_is_filled_and_not_overrun(terminal, screen_with):
     lines = screen_with(terminal("--demo"), "finished").splitlines()
     rows = [line for line in lines if re.match(r" *\d+ ", line)]
-    assert lines[0].startswith("load ") and lines[1].split()[0] == "PID"
+    assert lines[0].startswith("load ") and lines[1].endswith(" COMMAND")
     assert lines[10] == "finished" and f"rows not shown: {12 - len(rows)} " in lines[2 + len(rows)]
 
 

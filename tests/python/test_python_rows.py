@@ -144,10 +144,10 @@ def test_top_puts_unknown_last(collector, python_child):
     assert len(processes.top("rss_bytes", 0)) == 0
     with pytest.raises(ValueError, match="-1"):
         processes.top("rss_bytes", -1)
-    by_cpu = processes.top("cpu_percent")
-    assert len(by_cpu) == len(processes)
-    assert by_cpu[0].cpu_percent is not None
-    assert (by_cpu[-1].pid, by_cpu[-1].cpu_percent) == (large.pid, None)
+    ranked = processes.top("argument_count")  # The background has not seen the newest process.
+    assert len(ranked) == len(processes)
+    assert ranked[0].argument_count is not None
+    assert (ranked[-1].pid, ranked[-1].argument_count) == (large.pid, None)
 
 
 @pytest.mark.parametrize("pid", [0, -1, 4194305, 2**32 + 1])
