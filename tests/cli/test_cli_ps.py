@@ -62,7 +62,8 @@ def test_the_words_of_ps_give_its_values(dump, run, named_child):
 
     before = int(run("ps", "-p", 1, "-o", "etimes=").stdout)
     row, = json.loads(dump("--json", "-p", 1, "-o", "etime,%CPU,cmd,args").stdout)["processes"]
-    assert before - 1 <= row["elapsed_seconds"] <= int(run("ps", "-p", 1, "-o", "etimes=").stdout) + 1
+    after = int(run("ps", "-p", 1, "-o", "etimes=").stdout)
+    assert before - 1 <= row["elapsed_seconds"] <= after + 1
     assert list(row)[:3] == ["elapsed_seconds", "cpu_percent", "command"]
 
 

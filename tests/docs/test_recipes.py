@@ -1,4 +1,4 @@
-"""Each command of docs/recipes.md is run where its question has a known answer, and must give it."""
+"""Each recipe is run where its question has a known answer, and must give that answer."""
 
 import json
 import os
@@ -52,7 +52,8 @@ def test_every_recipe_has_its_test():
 def test_who_uses_the_cpu(ask, python_child):
     python_child()
     spinner = python_child(then=SPIN)
-    forker = python_child(then="while True: os.wait() if os.fork() else os._exit(sum(range(99999)) & 0)")
+    forker = python_child(
+        then="while True: os.wait() if os.fork() else os._exit(sum(range(99999)) & 0)")
     rows = dict(zip(pids(top := ask()[:2]), top))
     assert set(rows) == {spinner.pid, forker.pid}
     assert float(rows[forker.pid]["CHILD%"]) > 0 == float(rows[spinner.pid]["CHILD%"])
@@ -61,7 +62,8 @@ def test_who_uses_the_cpu(ask, python_child):
 def test_who_uses_the_network(ask, python_child):
     python_child("import socket; server = socket.create_server(('127.0.0.1', 8200))",
                  "peer = server.accept()[0]\nwhile peer.recv(65536): pass")
-    sender = python_child("import socket, time; peer = socket.create_connection(('127.0.0.1', 8200))",
+    sender = python_child("import socket, time\n"
+                          "peer = socket.create_connection(('127.0.0.1', 8200))",
                           "while True: peer.sendall(bytes(65536)); time.sleep(0.01)")
     first = ask()[0]
     assert int(first["PID"]) == sender.pid and re.match(r"[\d.]+[KM]", first["NET_SEND/s"])
@@ -74,7 +76,7 @@ def test_who_has_this_port(ask, python_child):
 
 
 def test_who_has_this_file(ask, python_child, tmp_path):
-    holder, _ = (python_child(f"file = open('{tmp_path}/{name}', 'w')") for name in ("log", "other"))
+    holder, _ = (python_child(f"file = open('{tmp_path}/{name}', 'w')") for name in ("log", "else"))
     os.link(tmp_path / "log", tmp_path / "second-name")
     assert pids(ask({"/var/log/app.log": tmp_path / "second-name"})) == [holder.pid]
 

@@ -43,7 +43,8 @@ def test_a_wheel_built_from_the_sdist(checkout, install, run, environment, tmp_p
         for name, digest, size in csv.reader(archive.read(f"{info}/RECORD").decode().splitlines()):
             content = archive.read(name)
             real = base64.urlsafe_b64encode(hashlib.sha256(content).digest()).rstrip(b"=").decode()
-            assert name == f"{info}/RECORD" or (digest, int(size)) == (f"sha256={real}", len(content))
+            if name != f"{info}/RECORD":
+                assert (digest, int(size)) == (f"sha256={real}", len(content))
     install(wheel)
 
 
