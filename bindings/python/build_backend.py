@@ -8,13 +8,14 @@ from __future__ import annotations
 
 import base64
 import hashlib
+import importlib
 import pathlib
 import re
 import tempfile
 import zipfile
 from typing import Any
 
-import mesonpy
+mesonpy = importlib.import_module("mesonpy")  # It has no type annotations.
 
 
 def __getattr__(hook: str) -> Any:

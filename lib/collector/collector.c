@@ -111,6 +111,7 @@ static int read_and_merge(struct isotop_collector *collector, const struct isoto
 
 	head.horizon_ticks = collector->horizon_ticks;
 	head.sampler_pid = collector->own_pid;
+	head.needs_no_rates = collector->needs_no_rates;
 	error = process_table_describe(collector->processes, &collector->kernel, extras->schema,
 				       &builder->shared_rows, &sampler);
 	if (!error)

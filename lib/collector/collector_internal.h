@@ -21,6 +21,7 @@ struct isotop_collector {
 	uint64_t horizon_ticks; /* 0 before the first sample. */
 	uint64_t next_cycle;	/* The first to scan the processes that were published last. */
 	int32_t own_pid;
+	bool needs_no_rates; /* It answers one query, which uses none. */
 };
 
 static inline bool collector_is_inherited(const struct isotop_collector *collector)

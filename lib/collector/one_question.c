@@ -51,13 +51,14 @@ static int new_collector(struct isotop_query *query, const struct isotop_options
 
 /* memory_detail reads the largest processes, which need not be those that the query picks. */
 static int read_picked(struct isotop_collector *collector, const struct isotop_query *query,
-		       int64_t deadline_ns, struct isotop_snapshot **snapshot)
+		       uint64_t unread, int64_t deadline_ns, struct isotop_snapshot **snapshot)
 {
 	CLEANUP(buffer_free) struct buffer pids = { 0 };
 	struct isotop_snapshot *first = *snapshot;
-	int error = query_list_picked(query, first, ISOTOP_SOURCE_MEMORY_DETAIL, &pids);
+	int error = query_list_picked(query, first, unread, &pids);
 
-	if (error || !pids.length || *options_text(collector->options, "focus"))
+	if (error || !pids.length ||
+	    strcmp(pids.text, options_text(collector->options, "focus")) == 0)
 		return error;
 	error = isotop_collector_set_option(collector, "focus", pids.text);
 	if (!error)
@@ -67,6 +68,18 @@ static int read_picked(struct isotop_collector *collector, const struct isotop_q
 	if (!error)
 		isotop_snapshot_unref(first);
 	return error;
+}
+
+/* The focus narrows every demanded source, so none of them can say which processes come into it. */
+int isotop_query_focus(const struct isotop_query *query, struct isotop_collector *collector,
+		       int timeout_ms, struct isotop_snapshot **snapshot)
+{
+	const struct isotop_source *source;
+	uint64_t demanded = 0;
+
+	for (size_t i = 0; (source = isotop_schema_source(collector->options->schema, i)); i++)
+		demanded |= source->flags & ISOTOP_ON_BY_DEFAULT ? 0 : source->bit;
+	return read_picked(collector, query, demanded, clock_deadline(timeout_ms), snapshot);
 }
 
 int isotop_query_snapshot(struct isotop_query *query, const struct isotop_options *options,
@@ -84,8 +97,9 @@ int isotop_query_snapshot(struct isotop_query *query, const struct isotop_option
 		timeout_ms < 0 ? NO_DEADLINE : clock_deadline(timeout_ms) + interval_ms * NS_PER_MS;
 
 	error = collector_settle(collector, query, interval_ms, timeout_ms, &snapshot);
-	if (!error)
-		error = read_picked(collector, query, deadline_ns, &snapshot);
+	if (!error && !*options_text(collector->options, "focus"))
+		error = read_picked(collector, query, ISOTOP_SOURCE_MEMORY_DETAIL, deadline_ns,
+				    &snapshot);
 	isotop_collector_free(collector);
 	if (error)
 		isotop_snapshot_unref(snapshot);

@@ -65,6 +65,7 @@ static int rejoin(struct isotop_collector *collector, const struct isotop_extras
 		return error;
 	head.horizon_ticks = snapshot_head(earlier)->horizon_ticks;
 	head.sampler_pid = collector->own_pid;
+	head.needs_no_rates = collector->needs_no_rates;
 	keep_survivors(&collector->identities, earlier);
 	error = extras_merge(extras, head, collector->identities.items, collector->identities.count,
 			     builder);

@@ -95,12 +95,14 @@ int collector_settle(struct isotop_collector *collector, const struct isotop_que
 	int64_t measured_ns = clock_deadline(interval_ms);
 	int64_t deadline_ns = clock_deadline(timeout_ms);
 
+	collector->needs_no_rates = !waits;
 	if (!error && !waits)
 		error = answer_at_once(collector, query, deadline_ns, &waits, &answer);
 	if (answer) {
 		*out = answer;
 		return 0;
 	}
+	collector->needs_no_rates = false;
 	if (!error && waits) {
 		error = sleep_until(collector, measured_ns);
 		deadline_ns = clock_deadline(timeout_ms);

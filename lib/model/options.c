@@ -93,6 +93,7 @@ int options_copy(const struct isotop_options *options, struct isotop_options **o
 	if (!copy)
 		return -ENOMEM;
 	copy->schema = schema_ref(options->schema);
+	copy->ports_are_of_query = options->ports_are_of_query;
 	isotop_options_set_log(copy, options->log, options->log_data);
 	for (size_t i = 0; i < options->settings.count; i++) {
 		const struct setting *setting = vector_at(&options->settings, i);

@@ -162,7 +162,8 @@ bool snapshot_has_all_sources(const struct isotop_snapshot *snapshot)
 bool isotop_snapshot_is_complete(const struct isotop_snapshot *snapshot)
 {
 	return snapshot_has_all_sources(snapshot) &&
-	       processes_are_in(snapshot, schema_table_of(snapshot->schema, SOURCE_PROCESSES, 0));
+	       (snapshot->head.needs_no_rates ||
+		processes_are_in(snapshot, schema_table_of(snapshot->schema, SOURCE_PROCESSES, 0)));
 }
 
 size_t isotop_snapshot_process_rows(const struct isotop_snapshot *snapshot,

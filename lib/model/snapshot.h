@@ -12,6 +12,7 @@ struct snapshot_head {
 	double time_unix;
 	uint64_t horizon_ticks; /* Processes that started later do not make it incomplete. */
 	int32_t sampler_pid;	/* The process that took it, as `processes` numbers them; or 0. */
+	bool needs_no_rates;	/* It answers a query that uses none, so it is complete without. */
 };
 
 const struct snapshot_head *snapshot_head(const struct isotop_snapshot *snapshot);

@@ -200,6 +200,11 @@ bool scan_is_scoped(const struct isotop_scan *scan)
 	return options_have_scope(scan->options);
 }
 
+bool scan_ports_are_of_query(const struct isotop_scan *scan)
+{
+	return scan->options->ports_are_of_query;
+}
+
 const bool *scan_focus(struct isotop_scan *scan)
 {
 	const char *list = options_text(scan->options, "focus");

@@ -39,6 +39,9 @@ bool scan_is_periodic(const struct isotop_scan *scan);
 /* Whether a scope option narrows the processes. */
 bool scan_is_scoped(const struct isotop_scan *scan);
 
+/* Whether a query chose the ports of `sockets`, and so lacks nothing that they leave out. */
+bool scan_ports_are_of_query(const struct isotop_scan *scan);
+
 /* By process: whether the option `focus` names it. NULL if that is empty, or for a default source.
  */
 const bool *scan_focus(struct isotop_scan *scan);

@@ -1,6 +1,6 @@
 # The command's parser, made to come back where it would exit. See arguments.c.
 fuzzed_cli = static_library('fuzzed-cli',
-  files('../../cli/arguments.c', '../../cli/fail.c', '../../cli/human.c'),
+  files('../../cli/arguments.c', '../../cli/fail.c', '../../cli/flags.c', '../../cli/human.c'),
   c_args: [
     '-D_Exit=cli_exit',
     '-Dfree=cli_free',

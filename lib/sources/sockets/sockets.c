@@ -22,9 +22,10 @@ static void read_options(struct inventory *inventory)
 /* With some sockets left out, no count and no other end can be known. */
 static void disclaim_totals(struct inventory *inventory)
 {
-	isotop_scan_explain(inventory->scan,
-			    "only sockets with the chosen port are read, so there are no links, "
-			    "remotes or counts");
+	if (!scan_ports_are_of_query(inventory->scan))
+		isotop_scan_explain(inventory->scan,
+				    "only sockets with the chosen port are read, so there are no "
+				    "links, remotes or counts");
 	for (size_t process = 0; process < inventory->owners.count; process++) {
 		uint8_t *state = &owner_at(inventory, process)->part.socket_count_state;
 
