@@ -144,10 +144,10 @@ def test_top_puts_unknown_last(collector, python_child):
     assert len(processes.top("rss_bytes", 0)) == 0
     with pytest.raises(ValueError, match="-1"):
         processes.top("rss_bytes", -1)
-    by_cpu = processes.top("cpu_percent")
-    assert len(by_cpu) == len(processes)
-    assert by_cpu[0].cpu_percent is not None
-    assert (by_cpu[-1].pid, by_cpu[-1].cpu_percent) == (large.pid, None)
+    ranked = processes.top("argument_count")  # The background has not seen the newest process.
+    assert len(ranked) == len(processes)
+    assert ranked[0].argument_count is not None
+    assert (ranked[-1].pid, ranked[-1].argument_count) == (large.pid, None)
 
 
 @pytest.mark.parametrize("pid", [0, -1, 4194305, 2**32 + 1])
@@ -203,3 +203,16 @@ def test_no_column_hides_a_method():
     methods = set(dir(isotop.rows.ProcessRow))
     for table in isotop.schema.tables.values():
         assert not methods & set(table.columns)
+
+
+def test_the_repr_of_a_row_loads_no_column(collector):
+    processes = collector.sample().processes
+    text = repr(processes[0])
+    assert processes._cells.loaded == {}
+    assert text.startswith(f"Process(pid=1, name={processes[0].name!r}, ")
+
+
+def test_a_misspelt_column_gets_a_short_hint(collector):
+    with pytest.raises(KeyError, match="did you mean 'command'") as error:
+        collector.sample().processes.column("comand")
+    assert len(str(error.value)) < 200
