@@ -15,6 +15,7 @@ OLD_VERSION(isotop_snapshot_file, 1, 0, isotop_file, (const struct isotop_snapsh
 OLD_VERSION(isotop_snapshot_find_cgroup, 1, 0, isotop_cgroup, (const struct isotop_snapshot *snapshot, const char *path), (snapshot, path));
 OLD_VERSION(isotop_snapshot_life_event, 1, 0, isotop_life_event, (const struct isotop_snapshot *snapshot, size_t index), (snapshot, index));
 OLD_VERSION(isotop_snapshot_lock, 1, 0, isotop_lock, (const struct isotop_snapshot *snapshot, size_t index), (snapshot, index));
+OLD_VERSION(isotop_snapshot_memory_detail, 1, 0, isotop_memory_detail, (const struct isotop_snapshot *snapshot, size_t process), (snapshot, process));
 OLD_VERSION(isotop_snapshot_open_files, 1, 0, isotop_open_files, (const struct isotop_snapshot *snapshot, size_t process), (snapshot, process));
 OLD_VERSION(isotop_snapshot_process, 1, 0, isotop_process, (const struct isotop_snapshot *snapshot, size_t index), (snapshot, index));
 OLD_VERSION(isotop_snapshot_process_detail, 1, 0, isotop_process_detail, (const struct isotop_snapshot *snapshot, size_t process), (snapshot, process));

@@ -15,10 +15,10 @@ struct isotop_interface {
 	const char *name;
 	const char *state; /**< As ip(8) has it: "up", "down", "unknown", "lowerlayerdown"... */
 	const char *kind;  /**< Of a virtual one: "veth", "bridge". By kind_state. */
-	const char *hardware_address;	/**< By hardware_address_state. */
-	const char *duplex;		/**< "full" or "half". By duplex_state. */
-	uint64_t netns;			/**< The number in /proc/PID/ns/net. By netns_state. */
-	uint64_t speed_bits_per_second; /**< By speed_state. */
+	const char *hardware_address;	 /**< By hardware_address_state. */
+	const char *duplex;		 /**< "full" or "half". By duplex_state. */
+	uint64_t netns;			 /**< The number in /proc/PID/ns/net. By netns_state. */
+	uint64_t speed_bytes_per_second; /**< By speed_state. */
 
 	/* By traffic_state. */
 	uint64_t recv_bytes;

@@ -11,7 +11,7 @@ const struct demo_block demo_interfaces[] = {
 	  "recv_drop_rate=0|send_drop_rate=0|loopback=0|mtu_bytes=1500|got=0|sent=0",
 	  ROWS("name=lo|index=1|state=unknown|loopback=1|mtu_bytes=65536|got=90K|sent=90K|"
 	       "hardware_address=00:00:00:00:00:00",
-	       "name=eth0|index=2|state=up|speed_bits_per_second=1000000000|duplex=full|got=60K|"
+	       "name=eth0|index=2|state=up|speed_bytes_per_second=125000000|duplex=full|got=60K|"
 	       "sent=1500K|recv_drops=17|hardware_address=00:00:5e:00:53:01",
 	       "name=tun0|index=3|state=unknown|kind=tun|mtu_bytes=1420") },
 

@@ -314,7 +314,9 @@ struct progress *scan_salvage(struct isotop_scan *scan, struct result **result)
 {
 	pthread_mutex_lock(&scan->progress_lock);
 
-	struct progress *copy = scan->progress ? progress_new(scan->scanned, scan->progress) : NULL;
+	struct progress *copy = scan->progress && !scan->progress->scan_state ?
+					progress_new(scan->scanned, scan->progress) :
+					NULL;
 
 	*result = copy && !scan->needs_finish ? begin_result(scan) : NULL;
 	pthread_mutex_unlock(&scan->progress_lock);

@@ -4,7 +4,7 @@
 
 int scan_keep_state(struct isotop_scan *scan, void *state, void (*release)(void *state))
 {
-	struct progress *progress = progress_new(scan->scanned, NULL);
+	struct progress *progress = progress_new(NULL, NULL);
 
 	if (!progress) {
 		release(state);
@@ -14,7 +14,6 @@ int scan_keep_state(struct isotop_scan *scan, void *state, void (*release)(void 
 	progress->release_scan_state = release;
 	pthread_mutex_lock(&scan->progress_lock);
 	scan->progress = progress;
-	scan->needs_finish = true; /* It has no records that the watcher could publish. */
 	pthread_mutex_unlock(&scan->progress_lock);
 	return 0;
 }

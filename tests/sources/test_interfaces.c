@@ -77,7 +77,7 @@ static void traffic_over_a_veth_pair_is_counted(void **state)
 	assert_state(address(snapshot, "192.0.2.1")->peer_state, "none");
 	assert_string_equal(address(snapshot, "2001:db8::1")->family, "ipv6");
 	assert_string_equal(address(snapshot, "127.0.0.1")->scope, "host");
-	wait_until(named(refreshed(collector), "near")->speed_bits_per_second == 10000000000);
+	wait_until(named(refreshed(collector), "near")->speed_bytes_per_second == 1250000000);
 }
 
 static void interface_that_returns_under_its_name_gives_no_spike(void **state)

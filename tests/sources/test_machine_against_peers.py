@@ -116,7 +116,7 @@ def test_a_thousand_interfaces_are_as_ip_has_them(run, wait_until):
     try:
         wait_until(lambda: psutil.net_if_stats()["a0"].isup)
         row = only(wait_until(agrees).interfaces, name="a0")
-        assert row.up and row.speed_bits_per_second == psutil.net_if_stats()["a0"].speed * 10**6
+        assert row.up and row.speed_bytes_per_second == psutil.net_if_stats()["a0"].speed * 125000
         assert row.hardware_address in [each.address for each in psutil.net_if_addrs()["a0"]]
     finally:
         run("ip", "link", "delete", "group", "7")

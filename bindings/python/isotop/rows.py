@@ -1091,7 +1091,7 @@ class Interface(Row):
     """Whether it is the loopback."""
     mtu_bytes: int | None
     """The largest packet that it sends."""
-    speed_bits_per_second: int | None
+    speed_bytes_per_second: int | None
     """The speed of its link."""
     duplex: str | None
     """full or half."""

@@ -5,8 +5,9 @@
 #include "model/snapshot.h"
 #include "sources/machine/mount_prober.h"
 
-/* Mounts have this part of `deadline_ms` to answer. */
+/* Mounts have this part of `deadline_ms` to answer, but at most a few seconds: the cycle waits. */
 #define SHARE_OF_DEADLINE 5
+#define LONGEST_WAIT_NS (2 * NS_PER_SECOND)
 #define MOST_NAMED 4
 
 static bool is_read_only(const char *options)
@@ -141,8 +142,8 @@ static int read_mounts(struct isotop_scan *scan, struct mount_prober *prober,
 {
 	CLEANUP(free_pointer)
 	const struct mount_answer **answers = calloc(mounts->count + 1, sizeof(*answers));
-	int64_t patience_ns =
-		isotop_scan_option_number(scan, "deadline_ms") * NS_PER_MS / SHARE_OF_DEADLINE;
+	int64_t deadline_ns = isotop_scan_option_number(scan, "deadline_ms") * NS_PER_MS;
+	int64_t patience_ns = LEAST(deadline_ns / SHARE_OF_DEADLINE, LONGEST_WAIT_NS);
 	int error = answers ? ask(prober, mounts, false, answers) : -ENOMEM;
 
 	if (!error)

@@ -89,7 +89,7 @@ static void read_speed(const struct listing *listing, struct isotop_interface *r
 
 	uint32_t megabits = ethtool_cmd_speed(&settings);
 
-	row->speed_bits_per_second = megabits * UINT64_C(1000000);
+	row->speed_bytes_per_second = megabits * UINT64_C(125000);
 	row->speed_state = megabits && megabits != (uint32_t)SPEED_UNKNOWN ?
 				   ISOTOP_STATE_KNOWN :
 				   ISOTOP_STATE_UNSUPPORTED;
@@ -305,7 +305,7 @@ static const struct isotop_column interface_columns[] = {
 	OWN(up, "", 0, "Whether it is switched on and can pass packets"),
 	OWN(loopback, "", 0, "Whether it is the loopback"),
 	COLUMN(mtu, mtu_bytes, "bytes", 0, "The largest packet that it sends"),
-	COLUMN(speed, speed_bits_per_second, "bits/s", 0, "The speed of its link"),
+	COLUMN(speed, speed_bytes_per_second, "bytes/s", 0, "The speed of its link"),
 	COLUMN(duplex, duplex, "", ISOTOP_INFO, "full or half"),
 	COLUMN(hardware_address, hardware_address, "", ISOTOP_INFO, "Its MAC address, or the like"),
 	COUNTER(recv_bytes, "bytes", "Received"),
