@@ -7,7 +7,7 @@ static bool is_free(const struct cached_block *cached)
 
 static bool allocate(struct cached_block *cached, size_t count)
 {
-	size_t capacity = count + count / 16 + 8;
+	size_t capacity = count + count / 32 + 4;
 
 	process_rows_unref(cached->block);
 	*cached = (struct cached_block){

@@ -127,7 +127,8 @@ static int plan_process(struct run *run, struct progress *progress, size_t proce
 	if (run->changes[process])
 		return add_turn(run, process, entry);
 	if (driver->note)
-		entry->notes = driver->note(scan, process, &progress->notes, run->visit.data);
+		progress_set_notes(progress, process,
+				   driver->note(scan, process, &progress->notes, run->visit.data));
 	return 0;
 }
 

@@ -2,7 +2,7 @@
 #include "scan/driver_internal.h"
 
 static const struct tracked *find_tracked(const struct isotop_scan *scan, uint64_t source,
-					  size_t process)
+					  size_t process, const void **notes)
 {
 	static const struct tracked unread;
 	const struct isotop_identity *identity = isotop_scan_process(scan, process);
@@ -13,7 +13,11 @@ static const struct tracked *find_tracked(const struct isotop_scan *scan, uint64
 								identity->start_ticks, process) :
 					      ISOTOP_NO_PROCESS;
 
-	return index == ISOTOP_NO_PROCESS ? &unread : &progress->tracked[index];
+	if (index == ISOTOP_NO_PROCESS)
+		return &unread;
+	if (notes && progress->notes_of)
+		*notes = progress->notes_of[index];
+	return &progress->tracked[index];
 }
 
 static const struct isotop_source *find_source(const struct isotop_scan *scan, uint64_t source)
@@ -23,7 +27,8 @@ static const struct isotop_source *find_source(const struct isotop_scan *scan, u
 
 struct driven driver_find(const struct isotop_scan *scan, uint64_t source, size_t process)
 {
-	const struct tracked *entry = find_tracked(scan, source, process);
+	const void *notes = NULL;
+	const struct tracked *entry = find_tracked(scan, source, process, &notes);
 	const struct isotop_source *declared = find_source(scan, source);
 	const struct process_state *state = entry->state;
 	size_t count;
@@ -36,7 +41,7 @@ struct driven driver_find(const struct isotop_scan *scan, uint64_t source, size_
 		.state = state ? state->bytes : NULL,
 		.items = state ? state->bytes + state->items_offset : NULL,
 		.item_count = state ? state->item_count : 0,
-		.notes = entry->notes,
+		.notes = notes,
 		.fingerprint = entry->vouched ? entry->marks.fingerprint : 0,
 		.read_ns = entry->read_ns,
 		.cut = entry->cursor != 0,
@@ -46,7 +51,7 @@ struct driven driver_find(const struct isotop_scan *scan, uint64_t source, size_
 const void *driver_rows(const struct isotop_scan *scan, uint64_t source, size_t table,
 			size_t process, size_t *count)
 {
-	return record_rows(find_tracked(scan, source, process)->record,
+	return record_rows(find_tracked(scan, source, process, NULL)->record,
 			   &find_source(scan, source)->tables[table], count);
 }
 

@@ -83,7 +83,7 @@ static void keep_read(struct visit *visit, struct tracked *next)
 	next->record = scan_take_process(visit->scan, visit->process, last->record,
 					 !(visit->changes & (CHANGE_AGE | CHANGE_DESCRIPTORS)));
 	next->state = keep_state(visit);
-	next->notes = visit->notes;
+	progress_set_notes(visit->scan->progress, visit->process, visit->notes);
 	next->cursor = visit->cut_key;
 	next->passed = last->passed || !visit->cut_key;
 	/* With the marks from the start of a pass, what changed behind its cursor is found later.

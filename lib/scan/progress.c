@@ -40,7 +40,6 @@ struct progress *progress_new(struct identity_set *scanned, const struct progres
 		if (index == ISOTOP_NO_PROCESS)
 			continue;
 		*entry = before->tracked[index];
-		entry->notes = NULL;
 		entry->vouched = false;
 		record_ref(entry->record);
 		process_state_ref(entry->state);
@@ -69,11 +68,19 @@ void progress_unref(struct progress *progress)
 	free(progress);
 }
 
+void progress_set_notes(struct progress *progress, size_t process, const void *notes)
+{
+	if (notes && !progress->notes_of)
+		progress->notes_of = arena_alloc(
+			&progress->notes, identity_set_count(progress->scanned) * sizeof(void *));
+	if (progress->notes_of)
+		progress->notes_of[process] = notes;
+}
+
 void progress_drop_notes(struct progress *progress)
 {
 	if (!progress || !progress->notes.blocks || atomic_load(&progress->references) > 1)
 		return;
-	for (size_t i = 0; i < identity_set_count(progress->scanned); i++)
-		progress->tracked[i].notes = NULL;
+	progress->notes_of = NULL;
 	arena_free(&progress->notes);
 }

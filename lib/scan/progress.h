@@ -21,7 +21,6 @@ struct process_state {
 struct tracked {
 	struct record *record;	     /* The rows of its last read. Counted. */
 	struct process_state *state; /* Counted. NULL stands for all zero and no items. */
-	const void *notes;	     /* What the read left for dependants, until the cycle ends. */
 	struct marks marks;	     /* From when the last pass over it began. */
 	int64_t read_ns;
 	int32_t cursor;	   /* The key at which a budget cut that pass, or 0. */
@@ -37,7 +36,9 @@ struct progress {
 	atomic_uint references;
 	struct identity_set *scanned;
 	struct arena notes;
-	void *scan_state; /* In place of the rest, for a source that is not on the driver. */
+	const void *
+		*notes_of; /* By process: what its read left for dependants. In `notes`, or NULL. */
+	void *scan_state;  /* In place of the rest, for a source that is not on the driver. */
 	void (*release_scan_state)(void *state);
 	bool turn_owed[2];	  /* For each budget; see budget.h. */
 	struct tracked tracked[]; /* By index in the identity set. */
@@ -49,6 +50,9 @@ struct progress *progress_new(struct identity_set *scanned, const struct progres
 /* These take NULL. */
 struct progress *progress_ref(struct progress *progress);
 void progress_unref(struct progress *progress);
+
+/* Keep a process's notes until the cycle ends. Without memory, the arena of notes has failed. */
+void progress_set_notes(struct progress *progress, size_t process, const void *notes);
 
 /* Free its notes if the caller holds the only reference, and nobody can take another. */
 void progress_drop_notes(struct progress *progress);

@@ -68,6 +68,10 @@ static void thousand_lives_leave_no_thread_descriptor_or_byte(void **state)
 {
 	const struct isotop_options *options[] = { OPTIONS("demand=all", "frame_path=cpuclock"),
 						   OPTIONS("demand=all") };
+
+	/* A thread of the test before may still be detaching its hooks. */
+	wait_until(count_threads("isotop-") == 0);
+
 	size_t descriptors = count_entries("/proc/self/fd");
 	size_t threads = count_entries("/proc/self/task");
 	int64_t bytes = allocator_live_bytes();
