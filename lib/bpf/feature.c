@@ -4,6 +4,7 @@
 
 #include "bpf/load.h"
 #include "bpf/map_share.h"
+#include "bpf/parking.h"
 #include "os/file.h"
 #include "os/privilege.h"
 
@@ -72,7 +73,7 @@ struct feature *feature_new(enum feature_id id, bool ignores_seccomp)
 
 	if (!feature)
 		return NULL;
-	*feature = (struct feature){ &feature_declarations[id], ignores_seccomp };
+	*feature = (struct feature){ &feature_declarations[id], ignores_seccomp, .parking = -1 };
 	for (size_t i = 0; i < MAX_FEATURE_PROGRAMS; i++)
 		feature->programs[i] = feature->links[i] = -1;
 	for (size_t i = 0; i < MAX_FEATURE_MAPS; i++)
@@ -84,6 +85,7 @@ void feature_free(struct feature *feature)
 {
 	if (!feature)
 		return;
+	close_fd(&feature->parking);
 	for (size_t i = 0; i < MAX_FEATURE_PROGRAMS; i++) {
 		close_fd(&feature->links[i]);
 		close_fd(&feature->programs[i]);
@@ -172,30 +174,56 @@ static int link_tracepoint(const struct feature *feature, size_t program)
 	return feature_request(feature, TRACEPOINT_OPEN, &request, sizeof(request));
 }
 
-int feature_attach(struct feature *feature, struct buffer *reason)
+void feature_close_program(struct feature *feature, size_t program)
+{
+	close_fd(&feature->programs[program]);
+	feature->programs[program] = -1;
+}
+
+static int count_tracepoints(const struct feature *feature)
+{
+	int count = 0;
+
+	for (size_t i = 0; i < MAX_FEATURE_PROGRAMS; i++)
+		count += feature->declaration->programs[i].attachment == ATTACH_TRACEPOINT;
+	return count;
+}
+
+static int link_all(struct feature *feature, enum attachment attachment)
 {
 	for (size_t i = 0; i < MAX_FEATURE_PROGRAMS; i++) {
-		enum attachment attachment = feature->declaration->programs[i].attachment;
-
-		if (attachment == ATTACH_NOTHING)
+		if (feature->declaration->programs[i].attachment != attachment)
 			continue;
 
 		int link = attachment == ATTACH_ITERATOR ? feature_link_iterator(feature, i, 0) :
 							   link_tracepoint(feature, i);
 
-		if (link < 0) {
-			buffer_format(reason, "the BPF program cannot be attached: %s",
-				      feature_is_barred(feature) ? feature_barred_reason :
-								   error_text(link));
+		if (link < 0)
 			return link;
-		}
-		if (attachment == ATTACH_ITERATOR) {
-			close(feature->programs[i]);
-			feature->programs[i] = -1;
-		}
+		if (attachment == ATTACH_ITERATOR)
+			feature_close_program(feature, i);
 		feature->links[i] = link;
 	}
 	return 0;
+}
+
+int feature_attach(struct feature *feature, struct buffer *reason)
+{
+	int error = link_all(feature, ATTACH_TRACEPOINT);
+
+	if (!error && count_tracepoints(feature)) {
+		int parking = parking_open(feature->programs, feature->links, MAX_FEATURE_PROGRAMS);
+
+		feature->parking = GREATEST(parking, -1);
+		error = LEAST(parking, 0);
+	}
+	if (!error)
+		error = link_all(feature, ATTACH_ITERATOR);
+	if (error)
+		buffer_format(reason, "the BPF program cannot be attached: %s",
+			      feature_is_barred(feature) ? feature_barred_reason :
+							   error_text(error));
+	return error;
 }
 
 int feature_run(const struct feature *feature, size_t program, void *context, size_t size)
@@ -267,13 +295,14 @@ int feature_map_list(const struct feature *feature, size_t map, struct vector *k
 int feature_count_skipped(const struct feature *feature, uint64_t *skipped)
 {
 	*skipped = 0;
-	for (size_t i = 0; i < MAX_FEATURE_PROGRAMS; i++) {
-		if (feature->declaration->programs[i].attachment != ATTACH_TRACEPOINT)
-			continue;
+	for (int i = 0; i < count_tracepoints(feature); i++) {
+		CLEANUP(close_fd) int program = parking_copy_program(feature->parking, i);
+
+		if (program < 0)
+			return program;
 
 		struct program_info info = { 0 };
-		struct info_request request = { (uint32_t)feature->programs[i], sizeof(info),
-						(uintptr_t)&info };
+		struct info_request request = { (uint32_t)program, sizeof(info), (uintptr_t)&info };
 		int error = feature_request(feature, GET_INFO, &request, sizeof(request));
 
 		if (error)

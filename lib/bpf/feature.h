@@ -27,13 +27,17 @@ struct load_settings {
 	uint32_t capacities[MAX_FEATURE_MAPS]; /* 0 leaves a map as its source declares it. */
 };
 
-/* Descriptors, or -1. An attached iterator has its link in place of its own descriptor. */
+/*
+ * Descriptors, or -1. An attached iterator has its link in place of its own descriptor, and the
+ * program of an attached tracepoint is parked with its link.
+ */
 struct feature {
 	const struct feature_declaration *declaration;
 	bool ignores_seccomp;
 	int programs[MAX_FEATURE_PROGRAMS];
 	int links[MAX_FEATURE_PROGRAMS];
 	int maps[MAX_FEATURE_MAPS];
+	int parking; /* See parking.h. */
 };
 
 /* Free the waiting features, but for those in the set `kept`. */
@@ -70,6 +74,9 @@ int feature_link_iterator(const struct feature *feature, size_t program, int32_t
 /* Run a `syscall` program, which can read and write `context`. */
 int feature_run(const struct feature *feature, size_t program, void *context, size_t size);
 
+/* Close a program that has done its work. */
+void feature_close_program(struct feature *feature, size_t program);
+
 int feature_map_read(const struct feature *feature, size_t map, const void *key, void *value);
 int feature_map_write(const struct feature *feature, size_t map, const void *key,
 		      const void *value);
@@ -79,5 +86,8 @@ int feature_map_remove(const struct feature *feature, size_t map, const void *ke
 int feature_map_list(const struct feature *feature, size_t map, struct vector *keys,
 		     struct vector *values);
 
-/* How often the kernel has left out a tracepoint's program, as it was running on that CPU. */
+/*
+ * How often the kernel has left out a tracepoint's program, as it was running on that CPU. This
+ * needs a free descriptor.
+ */
 int feature_count_skipped(const struct feature *feature, uint64_t *skipped);

@@ -83,6 +83,7 @@ static int set_up(struct hooks *hooks, enum feature_id id, const struct hook_sco
 	int error = feature_run(hooks->feature, NAMESPACES_PROGRAM, &hooks->settings,
 				sizeof(hooks->settings));
 
+	feature_close_program(hooks->feature, NAMESPACES_PROGRAM);
 	if (!error && id == FEATURE_NET_HOOKS)
 		error = map_share_join(hooks->share, SHARE_MAP, hooks->feature, HOOK_RESULTS_MAP);
 	else if (!error)

@@ -3,7 +3,7 @@ clang = find_program('clang', required: get_option('bpf'))
 libbpf = dependency('libbpf', version: '>= 1.0', required: get_option('bpf'))
 
 library_sources += files('catalogue.c', 'feature.c', 'files.c', 'fingerprints.c', 'iterator.c', 'tasks.c')
-library_sources += files('hooks.c', 'map_share.c', 'ring.c')
+library_sources += files('hooks.c', 'map_share.c', 'parking.c', 'ring.c')
 has_bpf_programs = clang.found() and libbpf.found() and cc.sizeof('long') == 8
 if not has_bpf_programs
   get_option('bpf').require(false, error_message: 'the BPF programs are for 64-bit machines')

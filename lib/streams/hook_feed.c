@@ -128,5 +128,6 @@ int hook_feed_take_losses(struct hook_feed *feed, uint64_t *lost)
 
 	*lost = error ? 0 : losses.records + losses.refusals + skipped - feed->lost;
 	feed->lost += *lost;
-	return error;
+	/* The counts only grow, so a later round makes up for a lack of descriptors. */
+	return error_is_exhaustion(error) ? 0 : error;
 }

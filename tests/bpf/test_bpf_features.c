@@ -40,6 +40,9 @@ static void declaration_is_all_that_a_new_feature_takes(void **state)
 	assert_int_equal(count_after_a_fork(feature, key), 0);
 	assert_int_equal(poll(&events, 1, 0), 0);
 	assert_ok(feature_attach(feature, &reason));
+	/* The two maps, the `syscall` program, and one for all tracepoints. */
+	assert_int_equal(count_entries("/proc/self/fd"), descriptors + 4);
+	assert_ok(feature_count_skipped(feature, &(uint64_t){ 0 }));
 	assert_ok(feature_map_write(feature, COUNTS_MAP, &key, &(uint64_t){ 41 }));
 	assert_int_equal(count_after_a_fork(feature, key), 42);
 	assert_int_equal(poll(&events, 1, 0), 1);
