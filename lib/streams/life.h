@@ -29,12 +29,14 @@ struct life {
 	int32_t threads;   /* Exact only if it was seen forking and nothing has been lost. */
 	uint32_t census;   /* The last that showed it alive. */
 	int64_t due_ns;	   /* When to stop waiting for more notices of its end, or 0. */
+	int64_t adopted_ns; /* When it was found without a notice of its fork, or 0. */
 	int64_t unnamed_exec_ns; /* An exec that waits for the name in the exit record, or 0. */
 
 	/* From the hooks: an exit that waits for its final usage. */
 	struct life_event *held_exit;
 	uint32_t held_start_bits;
 	bool held_has_all_threads;
+	bool held_longer; /* For want of some threads' usage. */
 
 	/* Over the threads that have ended. */
 	int64_t ended_ns;

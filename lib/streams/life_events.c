@@ -114,7 +114,7 @@ static void count_drops(struct watch *watch, struct feeds *feeds)
 static int64_t catch_up(struct watch *watch, int64_t heard_ns)
 {
 	struct census *census = atomic_load(&watch->census);
-	int64_t census_ns = census ? census->time_ns + CENSUS_DELAY_NS : NO_DEADLINE;
+	int64_t census_ns = census ? census->taken_ns + CENSUS_DELAY_NS : NO_DEADLINE;
 
 	if (census && census_ns <= heard_ns) {
 		tracker_compare(&watch->tracker, census);

@@ -2,7 +2,10 @@
 
 #include <isotop/process.h>
 
-/* A thread leaves /proc before its notice is sent, and can be preempted in between. */
+/*
+ * A thread leaves /proc before its notice is sent, and can be preempted in between. A notice that
+ * is known to be owed gets the longer wait.
+ */
 #define THREADS_GRACE_NS (100 * NS_PER_MS)
 #define SILENT_GRACE_NS NS_PER_SECOND
 
@@ -23,6 +26,7 @@ struct census *census_take(const struct isotop_snapshot *snapshot, uint64_t scop
 	if (!census)
 		return NULL;
 	census->time_ns = isotop_snapshot_time_ns(snapshot);
+	census->taken_ns = isotop_now_ns();
 	census->scope = scope;
 	census->count = count;
 	for (size_t i = 0; i < count; i++) {
@@ -190,6 +194,12 @@ static bool settle_held_exit(struct tracker *tracker, struct life *life)
 
 	if (clock_process_cpu(life->pid, &cpu_ns) == 0 &&
 	    look(tracker, life->pid, life->start_ticks, &seen) != GONE) {
+		/* Only reaping gives the I/O of threads that ended together. */
+		if (!life->held_has_all_threads && !life->held_longer) {
+			life->held_longer = true;
+			life->due_ns += SILENT_GRACE_NS;
+			return true;
+		}
 		life->held_exit->row.cpu_seconds = seconds_from_ns((int64_t)cpu_ns);
 		report_held_exit(tracker, life, life->held_has_all_threads);
 		life->due_ns = 0;
@@ -237,6 +247,7 @@ static struct life *adopt(struct tracker *tracker, const struct sighting *seen)
 		return NULL;
 	life->ppid = seen->ppid;
 	life->start_ticks = seen->start_ticks;
+	life->adopted_ns = tracker->listening ? isotop_now_ns() : 0;
 	life->threads = (int32_t)seen->threads - seen->main_ended;
 	life->main_ended = seen->main_ended;
 	life_rename(life, seen->name);
@@ -276,6 +287,14 @@ static void look_for_exec(struct tracker *tracker, struct life *life)
 	life->image_settled = true;
 }
 
+/* The kernel tells of a fork before the child first runs, however long the parent is held up. */
+static bool is_being_forked(int32_t pid)
+{
+	uint64_t cpu_ns;
+
+	return clock_process_cpu(pid, &cpu_ns) == 0 && cpu_ns == 0;
+}
+
 static void compare_one(struct tracker *tracker, const struct sighting *seen)
 {
 	struct life *life = map_find(&tracker->lives, &seen->pid);
@@ -289,7 +308,8 @@ static void compare_one(struct tracker *tracker, const struct sighting *seen)
 	}
 	if (tracker->listening) {
 		/* The census is old by now: one that has ended since has had its events. */
-		if (!life && look(tracker, seen->pid, seen->start_ticks, &fresh) == ALIVE)
+		if (!life && !is_being_forked(seen->pid) &&
+		    look(tracker, seen->pid, seen->start_ticks, &fresh) == ALIVE)
 			life = adopt(tracker, &fresh);
 		if (life && !is_dead(seen))
 			life->census = tracker->censuses;
@@ -371,14 +391,30 @@ void tracker_listen(struct tracker *tracker)
 	}
 }
 
+/* Whether a census was quicker than the notice of this life's fork. */
+static bool is_own_fork(struct tracker *tracker, const struct notice *notice,
+			const struct life *life)
+{
+	struct sighting seen;
+
+	if (life->seen_forking || life->estimated || life->main_ended)
+		return false;
+	if (look(tracker, life->pid, life->start_ticks, &seen) >= ZOMBIE)
+		return true;
+	/* The process has gone meanwhile, so only the times can tell. */
+	return life->adopted_ns >= notice->time_ns;
+}
+
 static void notice_fork(struct tracker *tracker, const struct notice *notice, struct life *life)
 {
 	struct sighting seen;
 
-	/* A census was quicker than the notice. */
-	if (life && !life->seen_forking && !life->estimated && !life->main_ended &&
-	    look(tracker, life->pid, life->start_ticks, &seen) >= ZOMBIE)
+	if (life && is_own_fork(tracker, notice, life)) {
+		/* The notices of all its threads are still to come. */
+		life->seen_forking = true;
+		life->threads = 1;
 		return;
+	}
 	if (life)
 		finish(tracker, life);
 	if (tracker->scope && !map_find(&tracker->lives, &notice->ppid))
@@ -428,7 +464,8 @@ static void notice_exit(struct tracker *tracker, const struct notice *notice, st
 	if (life->threads <= 0)
 		finish(tracker, life);
 	else
-		finish_later(tracker, life, THREADS_GRACE_NS);
+		finish_later(tracker, life,
+			     life->seen_forking ? SILENT_GRACE_NS : THREADS_GRACE_NS);
 }
 
 /* Follow a process of which an exec, or the exit of its main thread, is the first news. */

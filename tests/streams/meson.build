@@ -5,4 +5,5 @@ plain_tests += [
   'streams/test_life_events',
   'streams/test_life_hooks',
   'streams/test_sample_diff',
+  'streams/test_tracker',
 ]

@@ -168,7 +168,8 @@ static int scan_and_fail(struct isotop_scan *scan, void *state)
 static void a_failed_sample_loses_nothing(void **state)
 {
 	static const struct isotop_table no_tables[] = { { 0 } };
-	struct isotop_options *options = OPTIONS("without=all", "demand=life_events");
+	struct isotop_options *options =
+		OPTIONS("without=all", "demand=life_events", "frame_path=cpuclock");
 	struct isotop_source spoiler = { .name = "spoiler",
 					 .description = "Fails the sample after the streams ran",
 					 .bit = ISOTOP_SOURCE_HOST(0),
