@@ -85,6 +85,9 @@ static int set_up(struct hooks *hooks, enum feature_id id, const struct hook_sco
 
 	feature_close_program(hooks->feature, NAMESPACES_PROGRAM);
 	if (!error && id == FEATURE_NET_HOOKS)
+		error = feature_map_write(hooks->feature, HOOK_RESULTS_MAP, &NET_REFUSED_KEY,
+					  &(struct net_account){ 0 });
+	if (!error && id == FEATURE_NET_HOOKS)
 		error = map_share_join(hooks->share, SHARE_MAP, hooks->feature, HOOK_RESULTS_MAP);
 	else if (!error)
 		error = map_share_join(hooks->share, SHARE_SLOT, hooks->feature, LIFE_SLOT_MAP);
@@ -106,8 +109,10 @@ static int set_up(struct hooks *hooks, enum feature_id id, const struct hook_sco
 int hooks_open(struct hooks *hooks, enum feature_id id, uint32_t capacity,
 	       const struct hook_scope *scope, struct buffer *reason)
 {
+	/* One account is for NET_REFUSED_KEY. */
+	uint32_t entries = capacity + (id == FEATURE_NET_HOOKS);
 	const struct load_settings load = { hooks->ignores_seccomp,
-					    { [HOOK_RESULTS_MAP] = capacity } };
+					    { [HOOK_RESULTS_MAP] = entries } };
 	int error = feature_load(id, &load, &hooks->feature, reason);
 
 	hooks->enrolled = MAP(struct hook_identity, uint32_t);

@@ -21,14 +21,14 @@ struct life {
 	struct image image; /* Kept only where no notices come. */
 	bool image_settled;
 	bool named;
-	bool estimated;	   /* Its start_ticks. */
-	bool seen_forking; /* By the kernel. The connector has then seen all its threads. */
-	bool gone;	   /* For certain, although notices of it may still be on their way. */
-	bool main_ended;   /* Its main thread. */
-	bool reported;	   /* Its exit. It is a zombie that samples still show. */
-	int32_t threads;   /* Exact only if it was seen forking and nothing has been lost. */
-	uint32_t census;   /* The last that showed it alive. */
-	int64_t due_ns;	   /* When to stop waiting for more notices of its end, or 0. */
+	bool estimated;	    /* Its start_ticks. */
+	bool seen_forking;  /* By the kernel. The connector has then seen all its threads. */
+	bool gone;	    /* For certain, although notices of it may still be on their way. */
+	bool main_ended;    /* Its main thread. */
+	bool reported;	    /* Its exit. It is a zombie that samples still show. */
+	int32_t threads;    /* Exact only if it was seen forking and nothing has been lost. */
+	uint32_t census;    /* The last that showed it alive. */
+	int64_t due_ns;	    /* When to stop waiting for more notices of its end, or 0. */
 	int64_t adopted_ns; /* When it was found without a notice of its fork, or 0. */
 	int64_t unnamed_exec_ns; /* An exec that waits for the name in the exit record, or 0. */
 

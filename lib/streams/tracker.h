@@ -25,7 +25,7 @@ struct sighting {
 struct census {
 	int64_t time_ns;  /* Of the sample. */
 	int64_t taken_ns; /* By then the sample had seen all its processes. */
-	uint64_t scope; /* As from scan_scope_fingerprint(). */
+	uint64_t scope;	  /* As from scan_scope_fingerprint(). */
 	size_t count;
 	struct sighting processes[];
 };

@@ -271,6 +271,24 @@ static void a_full_table_is_reported(void **state)
 	assert_true(account_of(collector, second->pid)->reading.partial);
 }
 
+static void an_exit_that_found_the_table_full_is_partial(void **state)
+{
+	struct story *story =
+		story_begin(COLLECTOR("without=all", "demand=net_accounting,life_events",
+				      "net_accounting.max_processes=1"));
+
+	if (!starts(story->collector))
+		return;
+
+	struct child *counted = child_start(send_datagrams, NULL);
+	struct child *refused = child_start(send_datagrams, NULL);
+
+	child_stop(refused);
+	child_stop(counted);
+	assert_true(story_await(story, refused->pid, "exit")->reading.partial);
+	assert_false(story_await(story, counted->pid, "exit")->reading.partial);
+}
+
 static void only_the_scope_is_counted_and_it_can_change(void **state)
 {
 	struct child *member = child_start(send_datagrams, NULL);
@@ -320,6 +338,7 @@ int main(int count, char **arguments)
 		NETWORK_TEST(io_uring_and_its_workers_count),
 		NETWORK_TEST(an_exit_takes_the_bytes_and_the_next_owner_of_the_pid_has_none),
 		NETWORK_TEST(a_full_table_is_reported),
+		NETWORK_TEST(an_exit_that_found_the_table_full_is_partial),
 		NETWORK_TEST(only_the_scope_is_counted_and_it_can_change),
 		NETWORK_TEST(the_hooks_go_with_the_demand),
 	};

@@ -324,6 +324,8 @@ static void filter_later(struct child *self)
 
 	require(strcmp(story_await(story, child->pid, "fork")->mechanism, "sample_diff") == 0);
 	child_stop(child);
+	/* The thread that listened has ended, and only closing joins it. */
+	sampling_release();
 }
 
 static void samples_take_over_once_a_seccomp_filter_comes(void **state)

@@ -57,6 +57,13 @@ struct net_account {
 	struct hook_identity process;
 };
 
+/*
+ * One entry of that map stands for the processes that it had no room for, as the life hooks see no
+ * other map of the network hooks. From the first refusal it is `partial`, and its start time is
+ * that of the last refusal.
+ */
+#define NET_REFUSED_KEY ((struct hook_key){ .global_pid = -1 })
+
 enum life_record_kind { LIFE_FORK, LIFE_EXEC, LIFE_EXIT, LIFE_REAPED };
 
 struct life_usage {

@@ -237,8 +237,14 @@ static __always_inline void add_net_bytes(const struct hook_key *key, struct lif
 	const struct net_account *account = bpf_map_lookup_elem(accounts, key);
 
 	record->has_net = true;
-	if (!account)
+	if (!account) {
+		const struct net_account *refused = bpf_map_lookup_elem(accounts, &NET_REFUSED_KEY);
+
+		record->net_partial =
+			refused && refused->partial &&
+			record->head.process.start_ticks <= refused->process.start_ticks;
 		return;
+	}
 	__builtin_memcpy(record->net_bytes, account->bytes, sizeof(record->net_bytes));
 	record->net_partial = account->partial;
 }

@@ -35,6 +35,17 @@ struct {
 	__type(value, struct stream_mark);
 } net_marks SEC(".maps");
 
+static __always_inline void refuse_account(const struct hook_settings *settings)
+{
+	struct net_account *refused = bpf_map_lookup_elem(&net_accounts, &NET_REFUSED_KEY);
+
+	count_refusal(settings);
+	if (!refused)
+		return;
+	refused->process.start_ticks = ticks_of(settings, bpf_ktime_get_boot_ns());
+	refused->partial = true;
+}
+
 /* Of the current process. NULL if that is out of scope, or the map is full. */
 static __always_inline struct net_account *find_account(const struct hook_settings *settings)
 {
@@ -58,7 +69,7 @@ static __always_inline struct net_account *find_account(const struct hook_settin
 	bpf_map_update_elem(&net_accounts, &key, &fresh, HOOK_NEW_ENTRY);
 	account = bpf_map_lookup_elem(&net_accounts, &key);
 	if (!account)
-		count_refusal(settings);
+		refuse_account(settings);
 	return account;
 }
 
