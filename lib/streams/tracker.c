@@ -9,9 +9,12 @@
 #define THREADS_GRACE_NS (100 * NS_PER_MS)
 #define SILENT_GRACE_NS NS_PER_SECOND
 
-/* The final usage of an exit comes an RCU grace period after the process has been reaped. */
+/*
+ * The final usage of an exit comes an RCU grace period after the process has been reaped. That can
+ * be seconds under load, and a kernel with lazy RCU adds up to ten.
+ */
 #define REAPING_GRACE_NS (50 * NS_PER_MS)
-#define FINAL_USAGE_GRACE_NS (5 * NS_PER_SECOND)
+#define FINAL_USAGE_GRACE_NS (15 * NS_PER_SECOND)
 
 /* The start time is taken early in a fork, so a process can be missing from a later sample. */
 #define FORK_TICKS 10
