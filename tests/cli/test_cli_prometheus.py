@@ -51,7 +51,10 @@ def test_promtool_accepts_it(dump, run, named_child, flags):
 
 def test_there_is_no_series_for_a_pid_unless_asked(dump):
     text = dump("--demo", "--prometheus", "--group-by", "user").stdout
-    assert set(re.findall(r'[{,](\w+)="', text)) == {"name", "state", "path", "user", "column"}
+    of_1_0 = "\n".join(line for line in text.splitlines() if not re.match(
+        r"isotop_(disks|interfaces|addresses|filesystems|sensors|batteries|totals|\w+_info)", line))
+    assert set(re.findall(r'[{,](\w+)="', of_1_0)) == {"name", "state", "path", "user", "column"}
+    assert not re.search(r'[{,](pid|tid)="', text)
     assert {"isotop_demo", "isotop_system_load_1"} <= set(series(text))
     assert "# TYPE isotop_cgroups_cpu_seconds_total counter" in text
     assert "# TYPE isotop_groups_cpu_seconds gauge" in text
