@@ -10,7 +10,8 @@ ISOTOP_BEGIN_DECLS
  * One process. What the background adds is in its parts, such as isotop_snapshot_oom().
  *
  * The files of a process that has not run are read once per `max_idle_age_ms`, so its parent,
- * priority, policy, RSS, state and terminal can be that old. `reading.time_ns` is the time of the last read.
+ * priority, policy, RSS, state and terminal can be that old. `reading.time_ns` is the time of the
+ * last read.
  */
 struct isotop_process {
 	struct isotop_reading reading;

@@ -18,7 +18,8 @@ struct isotop_options {
 struct switches {
 	uint64_t defaults;
 	uint64_t without;
-	uint64_t for_totals; /* The sources of the columns in its rules, and itself if it has any. */
+	uint64_t
+		for_totals; /* The sources of the columns in its rules, and itself if it has any. */
 };
 
 /*

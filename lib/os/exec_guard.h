@@ -8,9 +8,9 @@
  */
 #pragma once
 
-#include "os/timed_read.h"
 #include "os/proc_stat.h"
 #include "os/procfs.h"
+#include "os/timed_read.h"
 
 /* Set the first two members, and zero the rest. */
 struct exec_guard {
@@ -31,7 +31,8 @@ struct examined {
 
 /*
  * Read `statm`, and `status` too if `check_state`, which about doubles the cost of a process.
- * `status` then stands in for `statm` if the guard `skips_sizes`. Fails only when memory or descriptors run out.
+ * `status` then stands in for `statm` if the guard `skips_sizes`. Fails only when memory or
+ * descriptors run out.
  */
 int exec_guard_examine(struct exec_guard *guard, int32_t pid, bool check_state,
 		       struct examined *out);

@@ -42,7 +42,8 @@ def add_interfaces(numbers: range) -> None:
 
 
 def main() -> None:
-    for sources in [[], *([source] for source in SOURCES), SOURCES]:
+    choices: list[list[str]] = [[], *([source] for source in SOURCES), SOURCES]
+    for sources in choices:
         print(f"{' '.join(sources) or 'no source'}: {cycle_ms(sources):.2f} ms")
     with tempfile.TemporaryDirectory() as top:
         subprocess.run(["mount", "-t", "tmpfs", "none", top], check=True)

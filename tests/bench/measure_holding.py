@@ -17,7 +17,7 @@ def held_file() -> Iterator[Path]:
     """A file that some sleepers have open, on a mount of its own."""
     with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
         subprocess.run(["mount", "-t", "tmpfs", "none", folder], check=True)
-        stack.callback(subprocess.run, ["umount", folder], check=True)
+        stack.callback(lambda: subprocess.run(["umount", folder], check=True))
         path = Path(folder, "file")
         with path.open("w") as file:
             for _ in range(HOLDERS):

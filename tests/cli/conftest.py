@@ -38,7 +38,7 @@ def named_child(python_child):
 
 @pytest.fixture
 def stuck_source(tmp_path):
-    """Flags under which the source oom_kills never returns: it opens a FIFO that nobody writes to."""
+    """Flags under which oom_kills never returns: it opens a FIFO that nobody writes to."""
     (tmp_path / "uptime").write_text("9.00 9.00\n")
     (tmp_path / "1").mkdir()
     (tmp_path / "1/stat").write_text("1 (a) S" + " 0" * 14 + " 20 0 1 0 5 0 0\n")

@@ -147,7 +147,7 @@ def cgroups(wait_until):
     """A new cgroup for each workload. Ask for it before `spawn`, which then ends first."""
     if os.environ["ISOTOP_SANDBOX"] != "root":
         pytest.skip("needs root to make a cgroup")
-    root = next(path for path in ("/sys/fs/cgroup/unified", "/sys/fs/cgroup") if os.path.isdir(path))
+    root = next(filter(os.path.isdir, ("/sys/fs/cgroup/unified", "/sys/fs/cgroup")))
     made = {name: pathlib.Path(tempfile.mkdtemp(prefix="isotop-test-", dir=root))
             for name in WORKLOADS}
     yield made

@@ -61,13 +61,16 @@ static void reap_a_worker(struct child *self)
 static void childrens_usage_is_that_of_getrusage(void **state)
 {
 	struct child *parent = child_start(reap_a_worker, NULL);
-	const struct isotop_process *process = process_of(sample(FRAME_COLLECTOR(NULL)), parent->pid);
+	const struct isotop_process *process =
+		process_of(sample(FRAME_COLLECTOR(NULL)), parent->pid);
 
 	assert_true(process->children_minor_faults > 0 && process->children_cpu_seconds > 0.02);
 	assert_int_equal(process->children_minor_faults, parent->values[0]);
 	assert_int_equal(process->children_major_faults, parent->values[1]);
-	assert_between((double)parent->values[2] / 1e6 - process->children_user_seconds, -1e-6, 0.01);
-	assert_between((double)parent->values[3] / 1e6 - process->children_system_seconds, -1e-6, 0.01);
+	assert_between((double)parent->values[2] / 1e6 - process->children_user_seconds, -1e-6,
+		       0.01);
+	assert_between((double)parent->values[3] / 1e6 - process->children_system_seconds, -1e-6,
+		       0.01);
 }
 
 static void write_and_truncate(struct child *self)
@@ -82,7 +85,8 @@ static void write_and_truncate(struct child *self)
 static void cancelled_write_bytes_are_those_of_io(void **state)
 {
 	struct child *child = child_start(write_and_truncate, (void *)scratch_path("dropped"));
-	const struct isotop_process *process = process_of(sample(FRAME_COLLECTOR(NULL)), child->pid);
+	const struct isotop_process *process =
+		process_of(sample(FRAME_COLLECTOR(NULL)), child->pid);
 	CLEANUP(buffer_free) struct buffer text = { 0 };
 	uint64_t bytes;
 

@@ -47,7 +47,8 @@ static struct meter start_meter(void)
 
 static void expect_seconds(const struct meter *meter, double percent, double least, double most)
 {
-	assert_between(percent, 100 * least / meter->most_seconds, 100 * most / meter->least_seconds);
+	assert_between(percent, 100 * least / meter->most_seconds,
+		       100 * most / meter->least_seconds);
 }
 
 static void spin_a_little(struct child *self)

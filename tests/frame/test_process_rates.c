@@ -227,7 +227,8 @@ static void reused_pid_inherits_no_rate(void **state)
 	assert_true(after->start_ticks > before->start_ticks);
 	assert_between(after->cpu_percent, 100 * after->cpu_seconds / (later[1] - earlier[0]),
 		       100 * after->cpu_seconds / (later[0] - earlier[1]));
-	assert_between(after->minor_fault_rate, (double)after->minor_faults / (later[1] - earlier[0]),
+	assert_between(after->minor_fault_rate,
+		       (double)after->minor_faults / (later[1] - earlier[0]),
 		       (double)after->minor_faults / (later[0] - earlier[1]));
 	assert_true(after->syscall_write_bytes >= MEGABYTE);
 }

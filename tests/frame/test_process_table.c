@@ -260,7 +260,8 @@ static void held_snapshot_keeps_its_rows_while_others_come_and_go(void **state)
 		if (round == 3)
 			child_stop(early);
 		assert_ok(isotop_collector_sample(collector, &snapshot));
-		assert_string_equal(process_of(snapshot, child->pid)->name, test_format("round %d", round));
+		assert_string_equal(process_of(snapshot, child->pid)->name,
+				    test_format("round %d", round));
 		assert_string_equal(process_of(snapshot, late->pid)->name, "late");
 		assert_int_equal(has_process(snapshot, early->pid), round < 3);
 		isotop_snapshot_unref(snapshot);

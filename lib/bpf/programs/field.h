@@ -15,8 +15,9 @@
 
 extern void *bpf_rdonly_cast(const void *pointer, uint32_t type) __ksym;
 
-#define TYPED(pointer) \
-	((typeof(pointer))bpf_rdonly_cast((void *)(pointer), bpf_core_type_id_kernel(typeof(*(pointer)))))
+#define TYPED(pointer)                                       \
+	((typeof(pointer))bpf_rdonly_cast((void *)(pointer), \
+					  bpf_core_type_id_kernel(typeof(*(pointer)))))
 #define FIELD(pointer, field) (TYPED(pointer)->field)
 
 /* Never run. Loading it beside other programs has the loader take their direct forms. */

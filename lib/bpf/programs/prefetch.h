@@ -59,7 +59,8 @@ static __always_inline void prefetch_note(const struct prefetch *prefetch, uint3
 static __always_inline void prefetch_group(struct prefetch *prefetch, uint32_t position,
 					   bool threads)
 {
-	if (prefetch->fetched_group == position / GROUP_TASKS && prefetch->fetched_threads >= threads)
+	if (prefetch->fetched_group == position / GROUP_TASKS &&
+	    prefetch->fetched_threads >= threads)
 		return;
 
 	struct task_group *group = group_at(!prefetch->half, position);
@@ -91,7 +92,8 @@ static __always_inline void prefetch_group(struct prefetch *prefetch, uint32_t p
 /* The same for what a full record takes from one process. */
 static __always_inline void prefetch_details(struct task_struct *task_address,
 					     struct signal_struct *signal_address,
-					     struct mm_struct *mm_address, struct cred *user_address)
+					     struct mm_struct *mm_address,
+					     struct cred *user_address)
 {
 	if (!READS_DIRECTLY)
 		return;
