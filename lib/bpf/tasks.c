@@ -75,9 +75,6 @@ int tasks_read_records(struct tasks *tasks)
 	int outcome;
 
 	tasks->list.count = 0;
-	/* The first pass, with every record in full, needs far more room than the others. */
-	if (tasks->records.capacity > 4 * tasks->records.length)
-		buffer_free(&tasks->records);
 	do {
 		buffer_clear(&tasks->records);
 		outcome = read_batch(tasks, true);
@@ -86,6 +83,14 @@ int tasks_read_records(struct tasks *tasks)
 		tasks->missed_records = outcome != BATCH_LAST;
 	} while (outcome == BATCH_LOST_PLACE);
 	return LEAST(outcome, 0);
+}
+
+void tasks_end_pass(struct tasks *tasks)
+{
+	/* Most passes hold little but idle records. The room that a fuller one took is not kept. */
+	if (tasks->records.capacity > tasks->list.count * sizeof(struct process_record) / 2)
+		buffer_free(&tasks->records);
+	tasks->list.count = 0;
 }
 
 /* One round of a radix sort. It keeps the order of entries that are equal in those bits. */

@@ -7,7 +7,7 @@
 #include "os/procfs.h"
 #include "util/vector.h"
 
-/* One process. It is valid until the next pass. */
+/* One process. It is valid until its pass is ended. */
 struct task_entry {
 	int32_t pid;
 	const struct idle_record *head;
@@ -34,6 +34,9 @@ int tasks_read(struct tasks *tasks);
 
 /* The first half of a pass, which leaves the list empty. */
 int tasks_read_records(struct tasks *tasks);
+
+/* Give up the entries of the pass. */
+void tasks_end_pass(struct tasks *tasks);
 
 /* It takes constant time if `guess` is the right index. NULL if the pass did not see that pid. */
 const struct task_entry *tasks_find(const struct tasks *tasks, int32_t pid, size_t guess);

@@ -293,6 +293,7 @@ int process_table_read(struct process_table *table, const struct kernel_stat *ke
 
 	if (!error)
 		error = sweep(table, kernel);
+	tasks_end_pass(&table->reader.tasks);
 
 	/* After an error, new entries stay unread and departures unsettled for the next sample. */
 	if (error)

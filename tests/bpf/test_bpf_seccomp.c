@@ -43,7 +43,8 @@ static void filter_later(struct child *self)
 {
 	struct isotop_collector *collector = COLLECTOR("demand=all");
 
-	refreshed(collector);
+	/* A filter must not be added while programs are being loaded. */
+	wait_until(strcmp(status_of(refreshed(collector), "life_events")->state, "pending") != 0);
 	require(strcmp(isotop_snapshot_sampler(refreshed(collector))->frame_path, "bpf") == 0);
 	install_filter(SECCOMP_RET_KILL_PROCESS);
 	expect_everything_without_bpf(collector);

@@ -157,13 +157,21 @@ void child_step(struct child *child)
 static bool sleeps(pid_t pid, uint64_t *last_cpu_ns)
 {
 	CLEANUP(buffer_free) struct buffer stat = { 0 };
+	CLEANUP(buffer_free) struct buffer call = { 0 };
 	uint64_t before_ns = *last_cpu_ns;
 	char path[32]; /* Not test_format(), whose text would count as a leak. */
 
 	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
 	require(file_read(AT_FDCWD, path, &stat) == 0);
+	if (!strchr("ST", strrchr(stat.text, ')')[2]))
+		return false;
+	/* The state changes before the task leaves its CPU. This read, where allowed, waits for it.
+	 */
+	snprintf(path, sizeof(path), "/proc/%d/syscall", pid);
+	if (file_read(AT_FDCWD, path, &call) == 0 && strstr(call.text, "running"))
+		return false;
 	require(clock_process_cpu(pid, last_cpu_ns) == 0);
-	return strchr("ST", strrchr(stat.text, ')')[2]) && *last_cpu_ns == before_ns;
+	return *last_cpu_ns == before_ns;
 }
 
 void child_await_sleep(const struct child *child)
