@@ -31,6 +31,7 @@ static void expect_everything_without_bpf(struct isotop_collector *collector)
 		strstr(sampler->frame_path_reason, "seccomp"));
 	require(isotop_snapshot_command(snapshot, self)->command_state == ISOTOP_STATE_KNOWN);
 	require(isotop_snapshot_open_files(snapshot, self)->reading.state == ISOTOP_STATE_KNOWN);
+	collector_close(collector);
 }
 
 static void filter_first(struct child *self)
@@ -68,8 +69,11 @@ static void auto_leaves_bpf_alone_whenever_the_filter_comes(void **state)
 static void insist(struct child *self)
 {
 	install_filter(SECCOMP_RET_ALLOW);
-	require(strcmp(isotop_snapshot_sampler(refreshed(COLLECTOR("frame_path=bpf")))->frame_path,
-		       "bpf") == 0);
+
+	struct isotop_collector *collector = COLLECTOR("frame_path=bpf");
+
+	require(strcmp(isotop_snapshot_sampler(refreshed(collector))->frame_path, "bpf") == 0);
+	collector_close(collector);
 }
 
 static void frame_path_bpf_trusts_the_filter(void **state)

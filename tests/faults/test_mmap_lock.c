@@ -83,6 +83,18 @@ static bool knows_memory_of(const struct isotop_snapshot *snapshot, const struct
 		       ISOTOP_STATE_KNOWN;
 }
 
+/* The two sources come upon the victim on threads of their own, and a cycle may end before it. */
+static bool has_given_up_on(const struct isotop_snapshot *snapshot, const struct child *child)
+{
+	const char *skipped = test_format("pid %d is skipped", child->pid);
+	size_t process = index_of(snapshot, child->pid);
+
+	return strstr(status_of(snapshot, "commands")->reason, skipped) &&
+	       strstr(status_of(snapshot, "memory_detail")->reason, skipped) &&
+	       isotop_snapshot_memory_detail(snapshot, process)->reading.state !=
+		       ISOTOP_STATE_PENDING;
+}
+
 static void stuck_mmap_lock_costs_only_its_process(void **state)
 {
 	scratch_write("file", "\n");
@@ -92,15 +104,12 @@ static void stuck_mmap_lock_costs_only_its_process(void **state)
 	struct isotop_collector *collector =
 		COLLECTOR(frame_path_setting(), "demand=memory_detail,threads,process_detail",
 			  "deadline_ms=1000");
-	const char *skipped = test_format("pid %d is skipped", victim->pid);
 	struct isotop_snapshot *snapshot;
 
-	wait_until(strstr(status_of(snapshot = refreshed(collector), "memory_detail")->reason,
-			  skipped));
+	wait_until(has_given_up_on(snapshot = refreshed(collector), victim));
 
 	size_t process = index_of(snapshot, victim->pid);
 
-	assert_contains(status_of(snapshot, "commands")->reason, skipped);
 	assert_state(isotop_snapshot_command(snapshot, process)->command_state, "unreadable");
 	assert_state(isotop_snapshot_memory_detail(snapshot, process)->reading.state, "unreadable");
 	assert_string_equal(process_of(snapshot, victim->pid)->state, "D");
