@@ -11,6 +11,12 @@
 #include "support/frame_paths.h"
 #include "support/fuse.h"
 
+/* ThreadSanitizer replaces vfork() with fork(). The C library has the real one under this name. */
+#ifdef __SANITIZE_THREAD__
+pid_t __vfork(void) __attribute__((returns_twice));
+#define vfork __vfork
+#endif
+
 enum { MAPPING, FILE_FD, READER_TID, MAPPER_TID, VFORKED_PID };
 
 static sem_t may_read;
