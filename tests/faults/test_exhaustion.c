@@ -161,6 +161,8 @@ static void each_allocation_of_options_and_outputs_can_fail(void **state)
 
 	written = settled(collector);
 	collector_close(collector);
+	/* A thread that is still on its way out would free memory in the middle of the count. */
+	wait_until(count_threads("isotop-") == 0);
 	/* These rows are made at their first reading, and then stay with the snapshot. */
 	for (size_t i = 0; i < isotop_snapshot_argument_count(written); i++)
 		assert_state(isotop_snapshot_argument(written, i)->reading.state, "known");

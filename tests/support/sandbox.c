@@ -52,8 +52,12 @@ const char *scratch_path(const char *format, ...)
 	va_list arguments;
 
 	if (!folder) {
-		char name[] = "/var/tmp/isotop-test-XXXXXX";
+		/* The guest's /var is on a share, where no path can be followed from the cache
+		 * alone. */
+		char name[32];
 
+		snprintf(name, sizeof(name), "%s/isotop-test-XXXXXX",
+			 getenv("ISOTOP_VM") ? "/scratch" : "/var/tmp");
 		require(mkdtemp(name) && chmod(name, 0755) == 0);
 		folder = arena_copy(&texts, name);
 	}

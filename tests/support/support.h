@@ -39,8 +39,8 @@ void check_contains(const char *text, const char *part, const char *file, int li
 void check_between(const char *what, double value, double low, double high, const char *file,
 		   int line);
 
-/* Far more than any condition needs, even under a sanitizer on a busy machine. */
-#define PATIENCE_MS 60000
+/* Far more than any condition needs, even under a sanitizer or an emulator on a busy machine. */
+#define PATIENCE_MS (getenv("ISOTOP_VM") ? 180000 : 60000)
 
 /* Evaluate a condition again and again until it holds. */
 #define wait_until(condition)                                    \
