@@ -11,11 +11,11 @@
 #include "os/file.h"
 #include "support/frame_paths.h"
 
-/* A sanitizer's mappings make a fork many times slower. */
+/* A sanitizer's mappings make a fork many times slower, and so does an emulator. */
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 #define CHILDREN 200
 #else
-#define CHILDREN 2000
+#define CHILDREN (getenv("ISOTOP_VM") ? 200 : 2000)
 #endif
 #define BATCH 100
 
