@@ -3,15 +3,23 @@
 /* No more credit builds up than in so long. */
 #define CREDIT_SPAN_NS (10 * NS_PER_SECOND)
 
-/* A source that adds columns to another's table is on that one's account. */
-static unsigned account_of(const struct isotop_source *source)
+/* The source to whose table this one adds columns, or NULL. */
+static const struct isotop_source *extended_by(const struct isotop_source *source)
 {
 	for (const struct isotop_table *table = source->tables; table->columns; table++) {
 		const struct isotop_table *base = table->layout->base;
 
 		if (base && !(base->layout->source->flags & SOURCE_INTERNAL))
-			return account_of(base->layout->source);
+			return base->layout->source;
 	}
+	return NULL;
+}
+
+/* A source that adds columns to another's table is on that one's account. */
+static unsigned account_of(const struct isotop_source *source)
+{
+	while (extended_by(source))
+		source = extended_by(source);
 	return source_slot(source->bit);
 }
 

@@ -7,8 +7,9 @@
 
 const char *pace_check(const char *value)
 {
-	return strcmp(value, "period") && strcmp(value, "sample") ? "is neither period nor sample" :
-								    NULL;
+	bool known = strcmp(value, "period") == 0 || strcmp(value, "sample") == 0;
+
+	return known ? NULL : "is neither period nor sample";
 }
 
 void pace_note_sample(struct pace *pace, int64_t now_ns)

@@ -164,8 +164,8 @@ static void nvml_samples_are_averaged_for_each_process(void **state)
 	add_descriptor(11, 3, "/dev/nvidiactl");
 	add_descriptor(12, 3, "/dev/null");
 
-	struct isotop_collector *collector =
-		WRITTEN_COLLECTOR("demand=gpu_usage", "gpu_memory.nvml_library=" LIBRARY);
+	const char *library = "gpu_memory.nvml_library=" LIBRARY;
+	struct isotop_collector *collector = WRITTEN_COLLECTOR("demand=gpu_usage", library);
 
 	refreshed(collector);
 
