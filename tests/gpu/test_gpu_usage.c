@@ -164,8 +164,8 @@ static void nvml_samples_are_averaged_for_each_process(void **state)
 	add_descriptor(11, 3, "/dev/nvidiactl");
 	add_descriptor(12, 3, "/dev/null");
 
-	const char *library = "gpu_memory.nvml_library=" LIBRARY;
-	struct isotop_collector *collector = WRITTEN_COLLECTOR("demand=gpu_usage", library);
+	const char *setting = "gpu_memory.nvml_library=" LIBRARY;
+	struct isotop_collector *collector = WRITTEN_COLLECTOR("demand=gpu_usage", setting);
 
 	refreshed(collector);
 
