@@ -2,16 +2,11 @@
 #include "model/schema.h"
 #include "util/text.h"
 
-static bool is_word(const char *name, const char *word, size_t length)
-{
-	return strncmp(name, word, length) == 0 && !name[length];
-}
-
 static const struct isotop_column *find_own(const struct isotop_table *table, const char *word,
 					    size_t length)
 {
 	for (const struct isotop_column *column = table->columns; column->name; column++) {
-		if (is_word(column->name, word, length) && !(column->flags & ISOTOP_HIDDEN))
+		if (text_is(word, length, column->name) && !(column->flags & ISOTOP_HIDDEN))
 			return column;
 	}
 	return NULL;
@@ -63,7 +58,7 @@ static const char *find_sum(const struct isotop_column *column, struct column_su
 		return "can be a sum only as an amount in a part of processes";
 	for (const struct isotop_table *table = column->holder->layout->source->tables;
 	     word && table->columns; table++) {
-		if (!table->extends && is_word(table->name, word, length))
+		if (!table->extends && text_is(word, length, table->name))
 			sum->table = table;
 	}
 	if (!sum->table || !sum->table->layout->object[0])

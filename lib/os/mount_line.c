@@ -1,7 +1,5 @@
 #include "os/mount_line.h"
 
-#include <sys/sysmacros.h>
-
 #include "util/text.h"
 
 /* mountinfo writes blanks, newlines and backslashes as three octal digits after a backslash. */
@@ -39,15 +37,10 @@ static bool take_field(const char **cursor, struct arena *strings, const char **
 
 bool mount_line_parse(const char *text, struct arena *strings, struct mount_line *line)
 {
-	uint64_t major_number;
-	uint64_t minor_number;
-
 	if (!text_unsigned(&text, &line->id) || !text_unsigned(&text, &line->parent_id) ||
-	    !text_unsigned(&text, &major_number) || !text_skip(&text, ":") ||
-	    !text_unsigned(&text, &minor_number) || !take_field(&text, strings, &line->root) ||
+	    !text_device(&text, ":", &line->device) || !take_field(&text, strings, &line->root) ||
 	    !take_field(&text, strings, &line->point))
 		return false;
-	line->device = makedev((unsigned)major_number, (unsigned)minor_number);
 
 	/* Any number of tags, such as "shared:4", lie between the options and the dash. */
 	const char *rest = memmem(text, strcspn(text, "\n"), " - ", 3);

@@ -9,25 +9,10 @@
 #include "os/privilege.h"
 #include "util/text.h"
 
-/* This runs for every file of every process, where snprintf would show in a profile. */
-static char *put_number(char *out, uint32_t number)
-{
-	char digits[10];
-	size_t count = 0;
-
-	do {
-		digits[count++] = (char)('0' + number % 10);
-		number /= 10;
-	} while (number);
-	while (count)
-		*out++ = digits[--count];
-	return out;
-}
-
 struct proc_path proc_path(int32_t pid, const char *name)
 {
 	struct proc_path path;
-	char *out = put_number(path.text, (uint32_t)pid);
+	char *out = text_put_number(path.text, (uint32_t)pid);
 
 	*out++ = '/';
 	*(char *)mempcpy(out, name, strnlen(name, sizeof(path.text) - 12)) = '\0';

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "util/text.h"
+
 bool is_control(uint32_t code)
 {
 	return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
@@ -12,13 +14,8 @@ bool is_control(uint32_t code)
 static void write_digits(struct buffer *out, uint64_t number)
 {
 	char digits[20];
-	size_t start = sizeof(digits);
 
-	do {
-		digits[--start] = (char)('0' + number % 10);
-		number /= 10;
-	} while (number);
-	buffer_append(out, digits + start, sizeof(digits) - start);
+	buffer_append(out, digits, (size_t)(text_put_number(digits, number) - digits));
 }
 
 static void write_signed(struct buffer *out, int64_t number)

@@ -44,7 +44,7 @@ static bool list_has(const char *list, const char *name)
 	size_t length;
 
 	for (const char *item; (item = text_list_item(&list, &length));) {
-		if (strncmp(item, name, length) == 0 && !name[length])
+		if (text_is(item, length, name))
 			return true;
 	}
 	return false;

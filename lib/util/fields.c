@@ -8,12 +8,6 @@ static void join_state(uint8_t *state, enum isotop_state other)
 		*state = other;
 }
 
-static bool parse_value(const char *cursor, uint64_t *value)
-{
-	return text_unsigned(&cursor, value) &&
-	       !(text_skip(&cursor, "kB") && __builtin_mul_overflow(*value, 1024, value));
-}
-
 void fields_parse(const char *text, enum isotop_state text_state, const struct field *fields,
 		  size_t count)
 {
@@ -26,15 +20,15 @@ void fields_parse(const char *text, enum isotop_state text_state, const struct f
 		by_length[strlen(fields[i].key) % COUNT_OF(by_length)] |= UINT32_C(1) << i;
 	for (const char *line = text; readable && line && wanted; line = text_next_line(line)) {
 		size_t length = strcspn(line, ": \t\n");
+		const char *value = line + length + (line[length] == ':');
 
 		for (uint32_t left = wanted & by_length[length % COUNT_OF(by_length)]; left;
 		     left &= left - 1) {
 			const struct field *field = &fields[__builtin_ctz(left)];
 
-			if (strncmp(field->key, line, length) != 0 || field->key[length])
+			if (!text_is(line, length, field->key))
 				continue;
-			join_state(field->state, parse_value(line + length + (line[length] == ':'),
-							     field->value) ?
+			join_state(field->state, text_size(&(const char *){ value }, field->value) ?
 							 ISOTOP_STATE_KNOWN :
 							 ISOTOP_STATE_UNREADABLE);
 			wanted &= ~(UINT32_C(1) << (field - fields));

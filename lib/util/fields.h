@@ -5,8 +5,6 @@
 
 #include "util/base.h"
 
-#define MOST_FIELDS 32
-
 struct field {
 	const char *key;
 	uint64_t *value; /* In bytes if "kB" follows the number. */
@@ -17,6 +15,7 @@ struct field {
 /*
  * The first line with a key counts. A key that is absent is unsupported, and a line with no number
  * unreadable. `text_state` says how the read of the text went; any but known goes to all fields.
+ * There can be 32 fields.
  */
 void fields_parse(const char *text, enum isotop_state text_state, const struct field *fields,
 		  size_t count);

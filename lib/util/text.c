@@ -1,5 +1,7 @@
 #include "util/text.h"
 
+#include <sys/sysmacros.h>
+
 static const char *skip_blanks(const char *text)
 {
 	while (*text == ' ' || *text == '\t')
@@ -79,6 +81,33 @@ bool text_decimal(const char **cursor, double *out)
 	return true;
 }
 
+bool text_size(const char **cursor, uint64_t *out)
+{
+	const char *next = *cursor;
+	uint64_t value;
+
+	if (!text_unsigned(&next, &value) ||
+	    (text_skip(&next, "kB") && __builtin_mul_overflow(value, 1024, &value)))
+		return false;
+	*cursor = next;
+	*out = value;
+	return true;
+}
+
+bool text_device(const char **cursor, const char *separator, uint64_t *out)
+{
+	const char *next = *cursor;
+	uint64_t major_number;
+	uint64_t minor_number;
+
+	if (!text_unsigned(&next, &major_number) || !text_skip(&next, separator) ||
+	    !text_unsigned(&next, &minor_number) || (major_number | minor_number) > UINT32_MAX)
+		return false;
+	*cursor = next;
+	*out = makedev((unsigned)major_number, (unsigned)minor_number);
+	return true;
+}
+
 bool text_skip(const char **cursor, const char *literal)
 {
 	const char *start = skip_blanks(*cursor);
@@ -105,6 +134,20 @@ const char *text_word(const char **cursor, size_t *length)
 	return start;
 }
 
+const char *text_rest_of_line(const char *text, size_t *length)
+{
+	text = skip_blanks(text);
+	*length = strcspn(text, "\n");
+	while (*length && text[*length - 1] == ' ')
+		--*length;
+	return text;
+}
+
+bool text_is(const char *word, size_t length, const char *name)
+{
+	return strlen(name) == length && memcmp(word, name, length) == 0;
+}
+
 const char *text_next_line(const char *line)
 {
 	const char *end = strchr(line, '\n');
@@ -128,14 +171,8 @@ const char *text_find_key(const char *text, const char *key)
 bool text_field(const char *text, const char *key, uint64_t *out)
 {
 	const char *cursor = text_find_key(text, key);
-	uint64_t value;
 
-	if (!cursor || !text_unsigned(&cursor, &value))
-		return false;
-	if (text_skip(&cursor, "kB") && __builtin_mul_overflow(value, 1024, &value))
-		return false;
-	*out = value;
-	return true;
+	return cursor && text_size(&cursor, out);
 }
 
 const char *text_list_item(const char **cursor, size_t *length)
@@ -159,4 +196,18 @@ bool text_range_list_has(const char *list, uint64_t number)
 			return true;
 	}
 	return false;
+}
+
+char *text_put_number(char *out, uint64_t number)
+{
+	char digits[20];
+	size_t count = 0;
+
+	do {
+		digits[count++] = (char)('0' + number % 10);
+		number /= 10;
+	} while (number);
+	while (count)
+		*out++ = digits[--count];
+	return out;
 }

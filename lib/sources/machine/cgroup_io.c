@@ -1,7 +1,7 @@
 #include "sources/machine/cgroup_io.h"
 
-#include <inttypes.h>
 #include <stdio.h>
+#include <sys/sysmacros.h>
 
 #include "os/file.h"
 #include "util/map.h"
@@ -9,17 +9,6 @@
 
 /* A logical volume in a thin pool, encrypted, on a RAID, over multipath, has fewer. */
 #define MOST_LAYERS 8
-
-struct device {
-	uint64_t major;
-	uint64_t minor;
-};
-
-static bool parse_device(const char *text, struct device *device)
-{
-	return text_unsigned(&text, &device->major) && text_skip(&text, ":") &&
-	       text_unsigned(&text, &device->minor);
-}
 
 static bool parse_bytes(const char *cursor, struct io_bytes *bytes)
 {
@@ -39,11 +28,12 @@ static int parse_devices(const char *text, struct map *devices)
 {
 	for (const char *line = text; line; line = text_next_line(line)) {
 		struct io_bytes bytes = { 0 };
-		struct device device;
+		uint64_t device;
 
 		if (!parse_bytes(line, &bytes))
 			return -EBADMSG;
-		if (!parse_device(line, &device) || (!bytes.read && !bytes.written))
+		if (!text_device(&(const char *){ line }, ":", &device) ||
+		    (!bytes.read && !bytes.written))
 			continue;
 
 		struct io_bytes *total = map_insert(devices, &device);
@@ -66,9 +56,10 @@ static int add_if_listed(int folder, const struct map *devices, struct io_bytes 
 	bool is_partition = faccessat(folder, "partition", F_OK, 0) == 0;
 	int error = file_read_record(folder, is_partition ? "../dev" : "dev", &text);
 	const struct io_bytes *bytes;
-	struct device device;
+	uint64_t device;
 
-	if (error || !parse_device(text.text, &device) || !(bytes = map_find(devices, &device)))
+	if (error || !text_device(&(const char *){ text.text }, ":", &device) ||
+	    !(bytes = map_find(devices, &device)))
 		return error;
 	sum->read += bytes->read;
 	sum->written += bytes->written;
@@ -98,19 +89,19 @@ static int add_below(int at, const char *slaves, const struct map *devices, int 
 
 int cgroup_io_sum(const char *text, int sys_fd, struct io_bytes *sum)
 {
-	CLEANUP(map_free) struct map devices = MAP(struct device, struct io_bytes);
+	CLEANUP(map_free) struct map devices = MAP(uint64_t, struct io_bytes);
 	int error = parse_devices(text, &devices);
 	const struct io_bytes *bytes;
 	const void *key;
 
 	*sum = (struct io_bytes){ 0 };
 	for (size_t position = 0; !error && (bytes = map_next(&devices, &position, &key));) {
-		const struct device *device = key;
+		uint64_t device = *(const uint64_t *)key;
 		struct io_bytes below = { 0 };
 		char path[64];
 
-		snprintf(path, sizeof(path), "dev/block/%" PRIu64 ":%" PRIu64 "/slaves",
-			 device->major, device->minor);
+		snprintf(path, sizeof(path), "dev/block/%u:%u/slaves", major(device),
+			 minor(device));
 
 		if (devices.count > 1)
 			error = add_below(sys_fd, path, &devices, MOST_LAYERS, &below);

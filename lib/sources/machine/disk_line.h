@@ -37,6 +37,3 @@ struct disk_line {
 
 /* False if the line is malformed. */
 bool disk_line_parse(const char *text, struct disk_line *line);
-
-/* Parse "major:minor" into a dev_t. */
-bool disk_number_parse(const char *text, uint64_t *device);

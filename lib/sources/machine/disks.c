@@ -64,7 +64,7 @@ static void describe_stack(struct sysfs *sysfs, int disk, struct isotop_disk *ro
 	row->stacked = layers > row->partition || major(row->device) == LOOP_MAJOR;
 	row->base_state = layers ? ISOTOP_STATE_UNREADABLE : ISOTOP_STATE_NONE;
 	if (layers && sysfs_read(sysfs, base, "dev") == 0 &&
-	    disk_number_parse(sysfs->text.text, &row->base_device))
+	    text_device(&(const char *){ sysfs->text.text }, ":", &row->base_device))
 		row->base_state = ISOTOP_STATE_KNOWN;
 }
 

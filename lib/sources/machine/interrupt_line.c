@@ -19,13 +19,10 @@ int interrupt_header_parse(const char *text, struct vector *cpus)
 
 static struct excerpt rest_of_line(const char *text)
 {
-	text += strspn(text, " \t");
+	struct excerpt rest;
 
-	size_t length = strcspn(text, "\n");
-
-	while (length && text[length - 1] == ' ')
-		length--;
-	return (struct excerpt){ text, length };
+	rest.text = text_rest_of_line(text, &rest.length);
+	return rest;
 }
 
 /* The chip's own number for the interrupt: "27", or with the handler's name, "5-edge". */

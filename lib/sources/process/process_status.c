@@ -11,15 +11,11 @@ static uint8_t parse_text(const char *status, const char *key, struct arena *str
 			  const char **text)
 {
 	const char *start = text_find_key(status, key);
+	size_t length;
 
 	if (!start)
 		return ISOTOP_STATE_UNSUPPORTED;
-	start += strspn(start, " \t");
-
-	size_t length = strcspn(start, "\n");
-
-	while (length && start[length - 1] == ' ')
-		length--;
+	start = text_rest_of_line(start, &length);
 	*text = arena_string(strings, start, length);
 	return length ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_NONE;
 }
