@@ -29,7 +29,7 @@ uint64_t cpu_budget_allows(const struct cpu_budget *budget, const struct isotop_
 	uint64_t allowed = 0;
 
 	for (uint64_t sources = on & schema->switchable; sources; sources &= sources - 1) {
-		const struct isotop_source *source = schema->slots[source_slot(sources)];
+		const struct isotop_source *source = schema_source(schema, sources);
 
 		/* An internal source runs for those that need it, and they pay for it. */
 		if (budget->accounts[account_of(source)].next_ns <= now_ns)
@@ -48,7 +48,7 @@ static int64_t cost_of(const struct isotop_schema *schema, const struct cpu_bill
 		int64_t users = 0;
 
 		for (uint64_t ran = bill->ran; ran; ran &= ran - 1)
-			users += (schema->slots[source_slot(ran)]->needs & needs & -needs) != 0;
+			users += (schema_source(schema, ran)->needs & needs & -needs) != 0;
 		cost_ns += bill->costs_ns[source_slot(needs)] / GREATEST(users, 1);
 	}
 	return cost_ns;
@@ -80,7 +80,7 @@ static uint64_t charge(struct cpu_budget *budget, const struct isotop_schema *sc
 	uint64_t charged = 0;
 
 	for (uint64_t sources = schema->switchable; sources; sources &= sources - 1) {
-		const struct isotop_source *source = schema->slots[source_slot(sources)];
+		const struct isotop_source *source = schema_source(schema, sources);
 		unsigned slot = account_of(source);
 
 		if (!(bill->on & source->bit))

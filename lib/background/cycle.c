@@ -46,7 +46,7 @@ static void await_needs(const struct lane *lane, const struct isotop_source *sou
 
 	for (uint64_t needs = source->needs | (source->optional_needs & background->cycle_on);
 	     needs; needs &= needs - 1) {
-		while (!lane_has(lane, background->context.schema->slots[source_slot(needs)]) &&
+		while (!lane_has(lane, schema_source(background->context.schema, needs)) &&
 		       background->eager_cycle < background->cycles_begun && !background->stopping)
 			condition_wait(&background->changed, &background->lock, NO_DEADLINE);
 	}

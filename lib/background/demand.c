@@ -48,6 +48,6 @@ unsigned demand_programs(const struct isotop_schema *schema, uint64_t sources)
 	uint64_t flags = 0;
 
 	for (; sources; sources &= sources - 1)
-		flags |= schema->slots[source_slot(sources)]->flags;
+		flags |= schema_source(schema, sources)->flags;
 	return (unsigned)(flags / SOURCE_RUNS(0));
 }

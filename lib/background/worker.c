@@ -306,7 +306,7 @@ static bool is_held_up(struct isotop_background *background, const struct isotop
 
 		if (stall) {
 			set_stall(slot_of(background, source), "waits for %s: %s",
-				  background->context.schema->slots[source_slot(needs)]->name,
+				  schema_source(background->context.schema, needs)->name,
 				  buffer_text(&stall->reason));
 			return true;
 		}
@@ -437,7 +437,7 @@ void worker_scan(struct lane *lane, const struct isotop_source *source, struct r
 
 	if (!refuted)
 		return;
-	scan_past_stuck_reads(lane, background->context.schema->slots[source_slot(refuted)], clocks,
+	scan_past_stuck_reads(lane, schema_source(background->context.schema, refuted), clocks,
 			      periodic, 0);
 	scan_past_stuck_reads(lane, source, clocks, periodic, 0);
 }

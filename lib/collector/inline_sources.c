@@ -35,7 +35,7 @@ static void confirm_delivery(struct inline_sources *sources, const struct isotop
 		const struct inline_hooks *hooks = (*next)->data;
 
 		if (sources->instances[slot].ready && hooks && hooks->delivered &&
-		    snapshot_source_state(snapshot, *next) == ISOTOP_STATE_KNOWN)
+		    snapshot_source_state(snapshot, (*next)->bit) == ISOTOP_STATE_KNOWN)
 			hooks->delivered(sources->instances[slot].state);
 	}
 }

@@ -42,12 +42,6 @@ static int setup(struct isotop_scan *scan, void **state)
 	return error;
 }
 
-static enum isotop_state state_of(const struct isotop_snapshot *snapshot, uint64_t source)
-{
-	return snapshot_source_state(snapshot,
-				     isotop_snapshot_schema(snapshot)->slots[source_slot(source)]);
-}
-
 /*
  * Whether a member's value can be added to a sum. A sum is known if any member's value is, and
  * otherwise has the first member's reason.
@@ -114,7 +108,7 @@ static void describe_empty(struct isotop_total *row, const struct isotop_snapsho
 			       any->io_state != ISOTOP_STATE_UNSUPPORTED);
 
 	row->io_state = has_io ? ISOTOP_STATE_KNOWN : any->io_state;
-	row->fd_state = state_of(snapshot, ISOTOP_SOURCE_OPEN_FILES);
+	row->fd_state = snapshot_source_state(snapshot, ISOTOP_SOURCE_OPEN_FILES);
 	row->fullest_fd_state =
 		row->fd_state == ISOTOP_STATE_KNOWN ? ISOTOP_STATE_NONE : row->fd_state;
 	row->oldest_state = ISOTOP_STATE_NONE;
@@ -160,7 +154,7 @@ static void add_row(struct isotop_scan *scan, const struct total_group *group, b
 	describe_usage(row, group);
 	if (group->has_read_io)
 		row->io_state = ISOTOP_STATE_KNOWN;
-	row->net_state = state_of(snapshot, ISOTOP_SOURCE_NET_ACCOUNTING);
+	row->net_state = snapshot_source_state(snapshot, ISOTOP_SOURCE_NET_ACCOUNTING);
 	row->rate_state = has_rates ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_PENDING;
 	row->io_rate_state = row->io_state == ISOTOP_STATE_KNOWN ? row->rate_state : row->io_state;
 	row->net_rate_state =
@@ -174,8 +168,8 @@ static int check_sources(struct isotop_scan *scan, uint64_t sources)
 
 	for (; sources; sources &= sources - 1) {
 		const struct isotop_source *source =
-			isotop_snapshot_schema(snapshot)->slots[source_slot(sources)];
-		enum isotop_state state = snapshot_source_state(snapshot, source);
+			schema_source(isotop_snapshot_schema(snapshot), sources);
+		enum isotop_state state = snapshot_source_state(snapshot, source->bit);
 
 		if (state == ISOTOP_STATE_PENDING)
 			return -EAGAIN;

@@ -351,9 +351,7 @@ static int take_event(struct ledger *ledger, struct isotop_scan *scan, size_t in
 
 static bool exits_have_usage(const struct isotop_snapshot *snapshot)
 {
-	const struct isotop_source *source =
-		isotop_snapshot_schema(snapshot)->slots[source_slot(ISOTOP_SOURCE_LIFE_EVENTS)];
-	enum isotop_state state = snapshot_source_state(snapshot, source);
+	enum isotop_state state = snapshot_source_state(snapshot, ISOTOP_SOURCE_LIFE_EVENTS);
 
 	for (const char *const *name = isotop_snapshot_missing(snapshot); *name; name++) {
 		if (strcmp(*name, "exit_records") == 0)

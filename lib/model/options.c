@@ -180,10 +180,6 @@ int isotop_options_set(struct isotop_options *options, const char *key, const ch
 
 int isotop_options_add_source(struct isotop_options *options, const struct isotop_source *source)
 {
-	const struct isotop_source *sources[SOURCE_SLOTS + 2] = { 0 };
-	struct isotop_schema *schema;
-	size_t count = 0;
-
 	buffer_clear(&options->error);
 	if (!(source->bit & HOST_SOURCES) || (source->flags & ~(uint64_t)ISOTOP_ON_BY_DEFAULT)) {
 		buffer_format(
@@ -192,17 +188,7 @@ int isotop_options_add_source(struct isotop_options *options, const struct isoto
 			source->name ? source->name : "");
 		return -EINVAL;
 	}
-	for (; options->schema->sources[count]; count++)
-		sources[count] = options->schema->sources[count];
-	sources[count] = source;
-
-	int error = schema_new(sources, &options->error, &schema);
-
-	if (error)
-		return error;
-	schema_unref(options->schema);
-	options->schema = schema;
-	return 0;
+	return schema_add_source(&options->schema, source, &options->error);
 }
 
 const char *isotop_options_error(const struct isotop_options *options)

@@ -93,7 +93,7 @@ static int list_process_name(struct isotop_schema *schema, const struct isotop_t
 /* Show the table's columns in the schema: as its own, or as those of the table that it extends. */
 static int list_table(struct isotop_schema *schema, const struct isotop_table *table)
 {
-	const struct isotop_table *shown = table->extends ? table->layout->base : table;
+	const struct isotop_table *shown = table_base(table);
 	struct vector *listed = &((struct isotop_layout *)shown->layout)->listed;
 	const struct isotop_column *owner = table->layout->owner;
 	int error = table->extends ? 0 : vector_append(&schema->tables, &table);
@@ -206,6 +206,24 @@ int schema_new(const struct isotop_source *const *sources, struct buffer *error,
 	}
 	*out = schema;
 	return 0;
+}
+
+int schema_add_source(struct isotop_schema **schema, const struct isotop_source *source,
+		      struct buffer *error)
+{
+	const struct isotop_source *sources[SOURCE_SLOTS + 2] = { 0 };
+	struct isotop_schema *before = *schema;
+	size_t count = 0;
+
+	for (; before->sources[count]; count++)
+		sources[count] = before->sources[count];
+	sources[count] = source;
+
+	int failure = schema_new(sources, error, schema);
+
+	if (!failure)
+		schema_unref(before);
+	return failure;
 }
 
 struct isotop_schema *schema_ref(struct isotop_schema *schema)

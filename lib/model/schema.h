@@ -50,6 +50,10 @@ int schema_new(const struct isotop_source *const *sources, struct buffer *error,
 struct isotop_schema *schema_ref(struct isotop_schema *schema);
 void schema_unref(struct isotop_schema *schema);
 
+/* Replace `*schema` with one that has this source too. Returns as schema_new() does. */
+int schema_add_source(struct isotop_schema **schema, const struct isotop_source *source,
+		      struct buffer *error);
+
 /* Whether a source can be added to those in the schema; if not, `error` gets the cause. */
 bool schema_accepts(const struct isotop_schema *schema, const struct isotop_source *source,
 		    struct buffer *error);
@@ -57,6 +61,10 @@ bool schema_accepts(const struct isotop_schema *schema, const struct isotop_sour
 /* Fill in the keys, object and sums of a copied source's layouts. Returns as schema_new() does. */
 int schema_relate(struct isotop_schema *schema, const struct isotop_source *source,
 		  struct buffer *error);
+
+/* Unlike isotop_schema_find_source(), this finds the internal sources too. */
+const struct isotop_source *schema_find_source(const struct isotop_schema *schema,
+					       const char *name);
 
 const struct isotop_option *schema_find_option(const struct isotop_schema *schema,
 					       const char *name);
@@ -72,11 +80,18 @@ static inline const struct column_sum *column_sum(const struct isotop_column *co
 				NULL;
 }
 
+/* By the lowest bit of `sources`. NULL if the schema has no such source. */
+static inline const struct isotop_source *schema_source(const struct isotop_schema *schema,
+							uint64_t sources)
+{
+	return schema->slots[source_slot(sources)];
+}
+
 /* By the bit of its source, and its number among that source's tables. */
 static inline const struct isotop_table *schema_table_of(const struct isotop_schema *schema,
 							 uint64_t source, size_t table)
 {
-	return &schema->slots[source_slot(source)]->tables[table];
+	return &schema_source(schema, source)->tables[table];
 }
 
 /*
@@ -99,6 +114,21 @@ static inline void schema_omit_column(const struct isotop_column *column)
 static inline bool column_is_omitted(const struct isotop_column *column)
 {
 	return column->state_offset == OMITTED_STATE_OFFSET;
+}
+
+/* The table that a part extends, or else the table itself. */
+static inline const struct isotop_table *table_base(const struct isotop_table *table)
+{
+	return table->extends ? table->layout->base : table;
+}
+
+static inline bool column_is_key(const struct isotop_column *column)
+{
+	const struct isotop_column *const *key = column->holder->layout->keys;
+
+	while (*key && *key != column)
+		key++;
+	return *key != NULL;
 }
 
 static inline bool table_is_packed(const struct isotop_table *table)

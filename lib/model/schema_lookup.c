@@ -38,15 +38,21 @@ const struct isotop_source *isotop_schema_source(const struct isotop_schema *sch
 	return NULL;
 }
 
+const struct isotop_source *schema_find_source(const struct isotop_schema *schema, const char *name)
+{
+	const struct isotop_source *const *source = schema->sources;
+
+	while (*source && strcmp((*source)->name, name) != 0)
+		source++;
+	return *source;
+}
+
 const struct isotop_source *isotop_schema_find_source(const struct isotop_schema *schema,
 						      const char *name)
 {
-	for (const struct isotop_source *const *source = schema->sources; name && *source;
-	     source++) {
-		if (((*source)->bit & schema->switchable) && strcmp((*source)->name, name) == 0)
-			return *source;
-	}
-	return NULL;
+	const struct isotop_source *source = name ? schema_find_source(schema, name) : NULL;
+
+	return source && (source->bit & schema->switchable) ? source : NULL;
 }
 
 const struct isotop_option *isotop_schema_option(const struct isotop_schema *schema, size_t index)
@@ -91,7 +97,7 @@ const struct isotop_source *isotop_table_source(const struct isotop_table *table
 uint64_t schema_with_needs(const struct isotop_schema *schema, uint64_t sources)
 {
 	for (uint64_t unseen = sources; unseen;) {
-		const struct isotop_source *source = schema->slots[source_slot(unseen)];
+		const struct isotop_source *source = schema_source(schema, unseen);
 
 		unseen &= unseen - 1;
 		if (source) {

@@ -44,12 +44,11 @@ const struct snapshot_head *snapshot_head(const struct isotop_snapshot *snapshot
 	return &snapshot->head;
 }
 
-enum isotop_state snapshot_source_state(const struct isotop_snapshot *snapshot,
-					const struct isotop_source *source)
+enum isotop_state snapshot_source_state(const struct isotop_snapshot *snapshot, uint64_t source)
 {
-	const struct view *view = snapshot->views[source_slot(source->bit)];
+	const struct view *view = snapshot->views[source_slot(source)];
 
-	if (source->bit == SOURCE_PROCESSES)
+	if (source == SOURCE_PROCESSES)
 		return ISOTOP_STATE_KNOWN;
 	return view ? view->state : ISOTOP_STATE_OFF;
 }

@@ -18,8 +18,7 @@ struct snapshot_head {
 const struct snapshot_head *snapshot_head(const struct isotop_snapshot *snapshot);
 
 /* Off, pending, known if the source was read, or else why it was not. */
-enum isotop_state snapshot_source_state(const struct isotop_snapshot *snapshot,
-					const struct isotop_source *source);
+enum isotop_state snapshot_source_state(const struct isotop_snapshot *snapshot, uint64_t source);
 
 /* The result that a source was joined with, or NULL. */
 struct result *snapshot_result(const struct isotop_snapshot *snapshot,

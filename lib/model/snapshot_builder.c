@@ -55,7 +55,7 @@ int snapshot_builder_begin(struct snapshot_builder *builder, struct isotop_schem
 	snapshot->processes = snapshot->process_rows->rows;
 	if (!builder->shared_rows)
 		identify_processes(snapshot, identities);
-	return snapshot_builder_turn_on(builder, schema->slots[source_slot(SOURCE_HEALTH)],
+	return snapshot_builder_turn_on(builder, schema_source(schema, SOURCE_HEALTH),
 					ISOTOP_STATE_KNOWN);
 }
 

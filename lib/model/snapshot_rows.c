@@ -214,7 +214,7 @@ bool isotop_snapshot_has(const struct isotop_snapshot *snapshot, const struct is
 size_t isotop_snapshot_row_count(const struct isotop_snapshot *snapshot,
 				 const struct isotop_table *table)
 {
-	table = own_table(snapshot, table->extends ? table->layout->base : table);
+	table = own_table(snapshot, table_base(table));
 	if (!table)
 		return 0;
 	if (table->layout->source->bit == SOURCE_PROCESSES)
@@ -266,7 +266,7 @@ size_t isotop_snapshot_row_process(const struct isotop_snapshot *snapshot,
 {
 	struct place place;
 
-	table = own_table(snapshot, table->extends ? table->layout->base : table);
+	table = own_table(snapshot, table_base(table));
 	if (!table || !find_place(snapshot, table, index, &place) || place.process == NO_MATCH)
 		return ISOTOP_NO_PROCESS;
 	return place.process;

@@ -147,13 +147,7 @@ static struct family column_family(struct page *page, const struct isotop_select
 
 static bool is_label(const struct isotop_selection *selection, const struct isotop_column *column)
 {
-	const struct isotop_column *const *key = selection->table->layout->keys;
-
-	if (selection->key)
-		return column == selection->key;
-	while (*key && *key != column)
-		key++;
-	return *key != NULL;
+	return selection->key ? column == selection->key : column_is_key(column);
 }
 
 struct labelled_row {

@@ -4,6 +4,8 @@
 #include <isotop/system.h>
 #include <math.h>
 
+#include "model/state_group.h"
+
 enum { MEMORY_PERCENT, ELAPSED_SECONDS };
 
 static const struct isotop_column columns[COMPUTED_COLUMNS] = {
@@ -25,12 +27,6 @@ bool table_offers_column(const struct isotop_table *table, const char *name)
 			return true;
 	}
 	return isotop_table_find_column(table, name) != NULL;
-}
-
-/* The state of a value that needs two others. */
-static enum isotop_state state_of_both(enum isotop_state first, enum isotop_state second)
-{
-	return first == ISOTOP_STATE_KNOWN ? second : first;
 }
 
 struct cell computed_cell(const struct isotop_snapshot *snapshot,

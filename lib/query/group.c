@@ -132,7 +132,7 @@ static union isotop_value share_of(struct tally *tally, const struct isotop_colu
 
 	if (column_sum(column))
 		return sum_new_objects(tally, column_sum(column), index, column->type);
-	if (claim_object(tally, holder->extends ? holder->layout->base : holder, index))
+	if (claim_object(tally, table_base(holder), index))
 		return value;
 	return (union isotop_value){ 0 };
 }

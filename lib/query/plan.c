@@ -135,7 +135,7 @@ int isotop_query_configure(struct isotop_query *query, struct isotop_options *op
 	if (refused) {
 		buffer_format(&query->error,
 			      "the source '%s' is switched off, but what is asked for needs it",
-			      schema->slots[source_slot(refused)]->name);
+			      schema_source(schema, refused)->name);
 		return -EINVAL;
 	}
 

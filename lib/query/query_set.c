@@ -65,7 +65,7 @@ static int set_group_by(struct isotop_query *query, const char *word, size_t len
 
 	const struct isotop_table *holder = column->holder;
 
-	query->grouped = holder->extends ? holder->layout->base : holder;
+	query->grouped = table_base(holder);
 	query->group_by = column->name;
 	if ((query->grouped->flags & (ISOTOP_TABLE_META | ISOTOP_TABLE_SINGLE)) ||
 	    isotop_table_find_column(query->grouped, members_column()->name))

@@ -81,7 +81,7 @@ int description_write(const struct isotop_snapshot *snapshot, const char *host, 
 	put_text(out, host);
 	put_text(out, boot_id);
 	for (; !error && *source; source++) {
-		if (snapshot_source_state(snapshot, *source) != ISOTOP_STATE_OFF)
+		if (snapshot_source_state(snapshot, (*source)->bit) != ISOTOP_STATE_OFF)
 			error = write_source(*source, out);
 	}
 	if (error || out->failed)
@@ -199,15 +199,6 @@ static const struct isotop_table *find_table(const struct isotop_source *source,
 	return NULL;
 }
 
-static const struct isotop_source *find_source(const struct isotop_schema *schema, const char *name)
-{
-	const struct isotop_source *const *source = schema->sources;
-
-	while (*source && strcmp((*source)->name, name) != 0)
-		source++;
-	return *source;
-}
-
 static void bind_table(struct recorded_table *table, const struct isotop_source *source)
 {
 	table->bound = source ? find_table(source, &table->declared) : NULL;
@@ -222,7 +213,7 @@ void description_bind(struct description *description, const struct isotop_schem
 	for (size_t i = 0; i < description->source_count; i++) {
 		struct recorded_source *source = &description->sources[i];
 
-		source->bound = find_source(schema, source->name);
+		source->bound = schema_find_source(schema, source->name);
 		for (size_t j = 0; j < source->table_count; j++)
 			bind_table(&description->tables[source->first_table + j], source->bound);
 	}

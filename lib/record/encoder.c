@@ -100,13 +100,8 @@ static void fill_grid(struct encoder *encoder, const struct isotop_snapshot *sna
 /* In a table with no keys, the process and the object tell most rows apart. */
 static bool tells_rows_apart(const struct isotop_column *column)
 {
-	const struct isotop_column *const *key = column->holder->layout->keys;
-
-	if (!*key)
-		return column->flags & (ISOTOP_OWNER | ISOTOP_PEER | ISOTOP_OBJECT);
-	while (*key && *key != column)
-		key++;
-	return *key != NULL;
+	return column->holder->keys ? column_is_key(column) :
+				      column->flags & (ISOTOP_OWNER | ISOTOP_PEER | ISOTOP_OBJECT);
 }
 
 /* A part takes the hashes of the table that it extends, which comes before it. */
@@ -307,7 +302,8 @@ int encoder_add(struct encoder *encoder, const struct description *description,
 	write_names(encoder, isotop_snapshot_sources(snapshot));
 	write_names(encoder, isotop_snapshot_missing(snapshot));
 	for (size_t i = 0; i < description->source_count; i++)
-		put_number(body, snapshot_source_state(snapshot, description->sources[i].bound));
+		put_number(body,
+			   snapshot_source_state(snapshot, description->sources[i].bound->bit));
 	for (size_t i = 0; !error && i < description->table_count; i++)
 		error = write_table(encoder, description, i, snapshot, &extent);
 	if (error || encoder->error)

@@ -198,8 +198,7 @@ static bool is_status_of_switched_off(const struct replay *replay, const struct 
 /* The rows of a part belong to the processes that own the rows which they extend. */
 static int add_rows(struct replay *replay, const struct recorded_table *table)
 {
-	const struct isotop_table *base =
-		table->bound->extends ? table->bound->layout->base : table->bound;
+	const struct isotop_table *base = table_base(table->bound);
 	const struct recorded_table *owned = description_find(replay->description, base);
 	const struct grid *owners = owned ? grid_of(replay, owned) : &(struct grid){ 0 };
 	const char *only = replay->narrowing->only_table;

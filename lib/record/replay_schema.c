@@ -32,85 +32,60 @@ static int declare_table(const struct recorded_table *recorded, struct arena *ar
 /* A host's source keeps its bit if it can. Any other takes the highest that is free; or 0. */
 static uint64_t choose_bit(const struct isotop_schema *schema, uint64_t recorded)
 {
-	if ((recorded & HOST_SOURCES) && !schema->slots[source_slot(recorded)])
+	if ((recorded & HOST_SOURCES) && !schema_source(schema, recorded))
 		return recorded;
 	for (uint64_t bit = UINT64_C(1) << 63; bit & HOST_SOURCES; bit >>= 1) {
-		if (!schema->slots[source_slot(bit)])
+		if (!schema_source(schema, bit))
 			return bit;
 	}
 	return 0;
 }
 
-static int declare_source(const struct isotop_schema *schema, const struct description *description,
-			  const struct recorded_source *recorded, struct arena *arena,
-			  struct isotop_source *source)
+/* A source that the schema has already, or does not accept, is left out. */
+static int add_source(struct isotop_schema **schema, const struct description *description,
+		      const struct recorded_source *recorded)
 {
-	struct isotop_table *tables =
-		arena_alloc(arena, (recorded->table_count + 1) * sizeof(*tables));
+	if (schema_find_source(*schema, recorded->name))
+		return 0;
 
-	*source = (struct isotop_source){ .name = recorded->name,
-					  .description = recorded->description,
-					  .bit = choose_bit(schema, recorded->bit),
-					  .tables = tables,
-					  .scan = never_scan };
+	CLEANUP(arena_free) struct arena arena = { 0 };
+	CLEANUP(buffer_free) struct buffer unused = { 0 };
+	struct isotop_table *tables =
+		arena_alloc(&arena, (recorded->table_count + 1) * sizeof(*tables));
+	struct isotop_source source = { .name = recorded->name,
+					.description = recorded->description,
+					.bit = choose_bit(*schema, recorded->bit),
+					.tables = tables,
+					.scan = never_scan };
+
 	for (size_t i = 0; tables && i < recorded->table_count; i++) {
-		if (declare_table(&description->tables[recorded->first_table + i], arena,
+		if (declare_table(&description->tables[recorded->first_table + i], &arena,
 				  &tables[i]) < 0)
 			return -ENOMEM;
 
 		const struct isotop_table *base =
-			isotop_schema_find_table(schema, tables[i].extends);
+			isotop_schema_find_table(*schema, tables[i].extends);
 
 		if (base)
-			source->needs |=
+			source.needs |=
 				base->layout->source->bit & ~(SOURCE_PROCESSES | SOURCE_SYSTEM);
 	}
-	return tables ? 0 : -ENOMEM;
-}
 
-static bool has_source(const struct isotop_source *const *sources, const char *name)
-{
-	while (*sources && strcmp((*sources)->name, name) != 0)
-		sources++;
-	return *sources != NULL;
+	int error = tables ? schema_add_source(schema, &source, &unused) : -ENOMEM;
+
+	return error == -EINVAL ? 0 : error;
 }
 
 int replay_schema_new(const struct description *descriptions, size_t count,
 		      struct isotop_schema **out)
 {
-	CLEANUP(arena_free) struct arena arena = { 0 };
 	CLEANUP(buffer_free) struct buffer unused = { 0 };
-	const struct isotop_source *sources[SOURCE_SLOTS + 2] = { 0 };
 	struct isotop_schema *schema = NULL;
-	size_t known = 0;
 	int error = schema_new(registry, &unused, &schema);
 
-	for (; registry[known]; known++)
-		sources[known] = registry[known];
 	for (size_t i = 0; !error && i < count; i++) {
-		for (size_t j = 0; !error && j < descriptions[i].source_count; j++) {
-			const struct recorded_source *recorded = &descriptions[i].sources[j];
-			struct isotop_schema *wider;
-
-			if (has_source(sources, recorded->name))
-				continue;
-
-			struct isotop_source *source = arena_alloc(&arena, sizeof(*source));
-
-			sources[known] = source;
-			error = source ? declare_source(schema, &descriptions[i], recorded, &arena,
-							source) :
-					 -ENOMEM;
-			if (!error)
-				error = schema_new(sources, &unused, &wider);
-			if (!error) {
-				schema_unref(schema);
-				schema = wider;
-				known++;
-			}
-			sources[known] = NULL;
-			error = error == -EINVAL ? 0 : error;
-		}
+		for (size_t j = 0; !error && j < descriptions[i].source_count; j++)
+			error = add_source(&schema, &descriptions[i], &descriptions[i].sources[j]);
 	}
 	if (error)
 		schema_unref(schema);

@@ -24,7 +24,7 @@ static const char *json(const struct isotop_snapshot *snapshot)
 static void copy_source(struct snapshot_builder *builder, const struct isotop_snapshot *snapshot,
 			const struct isotop_source *source)
 {
-	enum isotop_state state = snapshot_source_state(snapshot, source);
+	enum isotop_state state = snapshot_source_state(snapshot, source->bit);
 
 	if (state == ISOTOP_STATE_OFF)
 		return;
