@@ -1,21 +1,6 @@
 /* A collector's life, and one sample. */
 #include "background/health.h"
 #include "collector/collector_internal.h"
-#include "util/text.h"
-
-/* The caller's pid as the proc root numbers it, or 0 if the caller is not in view there. */
-static int32_t find_own_pid(const struct procfs *procfs)
-{
-	char link[16] = "";
-	uint64_t pid;
-
-	if (procfs->own_namespace)
-		return getpid();
-	if (readlinkat(procfs->fd, "self", link, sizeof(link) - 1) < 0 ||
-	    !text_unsigned(&(const char *){ link }, &pid) || pid > INT32_MAX)
-		return 0;
-	return (int32_t)pid;
-}
 
 int isotop_collector_new(const struct isotop_options *options, struct isotop_collector **out)
 {
@@ -36,7 +21,7 @@ int isotop_collector_new(const struct isotop_options *options, struct isotop_col
 	const struct context *context = &collector->background->context;
 
 	collector->options = options_ref(context->options);
-	collector->own_pid = find_own_pid(&context->procfs);
+	collector->own_pid = procfs_own_pid(&context->procfs);
 	error = process_table_new(
 		context->options, &context->procfs, context->features,
 		demand_programs(context->schema, collector->background->mailbox->on),

@@ -132,8 +132,7 @@ static void pass_on(const struct ledger *ledger, struct account *account)
 static void close_if_gone(struct ledger *ledger, struct isotop_scan *scan, struct account *account)
 {
 	if (scan_is_scoped(scan) && find_account(ledger, account->pid) == account &&
-	    faccessat(isotop_scan_proc_fd(scan), proc_path(account->pid, "stat").text, F_OK, 0) ==
-		    0) {
+	    procfs_has_process(scan_procfs(scan), account->pid)) {
 		if (!account->left_scope_ns)
 			account->left_scope_ns = isotop_now_ns();
 		return;

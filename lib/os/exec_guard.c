@@ -1,17 +1,8 @@
 #include "os/exec_guard.h"
 
-#include "util/text.h"
-
 static bool has_only_a_stack(const struct proc_statm *statm)
 {
 	return statm->data_pages && statm->data_pages == statm->virtual_pages && !statm->text_pages;
-}
-
-static bool is_blocked(const char *status)
-{
-	const char *state = text_find_key(status, "State");
-
-	return state && text_skip(&state, "D");
 }
 
 static int examine_status(struct exec_guard *guard, struct examined *out)
@@ -19,7 +10,7 @@ static int examine_status(struct exec_guard *guard, struct examined *out)
 	int error = procfs_read(guard->procfs, out->pid, "status", &guard->text);
 
 	if (!error) {
-		out->suspect = is_blocked(guard->text.text);
+		out->suspect = proc_status_is(guard->text.text, "D");
 		out->has_uid = proc_status_uid(guard->text.text, &out->uid);
 	}
 	return error;

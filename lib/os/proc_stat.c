@@ -146,6 +146,13 @@ struct proc_statm proc_status_sizes(const char *status, uint64_t page_bytes)
 	};
 }
 
+bool proc_status_is(const char *status, const char *letter)
+{
+	const char *state = text_find_key(status, "State");
+
+	return state && text_skip(&state, letter);
+}
+
 bool proc_status_uid(const char *status, uint32_t *uid)
 {
 	const char *uids = text_find_key(status, "Uid");

@@ -61,5 +61,8 @@ struct proc_statm proc_statm_parse(const char *text);
 /* From `status`, which has no `shared_pages`, and cuts `text_pages` to what is executable. */
 struct proc_statm proc_status_sizes(const char *status, uint64_t page_bytes);
 
+/* Whether the task is in the state of that letter. */
+bool proc_status_is(const char *status, const char *letter);
+
 /* The effective user. */
 bool proc_status_uid(const char *status, uint32_t *uid);

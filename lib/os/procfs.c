@@ -98,6 +98,24 @@ int procfs_read(const struct procfs *procfs, int32_t pid, const char *name, stru
 	return file_read_record(procfs->fd, proc_path(pid, name).text, buffer);
 }
 
+int32_t procfs_own_pid(const struct procfs *procfs)
+{
+	char link[16] = "";
+	uint64_t pid;
+
+	if (procfs->own_namespace)
+		return getpid();
+	if (readlinkat(procfs->fd, "self", link, sizeof(link) - 1) < 0 ||
+	    !text_unsigned(&(const char *){ link }, &pid) || pid > INT32_MAX)
+		return 0;
+	return (int32_t)pid;
+}
+
+bool procfs_has_process(const struct procfs *procfs, int32_t pid)
+{
+	return faccessat(procfs->fd, proc_path(pid, "stat").text, F_OK, 0) == 0;
+}
+
 int procfs_open_other_thread(const struct procfs *procfs, int32_t pid)
 {
 	CLEANUP(directory_close) struct directory tasks;

@@ -29,6 +29,12 @@ void procfs_close(struct procfs *procfs);
 /* Read /proc/PID/name, a file that the kernel writes in one piece: stat, io, status. */
 int procfs_read(const struct procfs *procfs, int32_t pid, const char *name, struct buffer *buffer);
 
+/* Our pid as the proc root numbers it, or 0 if we are not in view there. */
+int32_t procfs_own_pid(const struct procfs *procfs);
+
+/* Tells a process that has gone from a file that this kernel lacks. */
+bool procfs_has_process(const struct procfs *procfs, int32_t pid);
+
 /*
  * Open the folder of a thread other than the main one; -ESRCH if there is none. Once the main
  * thread has ended, /proc/PID shows no memory, command or descriptors, and these folders do.

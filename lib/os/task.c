@@ -1,13 +1,7 @@
 #include "os/task.h"
 
+#include "os/proc_stat.h"
 #include "util/text.h"
-
-static bool is_in_state(const char *status, const char *letter)
-{
-	const char *state = text_find_key(status, "State");
-
-	return state && text_skip(&state, letter);
-}
 
 int task_open(struct task *task, const struct procfs *procfs, int32_t pid, struct buffer *status)
 {
@@ -15,7 +9,7 @@ int task_open(struct task *task, const struct procfs *procfs, int32_t pid, struc
 	if (task->fd < 0)
 		return task->fd;
 	task->status_error = file_read_record(task->fd, "status", status);
-	if (!task->status_error && is_in_state(status->text, "Z")) {
+	if (!task->status_error && proc_status_is(status->text, "Z")) {
 		int thread = procfs_open_other_thread(procfs, pid);
 
 		if (thread < 0)
@@ -116,7 +110,7 @@ bool task_any_uninterruptible(const struct procfs *procfs, int32_t pid)
 		/* Not `stat`, which waits while the process is inside exec. */
 		if (file_read_record(threads.fd, proc_path(thread.number, "status").text,
 				     &status) == 0 &&
-		    is_in_state(status.text, "D"))
+		    proc_status_is(status.text, "D"))
 			return true;
 	}
 	return false;
@@ -124,7 +118,5 @@ bool task_any_uninterruptible(const struct procfs *procfs, int32_t pid)
 
 bool task_is_own(const struct procfs *procfs, int32_t pid)
 {
-	CLEANUP(buffer_free) struct buffer link = { 0 };
-
-	return file_read_link(procfs->fd, "self", &link) == 0 && strtol(link.text, NULL, 10) == pid;
+	return procfs_own_pid(procfs) == pid;
 }

@@ -167,7 +167,7 @@ static int check_schedstat(struct isotop_scan *scan)
 
 		if (faccessat(proc, proc_path(pid, "schedstat").text, F_OK, 0) == 0)
 			return 0;
-		if (errno == ENOENT && faccessat(proc, proc_path(pid, "stat").text, F_OK, 0) == 0) {
+		if (errno == ENOENT && procfs_has_process(scan_procfs(scan), pid)) {
 			isotop_scan_explain(scan, "this kernel has no /proc/PID/schedstat");
 			return -ENOSYS;
 		}

@@ -197,7 +197,7 @@ static int admit(struct isotop_scan *scan, size_t process, struct round *round)
 	}
 
 	CLEANUP(close_fd) int fd = file_open(proc, proc_path(pid, "smaps_rollup").text);
-	bool gone = fd == -ENOENT && faccessat(proc, proc_path(pid, "stat").text, F_OK, 0) < 0;
+	bool gone = fd == -ENOENT && !procfs_has_process(scan_procfs(scan), pid);
 
 	isotop_scan_leave(scan);
 	round->has_file |= fd != -ENOENT;
