@@ -1,37 +1,17 @@
 #include "streams/hook_feed.h"
 
-#include <stdio.h>
-
 #include "os/user.h"
 
-#define MOST_USERS 4096
 #define USER_LIFE_NS (60 * NS_PER_SECOND)
 
-static void forget_users(struct hook_feed *feed)
-{
-	size_t position = 0;
-
-	for (char **name; (name = map_next(&feed->users, &position, NULL));)
-		free(*name);
-	map_free(&feed->users);
-}
-
-/* The number stands for a uid with no name, as in ps. NULL if the database or memory fails. */
+/* NULL if the database or memory fails. */
 static const char *user_name(struct hook_feed *feed, uint32_t uid)
 {
-	char **name = map_find(&feed->users, &uid);
-	char number[16];
+	const struct user *user = map_find(&feed->users, &uid);
 
-	if (name)
-		return *name;
-	if (feed->users.count >= MOST_USERS)
-		forget_users(feed);
-	name = map_insert(&feed->users, &uid);
-	if (name && user_look_up(uid, name) == 0 && !*name) {
-		snprintf(number, sizeof(number), "%u", uid);
-		*name = strdup(number);
-	}
-	return name ? *name : NULL;
+	if (!user || user->expires_ns <= feed->clock.now_ns)
+		user = user_cache_store(&feed->users, uid, user_look_up(uid, USER_LIFE_NS));
+	return user ? user_text(user) : NULL;
 }
 
 static void take_record(const void *bytes, size_t size, void *data)
@@ -51,10 +31,6 @@ static void take_record(const void *bytes, size_t size, void *data)
 bool hook_feed_read(struct hook_feed *feed)
 {
 	feed->clock = wall_clock_now();
-	if (feed->clock.now_ns >= feed->users_expire_ns) {
-		forget_users(feed);
-		feed->users_expire_ns = feed->clock.now_ns + USER_LIFE_NS;
-	}
 	return ring_read(&feed->ring, take_record, feed);
 }
 
@@ -95,7 +71,7 @@ int hook_feed_open(struct hook_feed *feed, struct tracker *tracker, size_t buffe
 	int error = describe_scope(census, &identities, &scope);
 
 	feed->tracker = tracker;
-	feed->users = MAP(uint32_t, char *);
+	feed->users = USER_CACHE;
 	if (error) {
 		buffer_add(reason, error_text(error));
 		return error;
@@ -112,7 +88,7 @@ void hook_feed_close(struct hook_feed *feed)
 {
 	ring_close(&feed->ring);
 	hooks_close(&feed->hooks);
-	forget_users(feed);
+	user_cache_free(&feed->users);
 }
 
 int hook_feed_fd(const struct hook_feed *feed)

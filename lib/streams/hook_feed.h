@@ -11,8 +11,7 @@ struct hook_feed {
 	struct ring ring;
 	struct tracker *tracker;
 	uint64_t lost;
-	struct map users; /* By uid: its name, from malloc. */
-	int64_t users_expire_ns;
+	struct map users; /* A USER_CACHE. */
 	struct wall_clock clock;
 };
 

@@ -9,7 +9,6 @@ struct users;
 struct users *users_new(void);
 void users_free(struct users *users);
 
-/* Gives a string of the scan's. The number if the uid has no name; unreadable if the
- * database fails. */
+/* Gives user_text() as a string of the scan's. Unreadable if the database fails. */
 enum isotop_state users_name(struct users *users, struct isotop_scan *scan, uint32_t uid,
 			     const char **name);
