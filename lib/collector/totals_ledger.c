@@ -44,11 +44,6 @@ static bool is_io(enum usage usage)
 	return usage == USAGE_READ_BYTES || usage == USAGE_WRITE_BYTES;
 }
 
-static uint64_t excess(uint64_t amount, uint64_t over)
-{
-	return amount - LEAST(amount, over);
-}
-
 static uint64_t ns_from_seconds(double seconds)
 {
 	return (uint64_t)llround(seconds * NS_PER_SECOND);

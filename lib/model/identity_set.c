@@ -1,14 +1,7 @@
 #include "model/identity_set.h"
 
 #include "os/clock.h"
-
-static int compare_pids(const void *left, const void *right)
-{
-	const struct isotop_identity *a = left;
-	const struct isotop_identity *b = right;
-
-	return COMPARE(a->pid, b->pid);
-}
+#include "util/vector.h"
 
 static bool ascends(const struct identity_set *set)
 {
@@ -47,7 +40,7 @@ int identity_set_new(const struct isotop_identity *identities, const uint64_t *c
 	}
 	if (!ascends(set)) {
 		set->cpu_ns = NULL;
-		qsort(set->identities, set->count, sizeof(*identities), compare_pids);
+		qsort(set->identities, set->count, sizeof(*identities), compare_ids);
 		if (!ascends(set)) {
 			free(set);
 			return -EINVAL;
@@ -79,7 +72,7 @@ size_t identity_set_find_pid(const struct identity_set *set, int32_t pid, size_t
 
 	const struct isotop_identity key = { .pid = pid };
 	const struct isotop_identity *found =
-		bsearch(&key, set->identities, set->count, sizeof(key), compare_pids);
+		bsearch(&key, set->identities, set->count, sizeof(key), compare_ids);
 
 	return found ? (size_t)(found - set->identities) : ISOTOP_NO_PROCESS;
 }

@@ -15,6 +15,12 @@
 #include "util/names.h"
 #include "util/text.h"
 
+/* False if it shows every table. */
+static bool query_picks_tables(const struct isotop_query *query)
+{
+	return query->tables.count || query->brief;
+}
+
 bool query_shows_health(const struct isotop_query *query)
 {
 	const struct isotop_table *table;
@@ -23,11 +29,6 @@ bool query_shows_health(const struct isotop_query *query)
 	while ((table = isotop_query_table(query, i)) && !(table->flags & ISOTOP_TABLE_META))
 		i++;
 	return table || !query_picks_tables(query);
-}
-
-bool query_picks_tables(const struct isotop_query *query)
-{
-	return query->tables.count || query->brief;
 }
 
 static bool has_picked_column(const struct isotop_query *query, const struct isotop_table *table)

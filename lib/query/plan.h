@@ -5,9 +5,6 @@
 
 #include "query/query.h"
 
-/* False if it shows every table. */
-bool query_picks_tables(const struct isotop_query *query);
-
 /* Whether it asks how sampling fares, which must then be as it would for any collector. */
 bool query_shows_health(const struct isotop_query *query);
 

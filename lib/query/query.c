@@ -88,11 +88,7 @@ bool query_groups(const struct isotop_query *query, const struct isotop_table *t
 
 bool isotop_query_shows(const struct isotop_query *query, const char *name)
 {
-	for (size_t i = 0; i < query->columns.count; i++) {
-		if (strcmp(text_at(&query->columns, i), name) == 0)
-			return true;
-	}
-	return false;
+	return vector_has_string(&query->columns, name);
 }
 
 bool query_names_column(const struct isotop_query *query, const char *name)

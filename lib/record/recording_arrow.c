@@ -81,7 +81,7 @@ static int select_model(struct isotop_recording *recording, const struct isotop_
 
 	for (const struct isotop_source *const *source = schema->sources; !error && *source;
 	     source++) {
-		if (survey_lists(&recording->survey.sources, (*source)->name))
+		if (vector_has_string(&recording->survey.sources, (*source)->name))
 			error = snapshot_builder_turn_on(&builder, *source, ISOTOP_STATE_KNOWN);
 	}
 	return error ? error : isotop_snapshot_select(builder.snapshot, query, table, out);
@@ -94,7 +94,7 @@ static int refuse_absent(struct isotop_recording *recording, const struct isotop
 	const struct isotop_source *source;
 
 	if (!isotop_schema_find_table(recording->schema, table) ||
-	    !survey_lists(&survey->tables, table)) {
+	    !vector_has_string(&survey->tables, table)) {
 		recording_fail(recording, 0, "the recording has no table '%s'", table);
 		for (size_t i = 0; survey->info.tables[i]; i++)
 			buffer_format(&recording->error, "%s%s", i ? ", " : "; it has ",
@@ -103,7 +103,7 @@ static int refuse_absent(struct isotop_recording *recording, const struct isotop
 	}
 	for (size_t i = 0; query && (source = isotop_schema_source(query->schema, i)); i++) {
 		if ((source->bit & isotop_query_sources(query)) &&
-		    !survey_lists(&survey->sources, source->name))
+		    !vector_has_string(&survey->sources, source->name))
 			return recording_fail(recording, -ENOENT,
 					      "the source '%s' was not recorded, and is needed",
 					      source->name);

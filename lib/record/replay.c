@@ -101,15 +101,10 @@ static bool is_listed(const struct buffer *pids, int32_t pid)
 }
 
 struct relative {
-	struct isotop_identity identity;
+	struct isotop_identity identity; /* First, for compare_ids(). */
 	int32_t ppid;
 	bool in_tree;
 };
-
-static int compare_pid(const void *pid, const void *relative)
-{
-	return COMPARE(*(const int32_t *)pid, ((const struct relative *)relative)->identity.pid);
-}
 
 /* A collector's processes are in the order of their pids, and most come after their parents. */
 static void mark_tree(const struct buffer *roots, struct vector *relatives)
@@ -119,7 +114,7 @@ static void mark_tree(const struct buffer *roots, struct vector *relatives)
 		for (size_t i = 0; i < relatives->count; i++) {
 			struct relative *child = vector_at(relatives, i);
 			const struct relative *parent =
-				vector_search(relatives, &child->ppid, compare_pid);
+				vector_search(relatives, &child->ppid, compare_ids);
 
 			if (!child->in_tree &&
 			    ((parent && parent->in_tree &&

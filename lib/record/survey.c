@@ -20,18 +20,9 @@ struct walk {
 	bool rebooted;
 };
 
-bool survey_lists(const struct vector *names, const char *name)
-{
-	for (size_t i = 0; i < names->count; i++) {
-		if (strcmp(*(const char **)vector_at(names, i), name) == 0)
-			return true;
-	}
-	return false;
-}
-
 static int list_name(struct survey *survey, struct vector *names, const char *name)
 {
-	if (names->count == MOST_LISTED || survey_lists(names, name))
+	if (names->count == MOST_LISTED || vector_has_string(names, name))
 		return 0;
 	return vector_append(names, &(const char *){ arena_copy(&survey->arena, name) });
 }

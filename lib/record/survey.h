@@ -24,6 +24,3 @@ struct survey {
 /* Replace the survey with one of this folder. */
 int survey_take(struct survey *survey, int folder);
 void survey_free(struct survey *survey);
-
-/* Whether a vector of names has this one. */
-bool survey_lists(const struct vector *names, const char *name);

@@ -256,8 +256,7 @@ static struct life *adopt(struct tracker *tracker, const struct sighting *seen)
 	life_rename(life, seen->name);
 	if (tracker->has_baseline && seen->start_ticks + FORK_TICKS >= tracker->baseline_ticks) {
 		int64_t now_ns = isotop_now_ns();
-		uint64_t now_ticks = clock_boot_ticks(now_ns);
-		uint64_t age_ticks = now_ticks - LEAST(seen->start_ticks, now_ticks);
+		uint64_t age_ticks = excess(clock_boot_ticks(now_ns), seen->start_ticks);
 		int64_t time_ns = now_ns - (int64_t)age_ticks * tracker->procfs.tick_ns;
 
 		stream_push(tracker->stream, life_event(life, "fork", time_ns, false));

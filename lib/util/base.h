@@ -45,6 +45,12 @@ static inline double seconds_from_ns(int64_t ns)
 	return (double)ns / (double)NS_PER_SECOND;
 }
 
+/* The difference, or 0 where it would be negative. */
+static inline uint64_t excess(uint64_t amount, uint64_t over)
+{
+	return amount - LEAST(amount, over);
+}
+
 /* For CLEANUP on a descriptor, or on a negative errno in its place. */
 static inline void close_fd(const int *fd)
 {

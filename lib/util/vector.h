@@ -27,6 +27,12 @@ void vector_sort(struct vector *vector, int (*compare)(const void *, const void 
 void *vector_search(const struct vector *vector, const void *key,
 		    int (*compare)(const void *, const void *));
 
+/* For sorting and searching int32_t ids, or structs that begin with one. */
+int compare_ids(const void *left, const void *right);
+
+/* Whether a vector of `const char *` has this string. */
+bool vector_has_string(const struct vector *strings, const char *string);
+
 /* Leaves it empty and usable. */
 void vector_free(struct vector *vector);
 

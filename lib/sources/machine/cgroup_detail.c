@@ -50,7 +50,7 @@ static void read_memory(struct sysfs *sysfs, const struct controller *memory,
 		part->working_set_state = cgroup->memory_state;
 	/* The kernel updates the two figures in batches of its own, so the part can be the larger.
 	 */
-	part->working_set_bytes = cgroup->memory_bytes - LEAST(inactive, cgroup->memory_bytes);
+	part->working_set_bytes = excess(cgroup->memory_bytes, inactive);
 	if (v1)
 		return;
 	error = sysfs_read(sysfs, folder, "memory.swap.current");

@@ -18,7 +18,8 @@ struct reader {
 	int fatal;
 };
 
-bool cgroup_parse_limit(const char *text, uint64_t *limit, uint64_t *period)
+/* A limit as any controller writes it: "max", "-1", a number, or "quota period". */
+static bool parse_limit(const char *text, uint64_t *limit, uint64_t *period)
 {
 	*limit = NO_LIMIT;
 	if (!text_skip(&text, "max") && !text_skip(&text, "-1") && !text_unsigned(&text, limit))
@@ -77,7 +78,7 @@ static int read_own_limit(struct reader *reader, int folder, enum cgroup_hierarc
 	uint64_t period = 0;
 	int error = read_at(reader, folder, name);
 
-	if (error || !cgroup_parse_limit(buffer_text(&reader->text), limit, &period))
+	if (error || !parse_limit(buffer_text(&reader->text), limit, &period))
 		return error ? error : -EBADMSG;
 	/* On a 32-bit kernel that largest count of pages is only some 8 TiB. */
 	if (controller == CGROUP_MEMORY && is_v1(reader, controller) &&

@@ -18,6 +18,3 @@ struct cgroup_figures {
  */
 int cgroup_figures_read(const struct cgroup_mounts *mounts, const struct procfs *procfs,
 			const char *path, struct cgroup_figures *figures);
-
-/* A limit as any controller writes it: "max", "-1", a number, or "quota period". */
-bool cgroup_parse_limit(const char *text, uint64_t *limit, uint64_t *period);

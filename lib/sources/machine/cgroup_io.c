@@ -106,8 +106,8 @@ int cgroup_io_sum(const char *text, int sys_fd, struct io_bytes *sum)
 		if (devices.count > 1)
 			error = add_below(sys_fd, path, &devices, MOST_LAYERS, &below);
 		/* Some layers, such as RAID 5, pass writes down without their cgroup. */
-		sum->read += bytes->read - LEAST(bytes->read, below.read);
-		sum->written += bytes->written - LEAST(bytes->written, below.written);
+		sum->read += excess(bytes->read, below.read);
+		sum->written += excess(bytes->written, below.written);
 	}
 	return error;
 }

@@ -7,11 +7,6 @@
 #define IO_CLASS_SHIFT 13
 #define IO_LEVEL_MASK 7
 
-static int compare_tids(const void *left, const void *right)
-{
-	return COMPARE(*(const int32_t *)left, *(const int32_t *)right);
-}
-
 /* The kernel lists threads by age, which is not the order of their ids once those wrap. */
 int task_list_tids(struct directory *tasks, struct vector *tids)
 {
@@ -21,7 +16,7 @@ int task_list_tids(struct directory *tasks, struct vector *tids)
 		if (entry.number > 0 && vector_append(tids, &entry.number) < 0)
 			return -ENOMEM;
 	}
-	vector_sort(tids, compare_tids);
+	vector_sort(tids, compare_ids);
 	return tasks->error;
 }
 
