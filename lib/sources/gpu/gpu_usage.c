@@ -6,9 +6,9 @@
  * rates and its samples, and its time is that percent added up over the cycles, or what its open
  * clients have counted if that is more.
  */
-#include <time.h>
 
 #include "model/snapshot.h"
+#include "os/clock.h"
 #include "scan/rate_table.h"
 #include "sources/descriptors/descriptors.h"
 #include "sources/gpu/drm.h"
@@ -147,18 +147,10 @@ static int add_process_part(struct usage_scan *usage, size_t process)
 	return 0;
 }
 
-static uint64_t time_of_day_us(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
-}
-
 /* The driver takes a few samples a second, so a shorter stretch could miss a busy process. */
 static void advance_samples(struct usage_state *state, struct nvidia_usage *nvidia)
 {
-	uint64_t now_us = time_of_day_us();
+	uint64_t now_us = (uint64_t)(clock_unix_seconds() * 1e6);
 	uint64_t second_ago_us = now_us - 1000000;
 
 	nvidia->since_us =

@@ -34,6 +34,16 @@ bool nvidia_is_client(const struct isotop_scan *scan, size_t process)
 	return false;
 }
 
+bool nvidia_find_process(struct isotop_scan *scan, bool shares_pids, uint32_t pid, size_t *process)
+{
+	*process = isotop_scan_find_process(scan, (int32_t)pid);
+	if (shares_pids || (*process != ISOTOP_NO_PROCESS && nvidia_is_client(scan, *process)))
+		return true;
+	isotop_scan_explain(scan, "NVML lists pids that match no user of the GPU here: "
+				  "they may be of the host's pid namespace");
+	return false;
+}
+
 /* A process that computes and draws is in both lists, with all of its memory in each. */
 static int by_pid_and_best_figure(const void *left, const void *right)
 {
@@ -48,19 +58,14 @@ static int by_pid_and_best_figure(const void *left, const void *right)
 
 static void attribute(const struct nvidia_scan *nvidia, const struct nvml_process *listed)
 {
-	struct isotop_scan *scan = nvidia->scan;
-	size_t process = isotop_scan_find_process(scan, (int32_t)listed->pid);
+	size_t process;
 
-	/* In a container the driver may give the host's pids, which here are strangers'. */
-	if (!nvidia->same_pids &&
-	    (process == ISOTOP_NO_PROCESS || !nvidia_is_client(scan, process))) {
-		isotop_scan_explain(scan, NVIDIA_STRANGE_PIDS);
+	if (!nvidia_find_process(nvidia->scan, nvidia->same_pids, listed->pid, &process))
 		nvidia->outcome->incomplete = true;
-	} else if (process != ISOTOP_NO_PROCESS && listed->used_bytes == NVML_NO_FIGURE) {
+	else if (process != ISOTOP_NO_PROCESS && listed->used_bytes == NVML_NO_FIGURE)
 		nvidia->outcome->uses[process].gap = ISOTOP_STATE_UNSUPPORTED;
-	} else if (process != ISOTOP_NO_PROCESS) {
+	else if (process != ISOTOP_NO_PROCESS)
 		nvidia->outcome->uses[process].bytes += listed->used_bytes;
-	}
 }
 
 static int read_device(const struct nvidia_scan *nvidia, struct nvml_device *device,

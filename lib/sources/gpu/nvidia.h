@@ -4,9 +4,6 @@
 #include "sources/gpu/device.h"
 #include "sources/gpu/nvml.h"
 
-#define NVIDIA_STRANGE_PIDS \
-	"NVML lists pids that match no user of the GPU here: they may be of the host's pid namespace"
-
 struct nvidia_outcome {
 	struct gpu_use *uses;  /* By process. The caller's, and zero at first. */
 	struct buffer failure; /* Why NVML cannot be used. */
@@ -20,6 +17,12 @@ int nvidia_read(struct isotop_scan *scan, struct nvml *nvml, struct nvidia_outco
 
 /* Whether the driver is sure to number processes as the proc root does. */
 bool nvidia_shares_pids(const struct procfs *procfs);
+
+/*
+ * Find the process, or ISOTOP_NO_PROCESS, for a pid that the driver gives. In a container that may
+ * be the host's pid, which here is a stranger's: the result is then false, and the scan says why.
+ */
+bool nvidia_find_process(struct isotop_scan *scan, bool shares_pids, uint32_t pid, size_t *process);
 
 /* Whether a process has a descriptor of the driver. */
 bool nvidia_is_client(const struct isotop_scan *scan, size_t process);

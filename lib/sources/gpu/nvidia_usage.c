@@ -34,18 +34,14 @@ static int by_pid(const void *left, const void *right)
 		       ((const struct nvml_sample *)right)->pid);
 }
 
-/* In a container the driver may give the host's pids, which here are strangers'. */
 static void attribute(struct nvidia_usage *usage, bool same_pids, uint32_t pid, double percent)
 {
-	size_t process = isotop_scan_find_process(usage->scan, (int32_t)pid);
-	bool listed = process != ISOTOP_NO_PROCESS;
+	size_t process;
 
-	if (!same_pids && (!listed || !nvidia_is_client(usage->scan, process))) {
-		isotop_scan_explain(usage->scan, NVIDIA_STRANGE_PIDS);
+	if (!nvidia_find_process(usage->scan, same_pids, pid, &process))
 		usage->gap = ISOTOP_STATE_UNREADABLE;
-	} else if (listed) {
+	else if (process != ISOTOP_NO_PROCESS)
 		usage->percents[process] += percent;
-	}
 }
 
 /* A process gets the mean of its samples. The driver pads its list with pid 0. */
