@@ -62,14 +62,23 @@ static void parse_page_kinds(const char *text, struct isotop_memory_detail *part
 		part->page_kinds_state = state_of_both(part->page_kinds_state, *fields[i].state);
 }
 
-static bool parse_rollup(const char *text, struct isotop_memory_detail *part)
+/* -EOPNOTSUPP for a rollup, as an emulator may write it, without a key that the part needs. */
+static int parse_rollup(const char *text, struct isotop_memory_detail *part)
 {
-	if (!text_field(text, "Pss", &part->pss_bytes) ||
-	    !text_field(text, "Shared_Clean", &part->shared_clean_bytes) ||
-	    !text_field(text, "Shared_Dirty", &part->shared_dirty_bytes) ||
-	    !text_field(text, "Private_Clean", &part->private_clean_bytes) ||
-	    !text_field(text, "Private_Dirty", &part->private_dirty_bytes))
-		return false;
+	uint8_t state = ISOTOP_STATE_OFF;
+	const struct field fields[] = {
+		{ "Pss", &part->pss_bytes, &state },
+		{ "Shared_Clean", &part->shared_clean_bytes, &state },
+		{ "Shared_Dirty", &part->shared_dirty_bytes, &state },
+		{ "Private_Clean", &part->private_clean_bytes, &state },
+		{ "Private_Dirty", &part->private_dirty_bytes, &state },
+	};
+
+	fields_parse(text, ISOTOP_STATE_KNOWN, fields, COUNT_OF(fields));
+	if (state == ISOTOP_STATE_UNSUPPORTED && text_find_key(text, "Rss"))
+		return -EOPNOTSUPP;
+	if (state != ISOTOP_STATE_KNOWN)
+		return -EBADMSG;
 	part->uss_bytes = part->private_clean_bytes + part->private_dirty_bytes;
 
 	bool has_split = text_field(text, "Pss_Anon", &part->pss_anon_bytes) &&
@@ -80,19 +89,7 @@ static bool parse_rollup(const char *text, struct isotop_memory_detail *part)
 	part->memory_split_state = has_split ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_UNSUPPORTED;
 	part->swap_pss_state = has_swap ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_UNSUPPORTED;
 	parse_page_kinds(text, part);
-	return true;
-}
-
-/* Whether the text is a rollup, as an emulator may write it, without a key that the part needs. */
-static bool lacks_a_main_key(const char *text)
-{
-	static const char *const keys[] = { "Pss", "Shared_Clean", "Shared_Dirty", "Private_Clean",
-					    "Private_Dirty" };
-	size_t found = 0;
-
-	for (size_t i = 0; i < COUNT_OF(keys); i++)
-		found += text_find_key(text, keys[i]) != NULL;
-	return found < COUNT_OF(keys) && text_find_key(text, "Rss");
+	return 0;
 }
 
 static bool has_figures(const struct isotop_reading *part)
@@ -176,11 +173,7 @@ static int read_process(struct visit *visit)
 	}
 	if (!error && cost_ns >= DEAR_NS)
 		error = begin_rest(round->rests, identity, cost_ns);
-	if (error)
-		return error;
-	if (parse_rollup(visit->text.text, part))
-		return 0;
-	return lacks_a_main_key(visit->text.text) ? -EOPNOTSUPP : -EBADMSG;
+	return error ? error : parse_rollup(visit->text.text, part);
 }
 
 /* 1 if the process takes a place among the largest, 0 if not. The open checks our right cheaply. */
