@@ -133,9 +133,9 @@ static int take_folder(struct isotop_recorder *recorder, const char *path)
 		return -ENOTSUP;
 	if (mkdir(path, 0700) < 0 && errno != EEXIST)
 		return last_error();
-	recorder->folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	recorder->folder = file_open_directory(AT_FDCWD, path);
 	if (recorder->folder < 0)
-		return last_error();
+		return recorder->folder;
 	recorder->lock = folder_lock(recorder->folder);
 	if (recorder->lock < 0)
 		return recorder->lock;

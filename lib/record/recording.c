@@ -3,12 +3,12 @@
 
 #include <math.h>
 
+#include "model/options.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "record/folder.h"
 #include "record/replay_schema.h"
 #include "record/times.h"
-#include "util/text.h"
 
 int isotop_recording_new(struct isotop_recording **out)
 {
@@ -102,6 +102,12 @@ int recording_add_span(struct isotop_recording *recording, int error)
 	return error;
 }
 
+static void warn(const struct isotop_recording *recording, const struct buffer *message)
+{
+	if (recording->log)
+		recording->log(recording->log_data, ISOTOP_LOG_WARNING, buffer_text(message));
+}
+
 void recording_explain_loss(const struct isotop_recording *recording, const struct cursor *cursor,
 			    int error, struct buffer *out)
 {
@@ -121,8 +127,7 @@ void recording_warn(const struct isotop_recording *recording, const struct curso
 	CLEANUP(buffer_free) struct buffer message = { 0 };
 
 	recording_explain_loss(recording, cursor, error, &message);
-	if (recording->log)
-		recording->log(recording->log_data, ISOTOP_LOG_WARNING, buffer_text(&message));
+	warn(recording, &message);
 }
 
 /* A recorder makes the lock before its first segment. */
@@ -151,12 +156,12 @@ int isotop_recording_open(struct isotop_recording *recording, const char *path)
 		return recording_fail_plainly(recording, -EALREADY);
 	buffer_clear(&recording->path);
 	buffer_add(&recording->path, path);
-	recording->folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (recording->folder < 0 && errno == ENOTDIR)
+	recording->folder = file_open_directory(AT_FDCWD, path);
+	if (recording->folder == -ENOTDIR)
 		return recording_fail(recording, -EBADMSG,
 				      "'%s' is not a recording, which is a folder", path);
 	if (recording->folder < 0)
-		return recording_fail_plainly(recording, last_error());
+		return recording_fail_plainly(recording, recording->folder);
 
 	int error = recording_survey(recording);
 
@@ -170,20 +175,6 @@ int isotop_recording_open(struct isotop_recording *recording, const char *path)
 		recording->folder = -1;
 	}
 	return error;
-}
-
-static bool is_list_of_pids(const char *list)
-{
-	uint64_t pid;
-	size_t length;
-
-	for (const char *item; (item = text_list_item(&list, &length));) {
-		const char *end = item + length;
-
-		if (!text_unsigned(&item, &pid) || item != end || !pid || pid > INT32_MAX)
-			return false;
-	}
-	return true;
 }
 
 int isotop_recording_set(struct isotop_recording *recording, const char *key, const char *value)
@@ -203,7 +194,7 @@ int isotop_recording_set(struct isotop_recording *recording, const char *key, co
 			recording, -ENOENT,
 			"'%s' does not apply to a recording; scope.pids, scope.tree and without do",
 			key);
-	if (list != &narrowing->without && !is_list_of_pids(value))
+	if (list != &narrowing->without && options_check_pids(value))
 		return recording_fail(recording, -EINVAL, "'%s' is not a list of pids", value);
 	if (list == &narrowing->without &&
 	    schema_parse_sources(recording->schema, value, &sources, &recording->error) < 0)
@@ -221,10 +212,10 @@ int isotop_recording_info(struct isotop_recording *recording,
 
 	if (error)
 		return error;
-	if (recording->shown.problem && recording->log) {
+	if (recording->shown.problem) {
 		buffer_format(&message, "%s/%s", buffer_text(&recording->path),
 			      buffer_text(&recording->shown.explanation));
-		recording->log(recording->log_data, ISOTOP_LOG_WARNING, buffer_text(&message));
+		warn(recording, &message);
 	}
 	*out = &recording->shown.info;
 	return 0;
@@ -293,8 +284,7 @@ static void warn_of_pruning(const struct isotop_recording *recording, uint64_t n
 
 	buffer_format(&message, "%s/%s was deleted before it could be read",
 		      buffer_text(&recording->path), segment_name(number).text);
-	if (recording->log)
-		recording->log(recording->log_data, ISOTOP_LOG_WARNING, buffer_text(&message));
+	warn(recording, &message);
 }
 
 /* Go to the next segment, and leave it at once if it has nothing of the times that are wanted. */
