@@ -341,6 +341,7 @@ static void undo(struct isotop_query *query, const struct isotop_query *before)
 	query->helpful_sources = before->helpful_sources;
 	query->narrowed = before->narrowed;
 	query->grouped = before->grouped;
+	query->group_by = before->group_by;
 	query->forest = before->forest;
 	query->tables.count = before->tables.count;
 	query->columns.count = before->columns.count;
