@@ -7,30 +7,13 @@
  * file is worth reading. But no lock can have dropped out while no process has come or gone.
  */
 #include "model/snapshot.h"
-#include "os/pid_namespace.h"
 #include "scan/scan_state.h"
-#include "sources/descriptors/flock_wait.h"
 #include "sources/descriptors/inspection.h"
+#include "sources/descriptors/lock_join.h"
 #include "sources/descriptors/lock_line.h"
 #include "sources/descriptors/open_files.h"
 #include "sources/sockets/state.h"
-#include "util/map.h"
 #include "util/text.h"
-
-/* So many bits pass through the numbers of any JSON reader. */
-#define LOCK_ID_MASK ((UINT64_C(1) << 53) - 1)
-
-enum { LOCKS, PARTS };
-
-/* What a line of the table and a line of fdinfo have in common if they are the same lock. */
-struct lock_key {
-	uint64_t inode;
-	uint64_t range_start;
-	uint64_t range_end;
-	uint64_t kind;
-	uint32_t device;
-	int32_t taker_pid;
-};
 
 struct lock_state {
 	struct inspection_state inspection;
@@ -38,98 +21,22 @@ struct lock_state {
 };
 
 struct lock_scan {
-	struct isotop_scan *scan;
 	int64_t began_ns;
-	uint64_t fingerprint; /* Of the locks in the table that belong to an open file. */
+	struct lock_table table;
 	struct buffer text;
-	struct vector table; /* struct isotop_lock: each that is held, followed by its waiters. */
-	struct map inodes;   /* The low 32 bits of those in the table. */
-	struct map copies;   /* From a key to the number of such locks that the table shows held. */
-	struct map holders;  /* From a key to the row of the holder to name. */
-	struct map seen;     /* The keys of the first `seen_rows` rows of the visit in hand. */
+	struct map seen; /* The keys of the first `seen_rows` rows of the visit in hand. */
 	size_t seen_rows;
-	bool hides;	   /* The table may lack locks. */
-	uint64_t turnover; /* Changes when a lock may have dropped out of it. 0 if that is unknown.
-			    */
+	uint64_t turnover; /* Changes when a lock may have left the table. 0 if that is unknown. */
 	bool has_turnover;
 	bool searches_all; /* Whether the visit in hand must do without the table. */
 };
-
-static struct lock_key key_of(const struct isotop_lock *lock)
-{
-	return (struct lock_key){ lock->inode,	   lock->range_start,
-				  lock->range_end, (unsigned char)lock->kind[0],
-				  lock->device,	   lock->taker_pid };
-}
-
-static bool is_posix(const struct isotop_lock *lock)
-{
-	return strcmp(lock->kind, "posix") == 0;
-}
-
-/* The kernel starts again from the first lock for each page, so a long table is not read to its
- * end. */
-static void cut_table(struct lock_scan *locks)
-{
-	char *last_end = memrchr(locks->text.text, '\n', locks->text.length);
-
-	*(last_end ? last_end + 1 : locks->text.text) = '\0';
-	locks->hides = true;
-	locks->has_turnover = true;
-	isotop_scan_explain(locks->scan, "/proc/locks is longer than file_locks.max_table_bytes, "
-					 "so waiters may be missing");
-}
-
-static int read_table(struct lock_scan *locks)
-{
-	struct isotop_scan *scan = locks->scan;
-	size_t limit = (size_t)isotop_scan_option_number(scan, "file_locks.max_table_bytes");
-	int error = file_read_some(isotop_scan_proc_fd(scan), "locks", limit + 1, &locks->text);
-
-	if (error) {
-		isotop_scan_explain(scan, "cannot read /proc/locks: %s", error_text(error));
-		return error;
-	}
-	if (locks->text.length > limit)
-		cut_table(locks);
-	for (const char *line = locks->text.text; line && *line; line = text_next_line(line)) {
-		struct isotop_lock lock = { .fd_state = ISOTOP_STATE_UNREADABLE,
-					    .path_state = ISOTOP_STATE_UNREADABLE };
-
-		if (!lock_line_parse(line, &lock)) {
-			isotop_scan_explain(scan, "/proc/locks has lines of an unknown form");
-			continue;
-		}
-		if (vector_append(&locks->table, &lock) < 0 ||
-		    !map_insert(&locks->inodes, &(uint32_t){ (uint32_t)lock.inode }))
-			return -ENOMEM;
-
-		/* A sleeper gains a lock when one that shares its open file takes it. */
-		struct lock_key key = key_of(&lock);
-
-		if (lock.waiting || is_posix(&lock))
-			continue;
-		locks->fingerprint += hash_bytes(&key, sizeof(key));
-
-		size_t *copies = map_insert(&locks->copies, &key);
-
-		if (!copies)
-			return -ENOMEM;
-		++*copies;
-	}
-	return 0;
-}
-
-static bool table_has(const struct lock_scan *locks, uint64_t inode)
-{
-	return map_find(&locks->inodes, &(uint32_t){ (uint32_t)inode }) != NULL;
-}
 
 static bool may_be_locked(const struct descriptor *descriptor, void *data)
 {
 	const struct lock_scan *locks = data;
 
-	return descriptor->kind == DESCRIPTOR_PATH && (locks->searches_all || locks->table.count);
+	return descriptor->kind == DESCRIPTOR_PATH &&
+	       (locks->searches_all || locks->table.locks.count);
 }
 
 /* 1 if the process has a row for this lock already, also from before a cut; 0, or -ENOMEM. */
@@ -139,29 +46,13 @@ static int has_row(const struct visit *visit, const struct isotop_lock *lock)
 	struct lock_key key;
 
 	for (; locks->seen_rows < visit->rows.count; locks->seen_rows++) {
-		key = key_of(
+		key = lock_key_of(
 			*(const struct isotop_lock **)vector_at(&visit->rows, locks->seen_rows));
 		if (!map_insert(&locks->seen, &key))
 			return -ENOMEM;
 	}
-	key = key_of(lock);
+	key = lock_key_of(lock);
 	return map_find(&locks->seen, &key) != NULL;
-}
-
-/*
- * The kernel gives a lock no name, so its key stands in. Read locks can have equal keys. Where the
- * table shows several of one key, or hides them, each holder is taken to have its own.
- */
-static void identify(const struct lock_scan *locks, struct isotop_lock *lock)
-{
-	const struct lock_key key = key_of(lock);
-	const size_t *copies = map_find(&locks->copies, &key);
-	bool is_unique = strcmp(lock->mode, "write") == 0 || (copies && *copies == 1);
-	const uint64_t words[] = { hash_bytes(&key, sizeof(key)), lock->waiting,
-				   is_unique ? 0 : (uint32_t)lock->pid };
-
-	lock->lock_id = hash_bytes(words, sizeof(words)) & LOCK_ID_MASK;
-	lock->held = !lock->waiting;
 }
 
 /* Duplicates of a descriptor show the same lock, which gets one row. */
@@ -180,7 +71,7 @@ static int add_held(struct inspection *inspection, int32_t fd, const char *line)
 	if (!row || error_is_exhaustion(error))
 		return row ? error : -ENOMEM;
 	lock_line_parse(line, row);
-	identify(inspection->visit->data, row);
+	lock_table_identify(&((struct lock_scan *)inspection->visit->data)->table, row);
 	row->fd_state = ISOTOP_STATE_KNOWN;
 	error = inspection_path(inspection, fd, error ? NULL : &status, &row->path,
 				&row->path_state);
@@ -194,16 +85,16 @@ static bool is_absent_from_table(struct inspection *inspection, const struct des
 	struct statx status;
 
 	if (descriptor->inode)
-		return !table_has(locks, descriptor->inode);
+		return !lock_table_has_inode(&locks->table, descriptor->inode);
 
 	const struct isotop_file *file =
 		open_files_find(inspection->visit->scan, inspection->visit->process,
 				&inspection->list, descriptor->fd);
 
 	if (file)
-		return !table_has(locks, file->inode);
+		return !lock_table_has_inode(&locks->table, file->inode);
 	return inspection_stat(inspection, descriptor->fd, &status) == 0 &&
-	       !table_has(locks, status.stx_ino);
+	       !lock_table_has_inode(&locks->table, status.stx_ino);
 }
 
 static int examine(struct inspection *inspection, const struct descriptor *descriptor)
@@ -226,7 +117,7 @@ static int examine(struct inspection *inspection, const struct descriptor *descr
 	return error;
 }
 
-/* Covers the pids that were given out, but for the threads of `sockets`, and then who is alive. */
+/* A hash of the last pid that was given out, less the threads of `sockets`, and of who is alive. */
 static uint64_t read_turnover(const struct isotop_scan *scan)
 {
 	const struct sockets_state *sockets = scan_state_of(scan, ISOTOP_SOURCE_SOCKETS);
@@ -249,15 +140,16 @@ static uint64_t read_turnover(const struct isotop_scan *scan)
 }
 
 /*
- * Covers the turnover, and the files of a process if the walk has just read their links; or else
- * is 0. With BPF the walk tells which files were never locked, which saves more.
+ * A hash of the turnover and of a process's files, or 0. While it stands, the table hides no new
+ * lock of that process. It needs links that the walk has just read. With BPF the walk tells which
+ * files were never locked, which saves more.
  */
 static uint64_t searched_mark(const struct visit *visit)
 {
 	struct lock_scan *locks = visit->data;
 	struct descriptors list = descriptors_of(visit->scan, visit->process);
 
-	if (!locks->hides || list.fingerprint || !list.status_count)
+	if (!locks->table.hides || locks->table.is_cut || list.fingerprint || !list.status_count)
 		return 0;
 	if (!locks->has_turnover)
 		locks->turnover = read_turnover(visit->scan);
@@ -277,8 +169,9 @@ static int read_process(struct visit *visit)
 	struct lock_state *state = visit->state;
 	uint64_t mark = searched_mark(visit);
 
-	locks->searches_all = locks->hides && (!mark || mark != state->searched ||
-					       (visit->changes & (CHANGE_AGE | CHANGE_UNFINISHED)));
+	locks->searches_all =
+		locks->table.hides && (!mark || mark != state->searched ||
+				       (visit->changes & (CHANGE_AGE | CHANGE_UNFINISHED)));
 	state->searched = mark;
 	map_free(&locks->seen);
 	locks->seen_rows = 0;
@@ -299,174 +192,23 @@ static int read_process(struct visit *visit)
 	return 0;
 }
 
-/* Give each lock one holder to name: its taker, or else the first. */
-static int find_holders(struct lock_scan *locks)
-{
-	for (size_t i = 0; i < isotop_scan_process_count(locks->scan); i++) {
-		size_t count;
-		const struct isotop_lock *rows =
-			driver_rows(locks->scan, ISOTOP_SOURCE_FILE_LOCKS, LOCKS, i, &count);
-
-		for (size_t j = 0; j < count; j++) {
-			struct lock_key key = key_of(&rows[j]);
-			const struct isotop_lock **holder = map_insert(&locks->holders, &key);
-
-			if (!holder)
-				return -ENOMEM;
-			if (!*holder || rows[j].pid == rows[j].taker_pid)
-				*holder = &rows[j];
-		}
-	}
-	return 0;
-}
-
-/*
- * Add a row that only the table vouches for, and return the part of its process, if it has one.
- * The pid of a waiter or of a POSIX lock is that of a living process; any other may be a
- * stranger's.
- */
-static struct isotop_file_locks *add_from_table(struct lock_scan *locks, struct isotop_lock *lock)
-{
-	struct isotop_scan *scan = locks->scan;
-	size_t process = lock->waiting || is_posix(lock) ?
-				 isotop_scan_find_process(scan, lock->taker_pid) :
-				 ISOTOP_NO_PROCESS;
-	const struct isotop_identity *owner = isotop_scan_process(scan, process);
-
-	lock->reading =
-		(struct isotop_reading){ .state = ISOTOP_STATE_KNOWN, .time_ns = isotop_now_ns() };
-	identify(locks, lock);
-	lock->owner_state = owner ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_NONE;
-	if (!owner) {
-		if (!scan_is_scoped(scan))
-			scan_add_copy(scan, LOCKS, process, lock);
-		return NULL;
-	}
-	lock->pid = owner->pid;
-	lock->start_ticks = owner->start_ticks;
-
-	struct isotop_file_locks *part = driver_amend(scan, process);
-
-	if (!part || part->reading.state != ISOTOP_STATE_KNOWN)
-		return NULL;
-	return scan_add_copy(scan, LOCKS, process, lock) ? part : NULL;
-}
-
-static void add_waiter(struct lock_scan *locks, struct isotop_lock *waiter,
-		       const struct isotop_lock *held)
-{
-	waiter->inode = held->inode;
-	waiter->device = held->device;
-	waiter->path = held->path;
-	waiter->path_state = held->path_state;
-	waiter->fd_state = ISOTOP_STATE_UNSUPPORTED;
-
-	struct isotop_file_locks *part = add_from_table(locks, waiter);
-	bool named = held->owner_state == ISOTOP_STATE_KNOWN;
-
-	/* Several threads can wait, and then a holder with a name says more. */
-	if (!part || part->blocked_on > 0)
-		return;
-	part->blocked_on = named ? held->pid : -1;
-	part->blocked_on_start_ticks = named ? held->start_ticks : 0;
-	part->blocked_on_state = ISOTOP_STATE_KNOWN;
-}
-
-static void join_table(struct lock_scan *locks)
-{
-	const struct isotop_lock *held = NULL;
-
-	for (size_t i = 0; i < locks->table.count; i++) {
-		struct isotop_lock *lock = vector_at(&locks->table, i);
-
-		/* One that is indented further queues behind a waiter, for the same lock. */
-		if (lock->waiting) {
-			if (held)
-				add_waiter(locks, lock, held);
-			continue;
-		}
-
-		struct lock_key key = key_of(lock);
-		const struct isotop_lock **holder = map_find(&locks->holders, &key);
-		struct isotop_file_locks *part = holder ? NULL : add_from_table(locks, lock);
-
-		held = holder ? *holder : lock;
-		if (part)
-			part->locks_held++;
-	}
-}
-
-/* Only a process that has run can have begun to wait. The table may name what it waits for. */
-static bool may_wait_unlisted(struct lock_scan *locks, size_t process)
-{
-	struct driven found = driver_find(locks->scan, ISOTOP_SOURCE_FILE_LOCKS, process);
-	bool had_rows = scan_part(locks->scan, ISOTOP_SOURCE_FILE_LOCKS, LOCKS, process) != NULL;
-	const struct isotop_file_locks *part = found.read_ns >= locks->began_ns || had_rows ?
-						       driver_amend(locks->scan, process) :
-						       NULL;
-
-	return part && part->blocked_on_state == ISOTOP_STATE_NONE;
-}
-
-/* A lock that the table leaves out takes its waiters with it, so these are found another way. */
-static int add_hidden_waiters(struct lock_scan *locks)
-{
-	CLEANUP(map_free) struct map hidden = MAP(struct file_key, const struct isotop_lock *);
-	struct isotop_scan *scan = locks->scan;
-	const struct isotop_lock *const *held;
-
-	for (size_t position = 0; (held = map_next(&locks->holders, &position, NULL));) {
-		const struct isotop_lock *lock = *held;
-		struct file_key file;
-
-		if (lock->taker_state == ISOTOP_STATE_KNOWN || strcmp(lock->kind, "flock") != 0 ||
-		    !file_key_read(scan, isotop_scan_find_process(scan, lock->pid), lock->fd,
-				   &file))
-			continue;
-
-		const struct isotop_lock **entry = map_insert(&hidden, &file);
-
-		if (!entry)
-			return -ENOMEM;
-		*entry = lock;
-	}
-	for (size_t i = 0;
-	     hidden.count && i < isotop_scan_process_count(scan) && !isotop_scan_cancelled(scan);
-	     i++) {
-		struct isotop_lock waiter;
-		struct file_key file;
-
-		if (may_wait_unlisted(locks, i) && flock_wait_read(scan, i, &waiter, &file) &&
-		    (held = map_find(&hidden, &file)))
-			add_waiter(locks, &waiter, *held);
-	}
-	return 0;
-}
-
 static void lock_scan_free(struct lock_scan *locks)
 {
-	map_free(&locks->seen);
+	lock_table_free(&locks->table);
 	buffer_free(&locks->text);
-	vector_free(&locks->table);
-	map_free(&locks->inodes);
-	map_free(&locks->copies);
-	map_free(&locks->holders);
+	map_free(&locks->seen);
 }
 
 static int add_table_rows(struct isotop_scan *scan, void *data)
 {
 	struct lock_scan *locks = data;
-	int error = find_holders(locks);
 
-	if (error)
-		return error;
-	join_table(locks);
-	return locks->hides ? add_hidden_waiters(locks) : 0;
+	return lock_join_table(scan, &locks->table, locks->began_ns);
 }
 
 static uint64_t find_fingerprint(struct isotop_scan *scan, size_t process, void *locks)
 {
-	return ((const struct lock_scan *)locks)->fingerprint | 1;
+	return ((const struct lock_scan *)locks)->table.fingerprint | 1;
 }
 
 static int scan_file_locks(struct isotop_scan *scan, void *state)
@@ -483,17 +225,9 @@ static int scan_file_locks(struct isotop_scan *scan, void *state)
 		.finish = add_table_rows,
 	};
 	CLEANUP(lock_scan_free)
-	struct lock_scan locks = {
-		.scan = scan,
-		.began_ns = isotop_now_ns(),
-		.table = VECTOR(struct isotop_lock),
-		.inodes = MAP(uint32_t, bool),
-		.copies = MAP(struct lock_key, size_t),
-		.holders = MAP(struct lock_key, const struct isotop_lock *),
-		.seen = MAP(struct lock_key, bool),
-		.hides = !pid_namespace_is_initial(scan_procfs(scan)),
-	};
-	int error = read_table(&locks);
+	struct lock_scan locks = { .began_ns = isotop_now_ns(),
+				   .seen = MAP(struct lock_key, bool) };
+	int error = lock_table_read(&locks.table, scan);
 
 	return error ? error : inspection_scan(scan, ISOTOP_SOURCE_FILE_LOCKS, &driver, &locks);
 }
