@@ -205,11 +205,26 @@ static void live_snapshots_come_back_with_every_source_and_a_hosts_own(void **st
 	isotop_recording_free(recording);
 }
 
+static void a_scope_that_names_no_pid_is_refused(void **state)
+{
+	record_demo(scratch_path("r"), 0, 1);
+
+	struct isotop_recording *recording = recording_at(scratch_path("r"), NULL);
+
+	assert_int_equal(isotop_recording_set(recording, "scope.pids", ","), -EINVAL);
+	assert_contains(isotop_recording_error(recording), "is not a list of pids");
+	assert_int_equal(isotop_recording_set(recording, "scope.tree", "1x"), -EINVAL);
+	assert_ok(isotop_recording_set(recording, "scope.pids", "1, 2"));
+	assert_ok(isotop_recording_set(recording, "scope.pids", ""));
+	isotop_recording_free(recording);
+}
+
 int main(int count, char **arguments)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(any_run_of_snapshots_comes_back_equal),
 		TEST(live_snapshots_come_back_with_every_source_and_a_hosts_own),
+		TEST(a_scope_that_names_no_pid_is_refused),
 	};
 
 	sandbox_enter(arguments);
