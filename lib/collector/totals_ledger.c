@@ -225,7 +225,7 @@ static struct account *take_row(struct ledger *ledger, struct isotop_scan *scan,
 	}
 	if (came_into_view || (shown.has_io && !account->has_io_baseline))
 		set_baselines(account, &shown, !came_into_view);
-	/* That source counts from 0 again when it returns. */
+	/* net_accounting counts from 0 again when it is switched back on. */
 	if (isotop_snapshot_net_accounting(snapshot, index)->reading.state == ISOTOP_STATE_OFF)
 		memset(&account->own[INHERITED_USAGES], 0,
 		       (USAGES - INHERITED_USAGES) * sizeof(*account->own));
@@ -240,7 +240,7 @@ static struct account *take_row(struct ledger *ledger, struct isotop_scan *scan,
 		account->group = group;
 		account->is_placed = true;
 	}
-	/* Until then its usage waits in its own counters, or goes to the parent that reaps it. */
+	/* Without a group, its usage waits in its counters, or goes to the parent that reaps it. */
 	if (account->is_placed)
 		credit_row(account, &shown);
 	return account;
@@ -272,7 +272,7 @@ static void credit_exit(const struct ledger *ledger, struct account *account,
 {
 	bool was_outside = account->left_scope_ns && time_ns > account->left_scope_ns;
 	struct total_group *group = was_outside ? &ledger->rules->groups->nowhere : account->group;
-	/* If not, the parent's group has had this usage already. */
+	/* The usage of a late exit has gone to the parent's group already. */
 	bool is_in_time = time_ns >= ledger->settled_until_ns;
 
 	if (!group)

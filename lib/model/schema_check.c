@@ -69,7 +69,7 @@ static const char *column_problem(const struct isotop_table *table, const struct
 		if (other->flags & column->flags & (ISOTOP_OWNER | ISOTOP_PEER))
 			return "is a second owner or peer";
 	}
-	/* Its rows are groups already, and cannot be grouped. */
+	/* The rows of `totals` are groups already, so `members` cannot clash there. */
 	if (!base && strcmp(table->name, "totals") == 0 && strcmp(column->name, "members") == 0)
 		return NULL;
 	if ((base && isotop_table_find_column(base, column->name)) ||
@@ -102,7 +102,7 @@ static const char *table_problem(const struct check *check, const struct isotop_
 	}
 	if (!base)
 		return "cannot be extended, as there is no such table";
-	/* Its rows are by the number of the CPU, which hosts have not been promised. */
+	/* A part of `cpus` is indexed by the number of the CPU, which hosts are not promised. */
 	if (base->layout->source->bit == SOURCE_CPUS && !(check->source->bit & HOST_SOURCES))
 		return NULL;
 	if (!(base->layout->source->bit &

@@ -10,7 +10,7 @@ struct mount {
 	bool covered;		    /* Its path leads to another mount. */
 	bool remote; /* It, or a mount on the way to it, is served by a daemon or a network. */
 
-	bool unreachable; /* So do the paths of the mounts on it. */
+	bool unreachable; /* It is covered, and so are the mounts on it. */
 	bool placed;
 };
 
