@@ -13,7 +13,7 @@ import pytest
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 PAGES = ["README.md", "docs/c.md", "docs/python.md", "docs/cli.md", "docs/adding-a-source.md",
-         "docs/sources.md", "docs/recording.md"]
+         "docs/sources.md", "docs/recording.md", "docs/totals.md"]
 
 BLOCK = re.compile(r"^```(c|python|sh)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 SETUP_LINE = re.compile(r"(\./dev|sudo|git|meson|pip|python3 -m|systemctl) ")

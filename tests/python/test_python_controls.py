@@ -40,3 +40,33 @@ def test_query_decides_what_is_read_and_how_long_that_takes():
     assert "pytest" in snapshot.processes.where(pid=os.getpid())[0].command
     with pytest.raises(isotop.OptionError, match="'commands' is switched off"):
         isotop.snapshot(without="commands", query={"columns": "command"})
+
+
+def test_a_query_takes_a_snapshot_that_answers_it(python_child):
+    child = python_child()
+    query = {"columns": "pid,command", "where": f"pid={child.pid}"}
+    row, = isotop.snapshot(query=query).to_dict(**query)["processes"]
+    assert row["pid"] == child.pid and "stdin.read" in row["command"]
+    with pytest.raises(TypeError, match="a query is a mapping"):
+        isotop.snapshot(query="pid=1")
+
+
+def test_controls_refuse_what_is_no_pid_or_no_snapshot():
+    with isotop.Collector() as collector:
+        collector.sample()
+        for pid in (2**32 + os.getpid(), 0, -1):
+            with pytest.raises(ProcessLookupError):
+                collector.invalidate(pid)
+        with pytest.raises(TypeError, match="takes a Snapshot"):
+            collector.rejoin(None)
+
+
+@pytest.mark.parametrize("query", [None, {"tables": "totals"}])
+def test_the_options_of_totals_demand_them(python_child, query):
+    child = python_child()
+    by_user = isotop.snapshot(interval=0.1, query=query, totals_by="user")
+    assert by_user.totals.column("group") == ["root"]
+
+    rules = [f"child:pid={child.pid}", "absent:command=a,b"]
+    totals = isotop.snapshot(interval=0.1, query=query, totals_group=rules).totals
+    assert [(row.group, row.members) for row in totals] == [("absent", 0), ("child", 1)]

@@ -78,3 +78,11 @@ def test_a_table_that_the_library_does_not_know_has_attributes(source_root, tmp_
                 tmp_path / "0000000001.isotop")
     recording = isotop.Recording(tmp_path)
     assert [(row.pid, row.x_word) for row in recording.last().x_words] == [(1, "two")]
+
+
+def test_a_recorded_table_is_named_once(tmp_path):
+    with isotop.Recorder(tmp_path) as recorder:
+        recorder.add(isotop.demo())
+    assert repr(recorder) == f"<isotop.Recorder '{tmp_path}'>"
+    with pytest.raises(TypeError, match="first argument"):
+        isotop.Recording(tmp_path).table("processes", tables="sockets")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from typing import Any, Mapping
 
 from ._native import Pointer, check, create, lib
@@ -39,10 +40,14 @@ class Collector(Sampler):
 
     def rejoin(self, earlier: Snapshot) -> Snapshot:
         """An earlier sample, with its rates, and with the newest results of the background."""
+        if not isinstance(earlier, Snapshot):
+            raise TypeError(f"rejoin takes a Snapshot, not {type(earlier).__name__}")
         return self._take("rejoin", earlier._pointer)
 
     def invalidate(self, pid: int) -> None:
         """Have the next sample read this process in full. Raises ProcessLookupError."""
+        if not 0 < operator.index(pid) < 2**31:
+            pid = 0  # Names no process, where ctypes would cut it to some other pid.
         with self._use() as session, session.turn:
             check(lib.isotop_collector_invalidate(session.pointer, pid))
 
@@ -79,12 +84,15 @@ def snapshot(demand: Names = (), *, interval: float = 1.0, timeout: float | None
     """One complete snapshot, as `isotop-dump --json` gives. See Collector and its settle().
 
     With a `query`, which has the keywords of Snapshot.to_json(), only what that uses is read, and
-    the interval is left out unless it uses a rate.
+    the interval is left out unless it uses a rate. It says what you will ask, and does not answer:
+    give the same keywords to to_dict(), or filter and sort the tables.
     """
     if query is None:
         with Collector(demand, **options) as collector:
             return collector.settle(interval, timeout)
 
+    if not isinstance(query, Mapping):
+        raise TypeError(f"a query is a mapping such as {{'where': 'rss>1G'}}, not {query!r}")
     settings = settings_of({**options, "demand": demand})
     times = milliseconds("interval", interval), milliseconds("timeout", timeout)
     question = new_query(query)

@@ -32,7 +32,8 @@ def encode(key: str, value: object) -> bytes:
     if isinstance(value, (str, bytes, os.PathLike)):
         encoded = os.fsencode(value)
     elif isinstance(value, Iterable):
-        encoded = b",".join(encode(key, item) for item in value)
+        separator = b"\n" if key == "totals.group" else b","  # A condition can hold a comma.
+        encoded = separator.join(encode(key, item) for item in value)
     else:
         encoded = str(int(value) if isinstance(value, bool) else value).encode()
     if b"\0" in encoded:

@@ -18,12 +18,13 @@ class Recorder:
     """
 
     def __init__(self, path: str | bytes | os.PathLike[str], *, keep: str | None = None) -> None:
+        self._path = encode("path", os.fspath(path))
         self._turn = threading.Lock()
         self._pointer = create(lib.isotop_recorder_new, free=lib.isotop_recorder_free)
         if keep is not None:
             result = lib.isotop_recorder_set(self._pointer, b"keep", encode("keep", keep))
             check_setting(result, lib.isotop_recorder_error(self._pointer))
-        self._check(lib.isotop_recorder_open(self._pointer, encode("path", os.fspath(path))))
+        self._check(lib.isotop_recorder_open(self._pointer, self._path))
 
     def _check(self, result: int) -> None:
         if result < 0:
@@ -46,3 +47,6 @@ class Recorder:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def __repr__(self) -> str:
+        return f"<isotop.Recorder {os.fsdecode(self._path)!r}>"

@@ -195,6 +195,8 @@ class Recording:
         The keywords are those of Snapshot.to_json(), such as `columns` and `where`, and apply to
         each snapshot.
         """
+        if "tables" in query:
+            raise TypeError("table() takes no 'tables': its first argument names the table")
         return RecordedTable(self._path, name, since, until, query)
 
     def info(self) -> RecordingInfo:

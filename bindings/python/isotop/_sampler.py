@@ -76,6 +76,9 @@ class Sampler:
     def __init__(self, demand: Names, options: Mapping[str, OptionValue]) -> None:
         self._settings = settings_of(options)
         self._demand = demand_bits(demand)
+        # These options demand their source, which setting the demand would otherwise undo.
+        if self._settings.get("totals.by") or self._settings.get("totals.group"):
+            self._demand |= demand_bits("totals")
         self._sessions: dict[tuple[int, int], Session] = {}
         self._closed = False
         self._session()

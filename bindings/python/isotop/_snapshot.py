@@ -120,8 +120,8 @@ class Snapshot(rows.Tables):
     def to_json(self, **query: OptionValue) -> str:
         """What `isotop-dump --json` prints.
 
-        The keywords narrow it: `tables`, `group_by`, `columns`, `sort`, `top`, `where`, `name`,
-        `user` and `holding`, as <isotop/query.h> describes them.
+        The keywords narrow it: `tables`, `group_by`, `columns`, `sort`, `top`, `forest`, `where`,
+        `name`, `user` and `holding`, as <isotop/query.h> describes them.
         """
         written = create(lib.isotop_snapshot_to_json, self._pointer, self._query(query),
                          free=lib.isotop_text_free)
