@@ -4,9 +4,14 @@
 
 #include "util/rate.h"
 
+struct entry {
+	uint64_t key_hash;
+	struct rate baselines[]; /* One for each counter. */
+};
+
 struct baselines {
 	atomic_uint references;
-	struct map by_key; /* From the hash of a key to a struct rate for each counter. */
+	struct vector entries;
 };
 
 struct rate_table {
@@ -18,7 +23,7 @@ static void baselines_unref(struct baselines *baselines)
 {
 	if (!baselines || !reference_drop(&baselines->references))
 		return;
-	map_free(&baselines->by_key);
+	vector_free(&baselines->entries);
 	free(baselines);
 }
 
@@ -44,7 +49,7 @@ void rate_table_teardown(void *table)
 
 struct rate_round rate_round_begin(struct isotop_scan *scan, struct rate_table *table)
 {
-	struct rate_round round = { scan, table, NULL, { .key_size = sizeof(uint64_t) } };
+	struct rate_round round = { scan, table, .places = MAP(uint64_t, uint32_t) };
 
 	pthread_mutex_lock(&table->lock);
 	round.before = table->newest;
@@ -70,29 +75,60 @@ static void update_counter(struct rate *baseline, const struct rated_counter *co
 		*counter->rate_state = state;
 }
 
+static int index_places(struct rate_round *round, const struct vector *old)
+{
+	if (map_reserve(&round->places, old->count) < 0)
+		return -ENOMEM;
+	for (size_t i = 0; i < old->count; i++)
+		*(uint32_t *)map_insert(&round->places, vector_at(old, i)) = (uint32_t)i;
+	return 0;
+}
+
+/*
+ * Give an entry the baselines that its key had in the round before. Keys mostly come in the same
+ * order as then, so the next place is tried first, and an index is made only if that fails.
+ */
+static int inherit(struct rate_round *round, struct entry *entry)
+{
+	const struct vector *old = &round->before->entries;
+
+	if (round->next_place >= old->count ||
+	    ((const struct entry *)vector_at(old, round->next_place))->key_hash !=
+		    entry->key_hash) {
+		if (!round->places.count && index_places(round, old) < 0)
+			return -ENOMEM;
+
+		const uint32_t *place = map_find(&round->places, &entry->key_hash);
+
+		if (!place)
+			return 0;
+		round->next_place = *place;
+	}
+	memcpy(entry, vector_at(old, round->next_place++), old->item_size);
+	return 0;
+}
+
 int rate_round_update(struct rate_round *round, const void *key, size_t key_size, int64_t time_ns,
 		      const struct rated_counter *counters, size_t count)
 {
-	const struct map *old = round->before ? &round->before->by_key : &round->seen;
-	size_t size = count * sizeof(struct rate);
-	uint64_t hash = hash_bytes(key, key_size);
+	const struct vector *old = round->before ? &round->before->entries : &(struct vector){ 0 };
+	size_t size = sizeof(struct entry) + count * sizeof(struct rate);
 
-	if (!round->seen.value_size)
-		round->seen.value_size = size;
-	if (round->seen.value_size != size || (old->count && old->value_size != size))
+	if (!round->seen.item_size)
+		round->seen.item_size = size;
+	if (round->seen.item_size != size || (old->count && old->item_size != size))
 		return -EINVAL;
-	if (!round->seen.count && map_reserve(&round->seen, old->count) < 0)
-		return -ENOMEM;
 
-	const struct rate *before = round->before ? map_find(old, &hash) : NULL;
-	struct rate *baselines = map_insert(&round->seen, &hash);
+	struct entry *entry =
+		vector_reserve(&round->seen, old->count) < 0 ? NULL : vector_push(&round->seen);
 
-	if (!baselines)
+	if (!entry)
 		return -ENOMEM;
-	if (before)
-		memcpy(baselines, before, size);
+	entry->key_hash = hash_bytes(key, key_size);
+	if (old->count && inherit(round, entry) < 0)
+		return -ENOMEM;
 	for (size_t i = 0; i < count; i++)
-		update_counter(&baselines[i], &counters[i], time_ns);
+		update_counter(&entry->baselines[i], &counters[i], time_ns);
 	return 0;
 }
 
@@ -105,7 +141,7 @@ void rate_round_end(struct rate_round *round)
 	if (made)
 		*made = (struct baselines){ 1, round->seen };
 	else
-		map_free(&round->seen);
+		vector_free(&round->seen);
 
 	pthread_mutex_lock(&table->lock);
 	if (made && !isotop_scan_cancelled(round->scan)) {
@@ -113,6 +149,7 @@ void rate_round_end(struct rate_round *round)
 		table->newest = made;
 	}
 	pthread_mutex_unlock(&table->lock);
+	map_free(&round->places);
 	baselines_unref(dropped);
 	baselines_unref(round->before);
 }

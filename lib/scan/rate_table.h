@@ -19,6 +19,7 @@
 #include <isotop/scan.h>
 
 #include "util/map.h"
+#include "util/vector.h"
 
 struct rate_table;
 struct baselines;
@@ -27,7 +28,9 @@ struct rate_round {
 	struct isotop_scan *scan;
 	struct rate_table *table;
 	struct baselines *before; /* NULL in the first round. */
-	struct map seen;
+	size_t next_place;	  /* Among its entries, where the next key is expected. */
+	struct map places;	  /* Of its entries, by key. Empty until it is needed. */
+	struct vector seen;
 };
 
 struct rated_counter {
