@@ -44,12 +44,35 @@ __noinline int report_descriptor(uint64_t seed, uint32_t fd, uintptr_t address)
 	return 0;
 }
 
+/* Fetch the files of a batch, and then what they point to, many at once. See prefetch.h. */
+static __always_inline void prefetch_files(const uintptr_t *addresses)
+{
+#pragma unroll
+	for (uint32_t i = 0; i < BATCH; i++) {
+		const volatile struct file *file = AS(struct file, (void *)addresses[i]);
+
+		(void)file->f_inode;
+		(void)file->f_path.dentry;
+	}
+#pragma unroll
+	for (uint32_t i = 0; i < BATCH; i++) {
+		struct file *file = AS(struct file, (void *)addresses[i]);
+		const volatile struct inode *inode = file->f_inode;
+
+		(void)inode->i_mode;
+		(void)inode->i_ino;
+	}
+}
+
 static long report_batch(uint32_t batch, struct table *table)
 {
 	uintptr_t files[BATCH];
 	uint32_t first = batch * BATCH;
 
 	bpf_probe_read_kernel(files, sizeof(files), table->files + first);
+	/* Descriptors are given out from the lowest, so most other batches are empty. */
+	if (files[0] || files[1])
+		prefetch_files(files);
 	for (uint32_t i = 0; i < BATCH; i++) {
 		if (files[i])
 			report_descriptor(table->seed, first + i, files[i]);
