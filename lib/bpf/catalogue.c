@@ -21,6 +21,10 @@ const struct feature_declaration feature_declarations[FEATURE_COUNT] = {
 		.programs = { { "isotop_surrounding_fingerprints", ATTACH_NOTHING } },
 		.maps = { { "surroundings" } },
 	},
+	[FEATURE_CONNECTIONS] = {
+		.programs = { { "isotop_connections", ATTACH_NOTHING } },
+		.maps = { { "connection_batch" } },
+	},
 	/* hooks.c relies on the place of isotop_find_namespaces, and on the order of the maps. */
 	[FEATURE_LIFE_HOOKS] = {
 		.programs = { { "isotop_life_fork", ATTACH_TRACEPOINT },

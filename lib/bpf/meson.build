@@ -3,7 +3,7 @@ clang = find_program('clang', required: get_option('bpf'))
 libbpf = dependency('libbpf', version: '>= 1.0', required: get_option('bpf'))
 
 library_sources += files('catalogue.c', 'feature.c', 'files.c', 'fingerprints.c', 'iterator.c', 'tasks.c')
-library_sources += files('hooks.c', 'map_share.c', 'parking.c', 'ring.c')
+library_sources += files('connections.c', 'hooks.c', 'map_share.c', 'parking.c', 'ring.c')
 has_bpf_programs = clang.found() and libbpf.found() and cc.sizeof('long') == 8
 if not has_bpf_programs
   get_option('bpf').require(false, error_message: 'the BPF programs are for 64-bit machines')
@@ -19,7 +19,7 @@ library_deps += libbpf.partial_dependency(compile_args: true)
 # do: libbpf looks in every module for a kernel function that is missing, even if its caller is not
 # to be loaded, and an older libbpf then fails without CAP_SYS_ADMIN.
 bpf_programs = [
-  ['linux_6_1', ['programs/files.c', 'programs/life_hooks.c', 'programs/tasks.c']],
+  ['linux_6_1', ['programs/connections.c', 'programs/files.c', 'programs/life_hooks.c', 'programs/tasks.c']],
   ['linux_6_2', ['programs/fingerprints.c']],
   ['linux_6_3', ['programs/net_hooks.c']],
 ]

@@ -2,6 +2,9 @@
 
 #include "scan/scan_internal.h"
 
+/* Reading a process costs about so many times as much as its share of a pass. */
+#define READ_COST 20
+
 /* Why a source cannot use BPF whatever the kernel says, or NULL. */
 static const char *find_obstacle(const struct isotop_scan *scan)
 {
@@ -40,6 +43,18 @@ const struct feature *scan_feature(struct isotop_scan *scan, enum feature_id id,
 		slot->given_up = !error_is_exhaustion(error);
 	}
 	return slot->feature;
+}
+
+const struct feature *scan_pass_feature(struct isotop_scan *scan, enum feature_id id,
+					struct feature_slot *slot)
+{
+	struct stat root;
+	/* The proc root has a link for each process. */
+	bool pays = !scan_is_scoped(scan) ||
+		    (fstat(isotop_scan_proc_fd(scan), &root) == 0 &&
+		     isotop_scan_process_count(scan) * READ_COST >= root.st_nlink);
+
+	return pays ? scan_feature(scan, id, slot) : NULL;
 }
 
 void feature_slot_close(struct feature_slot *slot)

@@ -18,6 +18,10 @@ struct feature_slot {
 const struct feature *scan_feature(struct isotop_scan *scan, enum feature_id id,
 				   struct feature_slot *slot);
 
+/* The same for a pass over the whole machine. NULL also under a scope too small to repay it. */
+const struct feature *scan_pass_feature(struct isotop_scan *scan, enum feature_id id,
+					struct feature_slot *slot);
+
 void feature_slot_close(struct feature_slot *slot);
 
 /*

@@ -1,4 +1,5 @@
 plain_tests += [
+  'bpf/test_bpf_connections',
   'bpf/test_bpf_load',
   'bpf/test_bpf_seccomp',
   'bpf/test_bpf_tasks',

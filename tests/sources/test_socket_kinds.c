@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 
+#include "support/frame_paths.h"
 #include "support/network.h"
 #include "support/opens.h"
 
@@ -14,7 +15,7 @@
 
 static struct isotop_snapshot *look(void)
 {
-	return refreshed(COLLECTOR("without=all", "demand=sockets"));
+	return refreshed(COLLECTOR(frame_path_setting(), "without=all", "demand=sockets"));
 }
 
 static const struct isotop_socket *row_of(const struct isotop_snapshot *snapshot, int fd)
@@ -77,7 +78,8 @@ static void port_that_is_only_bound_has_its_owner(void **state)
 /* An ordinary dump has nothing new to show, and only the counts of all protocols give it away. */
 static void port_that_is_bound_later_shows_in_the_next_cycle(void **state)
 {
-	struct isotop_collector *collector = COLLECTOR("without=all", "demand=sockets");
+	struct isotop_collector *collector =
+		COLLECTOR(frame_path_setting(), "without=all", "demand=sockets");
 
 	socket_serve(SOCK_STREAM, "::", 80);
 	socket_serve(SOCK_STREAM, "@name", 0);
@@ -214,7 +216,8 @@ static void look_at_files(struct child *self)
 	look();
 	require(opens_seen() == 0);
 
-	struct isotop_collector *collector = COLLECTOR("without=all", "demand=sockets");
+	struct isotop_collector *collector =
+		COLLECTOR(frame_path_setting(), "without=all", "demand=sockets");
 
 	refreshed(collector);
 	opens_watch("tcp6");
@@ -248,5 +251,5 @@ int main(int count, char **arguments)
 	};
 
 	sandbox_enter(arguments);
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return run_with_and_without_bpf(tests, COUNT_OF(tests));
 }

@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 
 #include "os/file.h"
+#include "support/frame_paths.h"
 #include "support/network.h"
 
 #define NOBODY 65534
@@ -69,7 +70,8 @@ static void same_ports_in_two_namespaces_are_kept_apart(void **state)
 	for (size_t i = 0; i < 2; i++)
 		connections[i] = connect_from(networks[i], networks[i], "127.0.0.1");
 
-	struct isotop_snapshot *snapshot = refreshed(COLLECTOR("without=commands"));
+	struct isotop_snapshot *snapshot =
+		refreshed(COLLECTOR(frame_path_setting(), "without=commands"));
 
 	for (size_t i = 0; i < 2; i++) {
 		const struct isotop_socket *row = find_socket(snapshot, connections[i].client->pid,
@@ -89,7 +91,8 @@ static void mirrored_loopback_is_not_paired_across_namespaces(void **state)
 	network_unshare();
 	socket_holder(0, socket_connect(SOCK_DGRAM, "127.0.0.1", 2, 1));
 
-	struct isotop_snapshot *snapshot = refreshed(COLLECTOR("without=commands"));
+	struct isotop_snapshot *snapshot =
+		refreshed(COLLECTOR(frame_path_setting(), "without=commands"));
 
 	assert_int_equal(isotop_snapshot_socket_count(snapshot), 4);
 	assert_int_equal(isotop_snapshot_link_count(snapshot), 0);
@@ -99,7 +102,7 @@ static void mirrored_loopback_is_not_paired_across_namespaces(void **state)
 static void only_a_unique_tuple_is_paired_across_namespaces(void **state)
 {
 	struct connection first = connect_two_networks();
-	struct isotop_collector *collector = COLLECTOR("without=commands");
+	struct isotop_collector *collector = COLLECTOR(frame_path_setting(), "without=commands");
 	struct isotop_snapshot *snapshot = refreshed(collector);
 
 	assert_true(is_linked(snapshot, first));
@@ -123,7 +126,7 @@ static void move_on(struct child *self)
 static void process_is_followed_into_a_new_namespace(void **state)
 {
 	struct child *child = child_start(move_on, NULL);
-	struct isotop_collector *collector = COLLECTOR("without=commands");
+	struct isotop_collector *collector = COLLECTOR(frame_path_setting(), "without=commands");
 
 	refreshed(collector);
 	child_step(child);
@@ -151,7 +154,8 @@ static void no_namespace_is_kept_alive(void **state)
 	network_wire(home, "", far, "");
 	close(far);
 	close(listener);
-	assert_non_null(find_socket(refreshed(COLLECTOR("without=commands")), child->pid, inode));
+	assert_non_null(find_socket(refreshed(COLLECTOR(frame_path_setting(), "without=commands")),
+				    child->pid, inode));
 	assert_true(has_device("near:"));
 	child_stop(child);
 	wait_until(!has_device("near:"));
@@ -165,7 +169,8 @@ static void look_as_nobody(struct child *self)
 	child_become(NOBODY);
 
 	int own = socket_connect(SOCK_STREAM, "192.0.2.1", 80, 0);
-	struct isotop_snapshot *snapshot = settled(COLLECTOR("without=commands"));
+	struct isotop_snapshot *snapshot =
+		settled(COLLECTOR(frame_path_setting(), "without=commands"));
 	const struct isotop_socket *row = find_socket(snapshot, INT32_MIN, foreign->server_inode);
 	size_t server = index_of(snapshot, foreign->server->pid);
 
@@ -258,7 +263,8 @@ static void proc_root_of_another_pid_namespace_gives_its_own_pids(void **state)
 
 	socket_serve(SOCK_STREAM, "::", 81);
 
-	struct isotop_snapshot *snapshot = refreshed(COLLECTOR(test_format("proc_root=%s", root)));
+	struct isotop_snapshot *snapshot =
+		refreshed(COLLECTOR(frame_path_setting(), test_format("proc_root=%s", root)));
 	const struct isotop_socket *row = find_socket(snapshot, 1, (uint64_t)child->values[0]);
 
 	assert_ok(umount2(root, MNT_DETACH));
@@ -282,5 +288,5 @@ int main(int count, char **arguments)
 	};
 
 	sandbox_enter(arguments);
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return run_with_and_without_bpf(tests, COUNT_OF(tests));
 }

@@ -3,6 +3,7 @@
 #include <netinet/tcp.h>
 #include <sched.h>
 
+#include "support/frame_paths.h"
 #include "support/network.h"
 
 #define SOCKETS_ONLY "without=all", "demand=sockets"
@@ -30,7 +31,7 @@ static void half_open_connection_shows_beside_a_lone_listener(void **state)
 {
 	int home = network_open();
 	int listener = socket_serve(SOCK_STREAM, "0.0.0.0", 80);
-	struct isotop_collector *collector = COLLECTOR(SOCKETS_ONLY);
+	struct isotop_collector *collector = COLLECTOR(frame_path_setting(), SOCKETS_ONLY);
 
 	assert_ok(setsockopt(listener, IPPROTO_TCP, TCP_DEFER_ACCEPT, &(int){ 600 }, sizeof(int)));
 	assert_int_equal(isotop_snapshot_socket_count(refreshed(collector)), 1);
@@ -45,7 +46,7 @@ static void half_open_connection_shows_beside_a_lone_listener(void **state)
 static void each_kind_of_newcomer_shows_in_the_next_cycle(void **state)
 {
 	int listener = socket_serve(SOCK_STREAM, "::", 80);
-	struct isotop_collector *collector = COLLECTOR(SOCKETS_ONLY);
+	struct isotop_collector *collector = COLLECTOR(frame_path_setting(), SOCKETS_ONLY);
 
 	refreshed(collector);
 	assert_int_equal(row_of(refreshed(collector), listener)->backlog, 0);
@@ -74,7 +75,7 @@ static void rows_are_shared_until_a_queue_changes(void **state)
 
 	struct child *sleeper = socket_holder(0, fds[0]);
 	uint64_t inode = socket_inode(fds[0]);
-	struct isotop_collector *collector = COLLECTOR(SOCKETS_ONLY);
+	struct isotop_collector *collector = COLLECTOR(frame_path_setting(), SOCKETS_ONLY);
 	struct isotop_snapshot *first = refreshed(collector);
 
 	/* This process has run in between, and its descriptors have been listed again. */
@@ -97,8 +98,8 @@ static void port_option_leaves_only_its_sockets_and_says_so(void **state)
 	socket_serve(SOCK_DGRAM, "::", 81);
 	socket_serve(SOCK_STREAM, "@name", 0);
 
-	struct isotop_snapshot *snapshot =
-		refreshed(COLLECTOR("without=commands", "sockets.local_port=80"));
+	struct isotop_snapshot *snapshot = refreshed(
+		COLLECTOR(frame_path_setting(), "without=commands", "sockets.local_port=80"));
 
 	assert_int_equal(isotop_snapshot_socket_count(snapshot), 3);
 	assert_int_equal(row_of(snapshot, listener)->backlog_limit, 7);
@@ -111,7 +112,8 @@ static void port_option_leaves_only_its_sockets_and_says_so(void **state)
 	assert_contains(status_of(snapshot, "sockets")->reason, "no links");
 	assert_true(has_name(isotop_snapshot_missing(snapshot), "socket_traffic"));
 
-	snapshot = refreshed(COLLECTOR(SOCKETS_ONLY, "sockets.remote_port=80"));
+	snapshot =
+		refreshed(COLLECTOR(frame_path_setting(), SOCKETS_ONLY, "sockets.remote_port=80"));
 	assert_int_equal(isotop_snapshot_socket_count(snapshot), 1);
 	assert_int_equal(row_of(snapshot, client)->local_port, 4000);
 }
@@ -144,7 +146,8 @@ static void namespaces_take_turns_under_their_budget(void **state)
 		children[i] = child_start(serve_in_a_namespace, NULL);
 
 	struct isotop_collector *collector =
-		COLLECTOR(SOCKETS_ONLY, "sockets.namespace_budget_ms=0", "period_ms=3600000");
+		COLLECTOR(frame_path_setting(), SOCKETS_ONLY, "sockets.namespace_budget_ms=0",
+			  "period_ms=3600000");
 	struct isotop_snapshot *snapshot = settled(collector);
 
 	assert_int_equal(count_found(snapshot, children), 3);
@@ -180,5 +183,5 @@ int main(int count, char **arguments)
 	};
 
 	sandbox_enter(arguments);
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return run_with_and_without_bpf(tests, COUNT_OF(tests));
 }

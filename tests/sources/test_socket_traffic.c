@@ -1,4 +1,5 @@
 #include "os/clock.h"
+#include "support/frame_paths.h"
 #include "support/network.h"
 #include "util/rate.h"
 
@@ -14,7 +15,7 @@ static struct isotop_snapshot *next_cycle(struct isotop_collector *collector)
 /* One that has seen the processes once. */
 static struct isotop_collector *new_collector(void)
 {
-	struct isotop_collector *collector = COLLECTOR("without=commands");
+	struct isotop_collector *collector = COLLECTOR(frame_path_setting(), "without=commands");
 
 	refreshed(collector);
 	return collector;
@@ -114,7 +115,8 @@ static void udp_and_unix_have_no_rates(void **state)
 	assert_ok(socketpair(AF_UNIX, SOCK_STREAM, 0, fds));
 	socket_holder(0, fds[0]);
 
-	struct isotop_snapshot *snapshot = settled(COLLECTOR("without=commands"));
+	struct isotop_snapshot *snapshot =
+		settled(COLLECTOR(frame_path_setting(), "without=commands"));
 
 	assert_state(remote_part(snapshot, getpid())->traffic_state, "none");
 	assert_state(remote_part(snapshot, getpid())->rtt_state, "none");
@@ -158,7 +160,8 @@ static void reused_pid_inherits_no_rate(void **state)
 	int client = socket_connect(SOCK_STREAM, OUTSIDE, 80, 0);
 	int server = socket_accept(listener);
 	struct child *first = socket_holder(0, client);
-	struct isotop_collector *collector = COLLECTOR(test_format("scope.tree=%d", getpid()));
+	struct isotop_collector *collector =
+		COLLECTOR(frame_path_setting(), test_format("scope.tree=%d", getpid()));
 	int pocket[2];
 	char control[CMSG_SPACE(sizeof(int))] __attribute__((aligned(8))) = "";
 	struct msghdr message = { .msg_control = control, .msg_controllen = sizeof(control) };
@@ -200,5 +203,5 @@ int main(int count, char **arguments)
 	};
 
 	sandbox_enter(arguments);
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return run_with_and_without_bpf(tests, COUNT_OF(tests));
 }

@@ -4,6 +4,7 @@
 #include <sys/un.h>
 #include <sys/wait.h>
 
+#include "support/frame_paths.h"
 #include "support/network.h"
 
 /* A child that takes a descriptor over from the test. */
@@ -48,7 +49,7 @@ static const struct isotop_process_sockets *part_of(const struct isotop_snapshot
 
 static struct isotop_snapshot *look(void)
 {
-	return refreshed(COLLECTOR("without=commands"));
+	return refreshed(COLLECTOR(frame_path_setting(), "without=commands"));
 }
 
 static void await_input(int fd)
@@ -224,7 +225,7 @@ static size_t count_state(const struct isotop_snapshot *snapshot, const char *st
 static void sockets_with_no_inode_have_no_owner_and_no_link(void **state)
 {
 	int listener = socket_serve(SOCK_STREAM, "127.0.0.1", 80);
-	struct isotop_collector *collector = COLLECTOR("without=commands");
+	struct isotop_collector *collector = COLLECTOR(frame_path_setting(), "without=commands");
 	struct isotop_snapshot *snapshot;
 
 	close(socket_connect(SOCK_STREAM, "127.0.0.1", 80, 4000));
@@ -256,7 +257,7 @@ static void reused_pid_inherits_no_socket_link_or_remote(void **state)
 
 	struct end remote = hand_over(socket_connect(SOCK_STREAM, "192.0.2.2", 80, 0));
 	struct end peer = hand_over(fds[1]);
-	struct isotop_collector *collector = COLLECTOR("without=commands");
+	struct isotop_collector *collector = COLLECTOR(frame_path_setting(), "without=commands");
 	struct isotop_snapshot *snapshot = refreshed(collector);
 
 	assert_int_equal(find_link(snapshot, getpid(), peer.pid), 0);
@@ -287,8 +288,8 @@ static void scope_leaves_out_other_sockets_but_knows_them_as_local(void **state)
 	socket_accept(listener);
 	socket_connect(SOCK_STREAM, "192.0.2.2", 80, 0);
 
-	struct isotop_snapshot *snapshot =
-		refreshed(COLLECTOR(test_format("scope.pids=%d", client.pid)));
+	struct isotop_snapshot *snapshot = refreshed(
+		COLLECTOR(frame_path_setting(), test_format("scope.pids=%d", client.pid)));
 
 	assert_int_equal(row_of(snapshot, client)->remote_port, 80);
 	assert_int_equal(isotop_snapshot_socket_count(snapshot), 1);
@@ -303,7 +304,8 @@ static void zombie_does_not_stay_pending(void **state)
 	assert_ok(kill(child->pid, SIGKILL));
 	assert_ok(waitid(P_PID, (id_t)child->pid, &(siginfo_t){ 0 }, WEXITED | WNOWAIT));
 
-	struct isotop_snapshot *snapshot = settled(COLLECTOR("without=commands"));
+	struct isotop_snapshot *snapshot =
+		settled(COLLECTOR(frame_path_setting(), "without=commands"));
 
 	assert_true(isotop_snapshot_is_complete(snapshot));
 	assert_int_not_equal(part_of(snapshot, child->pid)->netns_state, ISOTOP_STATE_KNOWN);
@@ -409,7 +411,7 @@ struct fault {
 static void compare_with_fallback(struct child *self)
 {
 	const struct fault *fault = self->argument;
-	struct isotop_collector *collector = COLLECTOR("without=commands");
+	struct isotop_collector *collector = COLLECTOR(frame_path_setting(), "without=commands");
 	struct isotop_snapshot *by_diag = refreshed(collector);
 	const struct isotop_socket *expected;
 
@@ -464,8 +466,8 @@ static void unreadable_lists_are_missing_and_not_empty(void **state)
 	scratch_write("1/stat", "1 (a) S 0 0 0 0 0 0 0 0 0 0 0 0 0 0 20 0 1 0 5 0 0\n");
 	scratch_write("1/net/unix", "%s", "");
 
-	struct isotop_snapshot *snapshot =
-		refreshed(COLLECTOR(test_format("proc_root=%s", scratch_path("."))));
+	struct isotop_snapshot *snapshot = refreshed(
+		COLLECTOR(frame_path_setting(), test_format("proc_root=%s", scratch_path("."))));
 
 	assert_true(has_name(isotop_snapshot_missing(snapshot), "sockets"));
 	assert_contains(status_of(snapshot, "sockets")->reason, "/proc/PID/net/tcp");
@@ -493,5 +495,5 @@ int main(int count, char **arguments)
 	};
 
 	sandbox_enter(arguments);
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return run_with_and_without_bpf(tests, COUNT_OF(tests));
 }

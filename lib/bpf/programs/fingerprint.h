@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fingerprint_records.h"
-#include "kernel.h"
+#include "mix.h"
 
 #define S_IFMT 0170000
 #define S_IFREG 0100000
@@ -10,12 +10,6 @@
 
 /* A rename further up than this is not noticed. */
 #define DEEPEST_PATH 24
-
-static __always_inline uint64_t mix(uint64_t hash, uint64_t word)
-{
-	hash = (hash ^ word) * 0x9e3779b97f4a7c15;
-	return hash ^ (hash >> 32);
-}
 
 /* The marks of the page cache's root lie above its GFP bits, and no other flag lies that high. */
 static __always_inline int has_unwritten_pages(struct inode *inode)

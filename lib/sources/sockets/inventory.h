@@ -89,7 +89,7 @@ struct socket {
 	uint8_t type; /* SOCK_STREAM and so on. */
 	uint8_t state;
 	bool has_queues : 1;
-	bool from_diag : 1;
+	bool from_diag : 1; /* Or from BPF, which gives the same. */
 	bool is_remote : 1;
 	bool is_held : 1; /* Known from the moment that it is added, before `holders` is. */
 };
@@ -133,9 +133,10 @@ struct owner {
 
 /* A network namespace. */
 struct network {
-	uint64_t netns; /* 0 if we may not know its number. */
-	uint64_t file;	/* The inode of its net/unix, which anyone may know; 0 unless needed. */
-	int64_t time_ns;
+	uint64_t netns;	 /* 0 if we may not know its number. */
+	uint64_t file;	 /* The inode of its net/unix, which anyone may know; 0 unless needed. */
+	int64_t turn_ns; /* When it last had its turn. */
+	int64_t time_ns; /* When its connections were read, which BPF does for all at once. */
 	/* Its count of TCP segments when it was last found to have no connection, or UINT64_MAX. */
 	uint64_t quiet_segments;
 	uint32_t first_socket;

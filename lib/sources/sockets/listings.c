@@ -2,7 +2,7 @@
  * The kernel keeps the TCP sockets of all namespaces in three hash tables: listeners, connections
  * and bound ports. A dump of the second or third walks the whole table, which takes milliseconds
  * even if it finds nothing. So those two are dumped only if the kernel's counters leave room for a
- * socket there:
+ * socket there, and connections only if BPF cannot give them (connection_table.h):
  *
  * - Connections, unless the listeners make up the count of TCP sockets, none is in TIME_WAIT, and
  * no segment has passed since the table was last found empty. Half-open connections are in no
@@ -118,7 +118,10 @@ static int dump_tcp(struct reading *reading)
 
 	int error = diag_read_tcp(listings->inventory, listings->diag, TCP_LISTENERS);
 
-	return error ? error : dump_connections(reading);
+	if (error)
+		return error;
+	error = connection_table_add(listings->connections, listings->inventory);
+	return error > 0 ? dump_connections(reading) : error;
 }
 
 /* Read a list from its file. `diag_error` says why sock_diag has not served. */

@@ -1,5 +1,6 @@
 library_sources += files(
   'census.c',
+  'connection_table.c',
   'diag.c',
   'geoip.c',
   'inventory.c',

@@ -26,6 +26,7 @@ struct namespace_reader {
 	struct network_index index;
 	struct network_index index_before;
 	struct netlink_opener *opener;
+	struct connection_table connections;
 	uint64_t own_netns;
 	int64_t began_ns; /* With the other namespaces. */
 	int64_t budget_ns;
@@ -171,10 +172,11 @@ static int read_network(struct namespace_reader *reader, size_t process, uint64_
 		return error == -ESRCH ? 0 : error;
 
 	struct listings listings = {
-		reader->inventory, before, census, diag, folder, &reader->text
+		reader->inventory, before, census, diag, folder, &reader->text, &reader->connections
 	};
+	int64_t now_ns = isotop_now_ns();
 	struct network *network =
-		add_network(reader, (struct network){ netns, file, isotop_now_ns(), UINT64_MAX,
+		add_network(reader, (struct network){ netns, file, now_ns, now_ns, UINT64_MAX,
 						      .diag_state = ISOTOP_STATE_UNSUPPORTED });
 
 	if (!network)
@@ -228,7 +230,7 @@ static int take_turn(struct namespace_reader *reader, size_t process, uint64_t n
 		index_find(&reader->index_before, reader->before, netns, file);
 	int64_t round_ns = reader->inventory->round_ns;
 
-	if (has_kept_sockets(reader, before) && before->time_ns >= round_ns)
+	if (has_kept_sockets(reader, before) && before->turn_ns >= round_ns)
 		return postpone_network(reader, process, netns, before);
 	if (reader->others_read && isotop_now_ns() - reader->began_ns >= reader->budget_ns) {
 		reader->is_cut = true;
@@ -340,6 +342,7 @@ static int read_networks(struct namespace_reader *reader)
 	if (procfs->real &&
 	    read_netns(reader, procfs->fd, own + strlen("/proc/"), &reader->own_netns))
 		read_netns(reader, AT_FDCWD, own, &reader->own_netns);
+	reader->connections.own_netns = reader->own_netns;
 	if (procfs->own_namespace && reader->own_netns)
 		error = read_network(
 			reader, ISOTOP_NO_PROCESS, reader->own_netns,
@@ -362,7 +365,8 @@ static int read_networks(struct namespace_reader *reader)
 	return reader->any_read ? 0 : reader->error;
 }
 
-int namespaces_read(struct inventory *inventory, const struct inventory *before)
+int namespaces_read(struct inventory *inventory, const struct inventory *before,
+		    struct feature_slot *slot)
 {
 	const struct network_index empty = { MAP(uint64_t, uint32_t), MAP(uint64_t, uint32_t) };
 	struct namespace_reader reader = {
@@ -370,6 +374,7 @@ int namespaces_read(struct inventory *inventory, const struct inventory *before)
 		/* Sockets that were read without tcp_info cannot stand in for those with. */
 		.before = before && before->has_counters == inventory->has_counters ? before : NULL,
 		.scan = inventory->scan,
+		.connections = CONNECTION_TABLE(slot),
 		.index = empty,
 		.index_before = empty,
 	};
@@ -384,6 +389,7 @@ int namespaces_read(struct inventory *inventory, const struct inventory *before)
 	inventory->threads_started =
 		(before ? before->threads_started : 0) + (reader.opener != NULL);
 	netlink_opener_end(&reader.opener);
+	connection_table_free(&reader.connections);
 	buffer_free(&reader.text);
 	index_free(&reader.index);
 	index_free(&reader.index_before);

@@ -34,13 +34,14 @@ static void disclaim_totals(struct inventory *inventory)
 	}
 }
 
-static int fill_inventory(struct inventory *inventory, const struct sockets_state *before)
+static int fill_inventory(struct inventory *inventory, const struct sockets_state *before,
+			  struct feature_slot *slot)
 {
 	int64_t began_ns = isotop_now_ns();
 	int error = inventory_add_owners(inventory, before ? before->socket_count : 0);
 
 	if (!error)
-		error = namespaces_read(inventory, before ? &before->inventory : NULL);
+		error = namespaces_read(inventory, before ? &before->inventory : NULL, slot);
 	if (!error)
 		error = inventory_find_holders(inventory);
 	if (error ? presumed_sockets_exist(inventory->scan) :
@@ -56,7 +57,7 @@ static int fill_inventory(struct inventory *inventory, const struct sockets_stat
 	return error ? error : inventory_link(inventory, before ? before->link_count : 0);
 }
 
-static int scan_sockets(struct isotop_scan *scan, void *unused)
+static int scan_sockets(struct isotop_scan *scan, void *slot)
 {
 	const struct sockets_state *before = scan_state_of(scan, ISOTOP_SOURCE_SOCKETS);
 	struct sockets_state *state = sockets_state_new(scan);
@@ -65,7 +66,7 @@ static int scan_sockets(struct isotop_scan *scan, void *unused)
 		return -ENOMEM;
 	read_options(&state->inventory);
 
-	int error = fill_inventory(&state->inventory, before);
+	int error = fill_inventory(&state->inventory, before, slot);
 
 	if (!error)
 		error = rows_add(state, before);
@@ -77,6 +78,18 @@ static int scan_sockets(struct isotop_scan *scan, void *unused)
 	state->link_count = state->inventory.links.count;
 	inventory_trim(&state->inventory);
 	return scan_keep_state(scan, state, sockets_state_free);
+}
+
+static int setup(struct isotop_scan *scan, void **slot)
+{
+	*slot = calloc(1, sizeof(struct feature_slot));
+	return *slot ? 0 : -ENOMEM;
+}
+
+static void teardown(void *slot)
+{
+	feature_slot_close(slot);
+	free(slot);
 }
 
 size_t isotop_snapshot_socket_count(const struct isotop_snapshot *snapshot)
@@ -232,8 +245,10 @@ const struct isotop_source sockets_source = {
 	.description = "Sockets in every network namespace, and whom they connect",
 	.bit = ISOTOP_SOURCE_SOCKETS,
 	.needs = SOURCE_DESCRIPTORS,
-	.flags = ISOTOP_ON_BY_DEFAULT,
+	.flags = ISOTOP_ON_BY_DEFAULT | SOURCE_RUNS(FEATURE_CONNECTIONS),
 	.tables = tables,
 	.options = options,
+	.setup = setup,
 	.scan = scan_sockets,
+	.teardown = teardown,
 };

@@ -1,0 +1,225 @@
+/* The BPF pass over TCP connections against sock_diag. The tests of `sockets` run on both too. */
+#include <inttypes.h>
+#include <libmnl/libmnl.h>
+#include <linux/inet_diag.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/resource.h>
+
+#include "bpf/programs/connection_records.h"
+#include "support/frame_paths.h"
+#include "support/network.h"
+
+#define SOCKETS_ON(path) COLLECTOR("without=all", "demand=socket_traffic", "frame_path=" path)
+
+static atomic_size_t connection_dumps;
+
+/* This takes the place of libmnl's, to count the dumps that BPF is to save. */
+ssize_t mnl_socket_sendto(const struct mnl_socket *nl, const void *req, size_t siz)
+{
+	const struct nlmsghdr *header = req;
+	const struct inet_diag_req *ask = mnl_nlmsg_get_payload(header);
+
+	if (header->nlmsg_type == TCPDIAG_GETSOCK && ask->idiag_states & 1 << TCP_ESTABLISHED)
+		connection_dumps++;
+	return send(mnl_socket_get_fd(nl), req, siz, 0);
+}
+
+static int compare_lines(const void *one, const void *other)
+{
+	return strcmp(*(char *const *)one, *(char *const *)other);
+}
+
+static const char *describe_socket(const struct isotop_socket *row)
+{
+	return test_format("%s %s %s:%u %s:%u pid %d (%d) inode %" PRIu64 " (%d) netns %" PRIu64
+			   " queues %u %u (%d) on %s (%d)",
+			   row->family, row->state, row->local_address, row->local_port,
+			   row->remote_address ?: "", row->remote_port, row->pid, row->owner_state,
+			   row->inode, row->inode_state, row->netns, row->unread_bytes,
+			   row->send_queue_bytes, row->queue_state, row->interface ?: "",
+			   row->interface_state);
+}
+
+/* A line for each socket and remote, in one order whatever the order of the rows. */
+static const char *describe(const struct isotop_snapshot *snapshot)
+{
+	size_t sockets = isotop_snapshot_socket_count(snapshot);
+	size_t count = sockets + isotop_snapshot_remote_count(snapshot);
+	const char *lines[64];
+	const char *text = "";
+
+	require(count <= COUNT_OF(lines));
+	for (size_t i = 0; i < sockets; i++)
+		lines[i] = describe_socket(isotop_snapshot_socket(snapshot, i));
+	for (size_t i = 0; sockets + i < count; i++)
+		lines[sockets + i] = test_format(
+			"remote %s rtt %g", isotop_snapshot_remote(snapshot, i)->address,
+			isotop_snapshot_remote_traffic(snapshot, i)->rtt_seconds);
+	qsort(lines, count, sizeof(lines[0]), compare_lines);
+	for (size_t i = 0; i < count; i++)
+		text = test_format("%s%s\n", text, lines[i]);
+	return text;
+}
+
+static size_t count_in_state(const struct isotop_snapshot *snapshot, const char *state)
+{
+	const struct isotop_socket *row;
+	size_t count = 0;
+
+	for (size_t i = 0; (row = isotop_snapshot_socket(snapshot, i)); i++)
+		count += strcmp(row->state, state) == 0;
+	return count;
+}
+
+static void connect_in_every_way(const char *address, int port)
+{
+	static const char bytes[1 << 16];
+	int listener = socket_serve(SOCK_STREAM, "::", port);
+	int deferring = socket_serve(SOCK_STREAM, "::", port + 1);
+
+	close(socket_connect(SOCK_STREAM, address, port, 0));
+	close(socket_accept(listener));
+
+	int half_closed = socket_connect(SOCK_STREAM, address, port, 0);
+
+	socket_accept(listener);
+	assert_ok(shutdown(half_closed, SHUT_WR));
+
+	int full = socket_connect(SOCK_STREAM, address, port, 0);
+
+	socket_accept(listener);
+	while (send(full, bytes, sizeof(bytes), MSG_DONTWAIT) > 0)
+		continue;
+	assert_ok(setsockopt(full, SOL_SOCKET, SO_BINDTODEVICE, "lo", 3));
+	socket_connect(SOCK_STREAM, address, port, 0); /* Never accepted. */
+	assert_ok(setsockopt(deferring, IPPROTO_TCP, TCP_DEFER_ACCEPT, &(int){ 600 }, sizeof(int)));
+	socket_connect(SOCK_STREAM, address, port + 1, 0);
+}
+
+static void every_kind_of_connection_agrees_with_sock_diag(void **state)
+{
+	int outside = outside_listen("192.0.2.1/24", "192.0.2.2/24");
+	int remote = socket_connect(SOCK_STREAM, "192.0.2.2", 80, 0);
+	int far_end = socket_accept(outside);
+
+	socket_pass(remote, far_end, 1000);
+	connect_in_every_way("127.0.0.1", 80);
+	connect_in_every_way("::1", 90);
+
+	struct isotop_collector *with = SOCKETS_ON("bpf");
+	struct isotop_collector *without = SOCKETS_ON("cpuclock");
+	const char *by_bpf;
+
+	/* The queues and states still move for a moment. */
+	wait_until(count_in_state(refreshed(without), "fin_wait2") == 2 &&
+		   strcmp(by_bpf = describe(refreshed(with)), describe(refreshed(without))) == 0);
+	assert_contains(by_bpf, "ipv4 time_wait");
+	assert_contains(by_bpf, "ipv6 syn_recv ::1:91");
+	assert_contains(by_bpf, "close_wait");
+	assert_contains(by_bpf, "on lo");
+	assert_contains(by_bpf, "remote 192.0.2.2 rtt");
+	assert_null(strstr(by_bpf, "rtt 0\n"));
+	assert_null(strstr(by_bpf, "rtt nan"));
+
+	connection_dumps = 0;
+	refreshed(with);
+	assert_int_equal(connection_dumps, 0);
+	refreshed(without);
+	assert_true(connection_dumps > 0);
+}
+
+static atomic_bool churns;
+
+/* A reset leaves no TIME_WAIT, so the memory of these sockets is used again at once. */
+static void *churn(void *listener)
+{
+	struct sockaddr_in to = { AF_INET, htons(81), { htonl(INADDR_LOOPBACK) } };
+
+	while (churns) {
+		int fd = socket(AF_INET, SOCK_STREAM, 0);
+
+		setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){ 1, 0 },
+			   sizeof(struct linger));
+		if (connect(fd, (struct sockaddr *)&to, sizeof(to)) == 0)
+			close(accept(*(int *)listener, NULL, NULL));
+		close(fd);
+	}
+	return NULL;
+}
+
+static size_t count_on_port(const struct isotop_snapshot *snapshot, uint32_t port)
+{
+	const struct isotop_socket *row;
+	size_t count = 0;
+
+	for (size_t i = 0; (row = isotop_snapshot_socket(snapshot, i)); i++)
+		count += row->local_port == port || row->remote_port == port;
+	return count;
+}
+
+static void many_batches_lose_and_double_nothing_while_others_come_and_go(void **state)
+{
+	const size_t pairs = 3 * CONNECTIONS_PER_BATCH / 2;
+	int listener = socket_serve(SOCK_STREAM, "127.0.0.1", 80);
+	int busy = socket_serve(SOCK_STREAM, "127.0.0.1", 81);
+	struct isotop_collector *collector = SOCKETS_ON("bpf");
+	struct rlimit limit;
+	size_t counts[20];
+	pthread_t thread;
+
+	assert_ok(getrlimit(RLIMIT_NOFILE, &limit));
+	limit.rlim_cur = limit.rlim_max;
+	assert_ok(setrlimit(RLIMIT_NOFILE, &limit));
+	for (size_t i = 0; i < pairs; i++) {
+		socket_connect(SOCK_STREAM, "127.0.0.1", 80, 0);
+		socket_accept(listener);
+	}
+	connection_dumps = 0;
+	churns = true;
+	assert_ok(pthread_create(&thread, NULL, churn, &busy));
+	for (size_t i = 0; i < COUNT_OF(counts); i++)
+		counts[i] = count_on_port(refreshed(collector), 80);
+	churns = false;
+	assert_ok(pthread_join(thread, NULL));
+	for (size_t i = 0; i < COUNT_OF(counts); i++)
+		assert_int_equal(counts[i], 2 * pairs + 1);
+	assert_int_equal(connection_dumps, 0);
+}
+
+static void namespace_with_a_table_of_its_own_is_left_to_sock_diag(void **state)
+{
+	int home = network_open();
+	int setting = open("/proc/sys/net/ipv4/tcp_child_ehash_entries", O_WRONLY);
+
+	require(write(setting, "128", 3) == 3);
+	network_unshare();
+	socket_serve(SOCK_STREAM, "127.0.0.1", 80);
+
+	int fd = socket_connect(SOCK_STREAM, "127.0.0.1", 80, 0);
+	struct child *holder = socket_holder(0, fd);
+
+	assert_ok(setns(home, CLONE_NEWNET));
+	connection_dumps = 0;
+
+	const struct isotop_socket *row =
+		find_socket(refreshed(SOCKETS_ON("bpf")), holder->pid, socket_inode(fd));
+
+	require(row);
+	assert_string_equal(row->state, "established");
+	assert_true(connection_dumps > 0);
+}
+
+int main(int count, char **arguments)
+{
+	const struct CMUnitTest tests[] = {
+		NETWORK_TEST(every_kind_of_connection_agrees_with_sock_diag),
+		NETWORK_TEST(many_batches_lose_and_double_nothing_while_others_come_and_go),
+		NETWORK_TEST(namespace_with_a_table_of_its_own_is_left_to_sock_diag),
+	};
+
+	sandbox_enter(arguments);
+	return bpf_is_possible() ? cmocka_run_group_tests(tests, NULL, NULL) : SKIPPED_STATUS;
+}
