@@ -272,6 +272,43 @@ static bool asks_only_who_holds(const struct arguments *arguments, const struct 
 	       arguments->action == SHOW_SNAPSHOTS;
 }
 
+/* Pick the column that each value starts with. False if none is a column, as `members` is not. */
+static bool pick_leading_columns(struct isotop_query *query, const struct values *values)
+{
+	bool picked = false;
+
+	for (size_t i = 0; i < values->count; i++) {
+		const char *text = values->texts[i] + strspn(values->texts[i], " ,+-");
+		char *column = allocated(strndup(text, strcspn(text, " ,:=!<>")));
+
+		picked |= isotop_query_set(query, "columns", column) == 0;
+		free(column);
+	}
+	return picked;
+}
+
+static void ask_for_criteria(struct arguments *arguments, const struct typed *typed)
+{
+	static const char *const kept[] = { "--tables", "--name", "--user" };
+	struct isotop_query *query;
+
+	check(isotop_query_new(arguments->schema, &query), "make the query");
+	for (size_t i = 0; i < COUNT_OF(kept); i++) {
+		if (given(typed, kept[i]))
+			check(isotop_query_set(query, kept[i] + strlen("--"),
+					       given(typed, kept[i])),
+			      "make the query");
+	}
+
+	bool filters = pick_leading_columns(query, all_given(typed, "--where"));
+	bool sorts = pick_leading_columns(query, all_given(typed, "--sort"));
+
+	if (filters || sorts)
+		arguments->criteria = query;
+	else
+		isotop_query_free(query);
+}
+
 static void apply(struct arguments *arguments, const struct typed *typed)
 {
 	choose_pace(arguments, typed);
@@ -306,6 +343,8 @@ static void apply(struct arguments *arguments, const struct typed *typed)
 		ask_as_people_do(arguments, typed);
 	if (arguments->format == FORMAT_PIDS)
 		ask_for_pids(arguments);
+	if (given(typed, "--where") || given(typed, "--sort"))
+		ask_for_criteria(arguments, typed);
 
 	/* Or `processes` would bring every source that adds a column to it, with its tables. */
 	if (arguments->action == RECORD && given(typed, "--tables"))
@@ -343,6 +382,7 @@ void arguments_parse(struct arguments *arguments, char **words,
 void arguments_free(struct arguments *arguments)
 {
 	isotop_query_free(arguments->query);
+	isotop_query_free(arguments->criteria);
 	isotop_options_free(arguments->options);
 	free(arguments->output);
 	free(arguments->pids);

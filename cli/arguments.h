@@ -23,6 +23,8 @@ struct arguments {
 	struct isotop_recording *recording; /* That of --replay, or NULL. */
 	const struct isotop_schema *schema; /* Of the recording, or else of the options. */
 	struct isotop_query *query;
+	/* Picks the columns of --where and --sort, before any condition; NULL if there are none. */
+	struct isotop_query *criteria;
 	enum action action;
 	enum format format;
 	char *output; /* NULL for stdout. */

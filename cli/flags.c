@@ -272,7 +272,7 @@ static char **join_words(struct typed *typed, const struct flag *flag, char **wo
 /* ps takes "pid=" for a column with no heading, and prints no header if no column has one. */
 static void drop_empty_headings(struct typed *typed)
 {
-	const struct values *values = &typed->flags[find_flag("--columns") - flags];
+	const struct values *values = all_given(typed, "--columns");
 	size_t headings = 0;
 	size_t empty = 0;
 
@@ -332,7 +332,7 @@ void typed_free(struct typed *typed)
 
 bool given_setting(const struct typed *typed, const char *key)
 {
-	const struct values *settings = &typed->flags[find_flag("--set") - flags];
+	const struct values *settings = all_given(typed, "--set");
 
 	for (size_t i = 0; i < settings->count; i++) {
 		if (has_key(settings->texts[i], key))
@@ -341,9 +341,14 @@ bool given_setting(const struct typed *typed, const char *key)
 	return false;
 }
 
+const struct values *all_given(const struct typed *typed, const char *name)
+{
+	return &typed->flags[find_flag(name) - flags];
+}
+
 const char *given(const struct typed *typed, const char *name)
 {
-	const struct values *values = &typed->flags[find_flag(name) - flags];
+	const struct values *values = all_given(typed, name);
 
 	return values->count ? values->texts[values->count - 1] : NULL;
 }

@@ -35,6 +35,9 @@ void typed_free(struct typed *typed);
 /* The last value of a flag, or NULL if it was not given. */
 const char *given(const struct typed *typed, const char *name);
 
+/* All the values of a flag. */
+const struct values *all_given(const struct typed *typed, const char *name);
+
 /* Whether --set gives that option. */
 bool given_setting(const struct typed *typed, const char *key);
 

@@ -8,8 +8,9 @@
 #include "fail.h"
 #include "human.h"
 
-/* What the kernel needs for a value that every sample reads, by how the name of its state starts.
- */
+#define OTHERS_NEED "other users' processes need CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH"
+
+/* What the kernel needs for a value of every sample, by how the name of its state starts. */
 static const char *const remedies[REMEDY_COUNT][2] = {
 	{ "io_pressure", "CONFIG_PSI and the boot option psi=1" },
 	{ "memory_pressure", "CONFIG_PSI and the boot option psi=1" },
@@ -86,6 +87,40 @@ static bool may_read_others(void)
 static bool is_live(const struct arguments *arguments)
 {
 	return !arguments->demo && !arguments->recording;
+}
+
+static bool has_unreadable_cell(const struct isotop_selection *selection)
+{
+	union isotop_value value;
+
+	for (size_t column = 0; isotop_selection_column(selection, column); column++) {
+		for (size_t row = 0; row < isotop_selection_row_count(selection); row++) {
+			if (isotop_selection_value(selection, row, column, &value) ==
+			    ISOTOP_STATE_UNREADABLE)
+				return true;
+		}
+	}
+	return false;
+}
+
+/* An unreadable value meets no condition and sorts last, so its row can go with no mark left. */
+static bool may_lack_rows(const struct arguments *arguments, const struct isotop_snapshot *snapshot)
+{
+	const struct isotop_query *criteria = arguments->criteria;
+	const struct isotop_table *table;
+	bool lacking = false;
+
+	if (!criteria || !is_live(arguments) || may_read_others())
+		return false;
+	for (size_t i = 0; !lacking && (table = isotop_query_table(criteria, i)); i++) {
+		struct isotop_selection *selection;
+
+		check(isotop_snapshot_select(snapshot, criteria, table->name, &selection),
+		      "select the rows");
+		lacking = has_unreadable_cell(selection);
+		isotop_selection_free(selection);
+	}
+	return lacking;
 }
 
 static void print_legend(FILE *out, const struct tally *tally)
@@ -170,7 +205,9 @@ void print_status(FILE *out, const struct arguments *arguments,
 
 	if (!named && (hidden || (tally->marks & 1U << ISOTOP_STATE_UNREADABLE)) &&
 	    is_live(arguments) && !may_read_others())
-		fputs("; other users' processes need CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH", out);
+		fputs("; " OTHERS_NEED, out);
+	else if (!named && may_lack_rows(arguments, snapshot))
+		fputs("; rows may be lacking: " OTHERS_NEED, out);
 	fprintf(out, "%s%s\n", *trouble ? "; " : "", trouble);
 }
 
@@ -178,12 +215,17 @@ void warn_of_gaps(const struct arguments *arguments, const struct isotop_snapsho
 		  const struct tally *tally)
 {
 	const struct isotop_source_status *status;
+	bool named = false;
 
 	for (size_t i = 0; (status = isotop_snapshot_source_status(snapshot, i)); i++) {
-		if (is_felt(arguments, tally, status))
-			warn("%s is %s%s%s", status->name, status->state,
-			     *status->reason ? ": " : "", status->reason);
+		if (!is_felt(arguments, tally, status))
+			continue;
+		warn("%s is %s%s%s", status->name, status->state, *status->reason ? ": " : "",
+		     status->reason);
+		named |= strstr(status->reason, "CAP_SYS_PTRACE") != NULL;
 	}
+	if (!named && may_lack_rows(arguments, snapshot))
+		warn("rows may be lacking: " OTHERS_NEED);
 	if (!isotop_snapshot_is_complete(snapshot))
 		warn("the snapshot is incomplete");
 }

@@ -111,6 +111,24 @@ def test_the_last_line_names_the_capability_that_is_lacking(run, program):
     assert "CAP_" not in run(*flags).stdout
 
 
+def test_rows_that_an_unreadable_value_keeps_out_are_told_of(run, program):
+    def without_capabilities(*flags, **keywords):
+        return run("setpriv", "--bounding-set=-all", program, "--sample-ms", "60", *flags,
+                   **keywords)
+
+    for text in ("--where read_bytes>1T", "--where fd_count>1M --where fd_count<1G",
+                 "--where fd_count>1M --where read_bytes>1T", "--sort -net_send_rate --top 1"):
+        flags = ["-o", "pid", *text.split()]
+        assert without_capabilities(*flags).stdout.count("CAP_SYS_PTRACE") == 1
+        assert "CAP_" not in without_capabilities("--name", "isotop-dump", *flags).stdout
+        assert "CAP_" not in run(program, "--sample-ms", "60", *flags).stdout
+    assert "CAP_" not in without_capabilities("-o", "pid", "--where", "rss>1T").stdout
+    for column in "read_bytes", "fd_count":
+        found = without_capabilities("--pids", "--where", f"{column}>1T", status=1)
+        assert found.stderr.count("CAP_SYS_PTRACE") == 1
+    assert without_capabilities("--pids", "--where", "pid=1").stderr == ""
+
+
 def test_following_dates_each_table(dump):
     tables = dump("--demo", "--count", "2", env={"TZ": "UTC"}).stdout.split("\n\n")[:-1]
     assert [table.splitlines()[0] for table in tables] == ["2023-11-14 23:13:20 +0000",
