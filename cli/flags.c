@@ -44,8 +44,8 @@ const struct flag flags[] = {
 	{ "--demo", NULL, "Show a made-up machine", TO_LOOP },
 	{ "--record", "DIR", "Sample into a recording until stopped", TO_ACTION, NULL, RECORD },
 	{ "--keep", "LIMIT", "Delete what is recorded beyond 7d, 2G or the like", TO_LOOP },
-	{ "--replay", "DIR", "Show a recording's last snapshot, or with --follow all", TO_LOOP },
-	{ "--at", "TIME", "Replay the snapshot of 14:05, '2026-03-01 14:05' or -5m", TO_LOOP },
+	{ "--replay", "DIR", "Show a recording's last snapshot; with --follow, all", TO_LOOP },
+	{ "--at", "TIME", "Replay the moment 14:05, '2026-03-01 14:05' or -5m", TO_LOOP },
 	{ "--since", "TIME", "Replay each snapshot from this time", TO_LOOP },
 	{ "--until", "TIME", "Replay each snapshot up to this time", TO_LOOP },
 	{ "--info", NULL, "Show a recording's span, tables, gaps and size", TO_ACTION, NULL,
@@ -78,11 +78,11 @@ _Static_assert(COUNT_OF(flags) <= MOST_FLAGS, "struct typed has no room for ever
 
 static const char *const examples[][2] = {
 	{ "--top 10", "the busiest processes" },
-	{ "--forest -u root", "root's processes, as a tree" },
+	{ "--forest -u root", "root's, as a tree" },
 	{ "--name 'python*' -o pid,%mem,etime,cmd", "chosen columns" },
 	{ "--tables sockets --where local_port=80", "who has this port" },
-	{ "--holding /mnt --pids", "who keeps this mount busy" },
-	{ "--group-by unit --follow", "each service, every second" },
+	{ "--holding /mnt --pids", "who holds this mount" },
+	{ "--group-by unit --follow", "each service, live" },
 };
 
 char *flags_help(const struct isotop_schema *schema)
@@ -98,7 +98,7 @@ char *flags_help(const struct isotop_schema *schema)
 		int used = flag->letter ? fprintf(out, "  -%c, %s", flag->letter, flag->name) :
 					  fprintf(out, "  %s", flag->name);
 
-		fprintf(out, " %-*s %s\n", 22 - used, flag->value ? flag->value : "", flag->help);
+		fprintf(out, " %-*s %s\n", 23 - used, flag->value ? flag->value : "", flag->help);
 	}
 	fputs("\nExamples:\n", out);
 	for (size_t i = 0; i < COUNT_OF(examples); i++)

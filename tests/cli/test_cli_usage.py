@@ -192,6 +192,13 @@ def test_the_completion_has_the_flags_of_the_help(run, program, source_root, des
     assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", script.read_text())) <= names
 
 
+def test_the_help_fits_80_columns_and_its_descriptions_line_up(dump):
+    text = dump("--help").stdout
+    assert max(map(len, text.splitlines())) <= 80
+    starts = re.findall(r"^  -.*? (?=[A-Z][a-z]|auto)", text, re.M)
+    assert len(starts) > 40 and len(set(map(len, starts))) == 1
+
+
 def test_the_help_ends_with_examples_that_work_and_the_tables(dump, snapshot, tmp_path):
     examples, tables = dump("--help").stdout.partition("\nExamples:\n")[2].split("\n\n")
     assert tables.split("\n", 1)[1].split() == \
