@@ -216,3 +216,16 @@ def test_a_misspelt_column_gets_a_short_hint(collector):
     with pytest.raises(KeyError, match="did you mean 'command'") as error:
         collector.sample().processes.column("comand")
     assert len(str(error.value)) < 200
+
+
+@pytest.mark.parametrize("column, hint", [
+    ("rss", "did you mean 'rss_bytes'"),
+    ("cpu", "did you mean 'cpu_percent'"),
+    ("local_port", "it is in sockets"),
+])
+def test_a_short_form_or_a_column_of_another_table_gets_a_hint(collector, column, hint):
+    processes = collector.sample().processes
+    with pytest.raises(KeyError, match=hint):
+        processes.top(column)
+    with pytest.raises(AttributeError, match=hint):
+        getattr(processes[0], column)

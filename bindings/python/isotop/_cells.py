@@ -8,9 +8,10 @@ import enum
 from typing import Any
 
 from ._native import Pointer, lib, text
-from ._schema import ColumnInfo, TableInfo
+from ._schema import ColumnInfo, TableInfo, schema
 
 _VALUE_SIZE = 8  # Of a union isotop_value.
+_ENDINGS = ("_bytes", "_percent", "_seconds", "_unix", "_id")  # Those that a query may leave off.
 
 
 class State(str, enum.Enum):
@@ -43,10 +44,18 @@ class Cells:
         self._indexes: dict[str, dict[object, list[int]]] = {}
         self._names: dict[str, None] | None = None
 
+    def hint(self, name: str) -> str:
+        """For a column that the table lacks: its full name, or the tables that have it; or ""."""
+        for ending in _ENDINGS:
+            if name + ending in self.info.columns:
+                return f" (did you mean {name + ending!r}?)"
+        tables = [table.name for table in schema.tables.values() if name in table.columns]
+        return f" (it is in {', '.join(tables)})" if tables else ""
+
     def column(self, name: str) -> ColumnInfo:
         if name not in self.info.columns:
             near = difflib.get_close_matches(str(name), self.info.columns, 1, 0.5)
-            hint = f" (did you mean {near[0]!r}?)" if near else ""
+            hint = self.hint(str(name)) or (f" (did you mean {near[0]!r}?)" if near else "")
             raise KeyError(f"'{self.info.name}' has no column {name!r}{hint}; "
                            f"isotop.schema.tables[{self.info.name!r}].columns has them all")
         return self.info.columns[name]

@@ -86,7 +86,9 @@ class Row(Mapping[str, Any]):
         def __getattr__(self, column: str) -> Any:
             """A recording can have columns that the library does not know."""
             if column.startswith("_") or column not in self._table._cells.info.columns:
-                raise AttributeError(f"{type(self).__name__!r} object has no attribute {column!r}")
+                hint = "" if column.startswith("_") else self._table._cells.hint(column)
+                raise AttributeError(
+                    f"{type(self).__name__!r} object has no attribute {column!r}{hint}")
             return self._table._cells.values(column)[self._index]
 
     def __iter__(self) -> Iterator[str]:
