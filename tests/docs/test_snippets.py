@@ -63,3 +63,15 @@ def test_snippet(run, environment, tmp_path, language, code, program):
         "sh": [*shell, code],
     }[language]
     run(*command, cwd=tmp_path, env=environment, timeout=120)
+
+
+def test_the_readme_shows_the_headings_that_its_commands_print(run, environment):
+    def headings(output):
+        return re.search(r"^ *[A-Z]+ .*", output, re.MULTILINE)[0].split()
+
+    session = re.search(r"^```console\n(.*?)^```$", (ROOT / "README.md").read_text(),
+                        re.MULTILINE | re.DOTALL)[1]
+    answers = re.findall(r"^\$ (.*)\n((?:.+\n)+)", session, re.MULTILINE)
+    assert len(answers) == session.count("$ ") > 0
+    for command, shown in answers:
+        assert headings(run("sh", "-c", command, env=environment).stdout) == headings(shown)
