@@ -36,9 +36,10 @@ void grid_row(struct grid *grid, const char *const *texts)
 size_t grid_measure(const char *text, size_t room, size_t *width)
 {
 	size_t size = strcspn(text, "\n");
-	size_t length = 0;
+	size_t length = count_plain(text);
 
-	for (*width = 0; length < size;) {
+	length = length < room ? length : room;
+	for (*width = length; length < size;) {
 		wchar_t letter;
 		size_t step = mbrtowc(&letter, text + length, size - length, &(mbstate_t){ 0 });
 

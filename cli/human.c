@@ -15,8 +15,18 @@ static bool is_inert(wchar_t letter)
 	       !(letter >= 0x2066 && letter <= 0x2069);
 }
 
+size_t count_plain(const char *text)
+{
+	size_t count = 0;
+
+	while (text[count] >= ' ' && text[count] <= '~')
+		count++;
+	return count;
+}
+
 void print_inert(FILE *out, const char *text)
 {
+	text += fwrite(text, 1, count_plain(text), out);
 	for (size_t left = strlen(text); left;) {
 		wchar_t letter;
 		size_t length = mbrtowc(&letter, text, left, &(mbstate_t){ 0 });

@@ -8,6 +8,9 @@
 /* Print text from anywhere, with \xNN for each byte that the terminal would not just show. */
 void print_inert(FILE *out, const char *text);
 
+/* How many characters of printable ASCII a text starts with. Each is inert and one column wide. */
+size_t count_plain(const char *text);
+
 /* Print a known value in its column's unit: 1.5G, 2m03s. */
 void print_value(FILE *out, const struct isotop_column *column, union isotop_value value);
 

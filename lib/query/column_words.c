@@ -56,7 +56,7 @@ static const struct isotop_column *next_column(const struct isotop_table *table,
 								 computed_column((*computed)++);
 }
 
-/* With `offers`, the names go into the search, for its suggestion. */
+/* With `offers`, the names go into the search, for its suggestion. That is slow. */
 static const struct isotop_column *find_spelt(struct lookup *lookup, const char *word,
 					      size_t length, const char *ending, bool offers)
 {
@@ -65,9 +65,12 @@ static const struct isotop_column *find_spelt(struct lookup *lookup, const char 
 	const struct isotop_column *column;
 	const struct isotop_table *table;
 
-	if (lookup->shown && query->grouped && offers &&
-	    name_search_offer(&lookup->search, members_column()->name))
-		return members_column();
+	if (lookup->shown && query->grouped) {
+		if (offers)
+			name_search_offer(&lookup->search, members_column()->name);
+		if (!*ending && name_spells(word, length, "", members_column()->name))
+			return members_column();
+	}
 	for (size_t i = 0; (table = query_subject(query, i)); i++) {
 		for (size_t stored = 0, computed = 0;
 		     (column = next_column(table, &stored, &computed));) {
@@ -101,7 +104,7 @@ static const struct isotop_column *find_meant(struct lookup *lookup)
 
 	for (size_t i = 0; !column && i < COUNT_OF(endings); i++) {
 		if (!is_older || strcmp(endings[i], "_percent") != 0)
-			column = find_spelt(lookup, word, length, endings[i], i == 0);
+			column = find_spelt(lookup, word, length, endings[i], false);
 	}
 	if (!column && is_older)
 		column = find_spelt(lookup, word, length, "_percent", false);
@@ -120,6 +123,12 @@ static bool has_spelt(const struct isotop_table *table, const char *word, size_t
 	for (size_t stored = 0, computed = 0; (column = next_column(table, &stored, &computed));) {
 		for (size_t i = 0; i < COUNT_OF(endings); i++) {
 			if (name_spells(word, length, endings[i], column->name))
+				return true;
+		}
+		for (size_t i = 0; i < COUNT_OF(ps_words); i++) {
+			if (name_spells(word, length, "", ps_words[i][0]) &&
+			    strcmp(ps_words[i][1], column->name) == 0 &&
+			    strcmp(table->name, "processes") == 0)
 				return true;
 		}
 	}
@@ -153,6 +162,8 @@ const struct isotop_column *query_use_column(struct isotop_query *query, const c
 	struct lookup lookup = { query, { word, length }, shown };
 	const struct isotop_column *column = find_meant(&lookup);
 
+	if (!column)
+		find_spelt(&lookup, word, length, "", true);
 	if (!column && lookup.lost)
 		buffer_format(&query->error,
 			      "groups have no '%s': only their key, members, and what adds up",
