@@ -23,7 +23,7 @@ static int await_cycle(struct isotop_collector *collector, int64_t deadline_ns)
 
 static int refresh(struct isotop_collector *collector, int64_t deadline_ns)
 {
-	clock_finish_tick();
+	clock_finish_tick_of(isotop_now_ns());
 
 	int error = collector_take(collector, (struct sample){ 0 }, NULL);
 
@@ -83,15 +83,25 @@ static int answer_at_once(struct isotop_collector *collector, const struct isoto
 	return 0;
 }
 
+/*
+ * The background gets no process before the tick in which it started has ended. If there is no
+ * interval to wait for, that wait counts, and is filled with the slow first read of each process.
+ */
+static int take_first(struct isotop_collector *collector, bool waits)
+{
+	int64_t began_ns = isotop_now_ns();
+	int error = waits ? 0 : collector_read_processes(collector, false, began_ns);
+
+	collector->horizon_ticks = clock_finish_tick_of(began_ns);
+	return error ? error : collector_take(collector, (struct sample){ .advances = true }, NULL);
+}
+
 int collector_settle(struct isotop_collector *collector, const struct isotop_query *query,
 		     int interval_ms, int timeout_ms, struct isotop_snapshot **out)
 {
 	struct isotop_snapshot *answer = NULL;
 	bool waits = !query || query_needs_interval(query);
-
-	collector->horizon_ticks = clock_finish_tick();
-
-	int error = collector_take(collector, (struct sample){ .advances = true }, NULL);
+	int error = take_first(collector, waits);
 	int64_t measured_ns = clock_deadline(interval_ms);
 	int64_t deadline_ns = clock_deadline(timeout_ms);
 

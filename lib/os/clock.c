@@ -52,10 +52,10 @@ uint64_t clock_boot_ticks(int64_t time_ns)
 	return (uint64_t)(GREATEST(boot_ns, 0) / clock_tick_ns());
 }
 
-uint64_t clock_finish_tick(void)
+uint64_t clock_finish_tick_of(int64_t time_ns)
 {
 	int64_t offset_ns = boot_offset_ns();
-	int64_t tick = (isotop_now_ns() + offset_ns + OFFSET_ERROR_NS) / clock_tick_ns();
+	int64_t tick = (time_ns + offset_ns + OFFSET_ERROR_NS) / clock_tick_ns();
 
 	while (clock_sleep_until((tick + 1) * clock_tick_ns() - offset_ns + OFFSET_ERROR_NS) ==
 	       -EINTR)

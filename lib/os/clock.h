@@ -15,8 +15,8 @@ int64_t clock_tick_ns(void);
 /* The tick since boot in which `time_ns` fell, as a process's start time would give it. */
 uint64_t clock_boot_ticks(int64_t time_ns);
 
-/* Wait until the current tick has ended, and return it. */
-uint64_t clock_finish_tick(void);
+/* Wait until the tick in which `time_ns` fell has ended, and return it. */
+uint64_t clock_finish_tick_of(int64_t time_ns);
 
 /*
  * Whether a process started no earlier than the tick in which a read began. Another process could

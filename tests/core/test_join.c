@@ -73,7 +73,7 @@ static void process_born_after_the_cycle_began_is_pending(void **state)
 	uint64_t held_scan = (uint64_t)probe->scans;
 	struct child *child = child_start(NULL, NULL);
 
-	clock_finish_tick();
+	clock_finish_tick_of(isotop_now_ns());
 	sample(collector);
 	probe->hold = false;
 	wait_until(probe_part(sample(collector), "probe", getpid())->scan == held_scan);
@@ -184,7 +184,7 @@ static void extras_newer_than_the_read_are_stale(void **state)
 
 static void identity_is_not_published_in_the_tick_of_its_start(void **state)
 {
-	uint64_t tick = clock_finish_tick();
+	uint64_t tick = clock_finish_tick_of(isotop_now_ns());
 	int64_t began_ns = isotop_now_ns();
 	const struct isotop_identity identities[] = {
 		{ .pid = 7, .start_ticks = tick },

@@ -85,7 +85,7 @@ static void process_that_enters_the_scope_is_no_newborn(void **state)
 	struct meter meter = { FRAME_COLLECTOR("scope.cgroup=/jobs",
 					       test_format("sys_root=%s", scratch_path("."))) };
 
-	clock_finish_tick();
+	clock_finish_tick_of(isotop_now_ns());
 	measure(&meter);
 	scratch_write("fs/cgroup/jobs/cgroup.procs", "%d\n", child->pid);
 	measure(&meter);

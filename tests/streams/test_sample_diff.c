@@ -122,7 +122,7 @@ static void a_reused_pid_is_an_exit_and_a_fork(void **state)
 	struct story *story = begin();
 
 	child_stop(first);
-	clock_finish_tick();
+	clock_finish_tick_of(isotop_now_ns());
 	child_start_as(500, NULL, NULL);
 	assert_string_equal(story_of(story_read(story), 500), "exit fork");
 	assert_true(story->events[0]->start_ticks < story->events[1]->start_ticks);

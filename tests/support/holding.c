@@ -35,6 +35,6 @@ static void hold_nothing(struct child *self)
 struct child *replace_child(struct child *child)
 {
 	child_stop(child);
-	clock_finish_tick();
+	clock_finish_tick_of(isotop_now_ns());
 	return child_start_as(child->pid, hold_nothing, NULL);
 }

@@ -136,7 +136,7 @@ static void waits_for_io_and_swap_follow_the_sysctl(void **state)
 /* Outside the sandbox, which has none. Pid 2 is kthreadd. */
 static void kernel_threads_are_listed_and_have_no_memory(void **state)
 {
-	uint64_t began_ticks = clock_finish_tick();
+	uint64_t began_ticks = clock_finish_tick_of(isotop_now_ns());
 	struct isotop_snapshot *snapshot =
 		settled(COLLECTOR(frame_path_setting(), "demand=memory_detail,oom"));
 	const struct isotop_process *process;
