@@ -83,8 +83,9 @@ def main() -> int:
     paths = arguments.path or FRAME_PATHS
     if "ISOTOP_SANDBOX" in os.environ:
         return run_measures(bench, inside, paths)
-    status = 0
-    if inside:
+    packages = [package for name in inside for package in MEASURES[name].packages]
+    status = subprocess.call([ROOT / "tools" / "unpack", *packages], stdout=subprocess.DEVNULL)
+    if inside and not status:
         status = subprocess.call([ROOT / "tests" / "sandbox", sys.executable, "-B", *sys.argv])
     return max(status, run_measures(bench, outside, paths) if outside else 0)
 

@@ -4,13 +4,22 @@
  *
  * floor files INTERVAL_MS SAMPLES: the owner, `io` and `stat` of every process.
  * floor clocks INTERVAL_MS SAMPLES: every CPU clock, and the same of the processes that have run.
- * floor descriptors: one pass over every `stat` and link, each file's status, each pipe's
- * direction.
+ * floor cycles INTERVAL_MS SAMPLES: as `clocks`, and in every other sample, what the default
+ * sources must ask again in each cycle. That leaves out locks, cgroups' figures, other network
+ * namespaces and all that is read only at its maximum age. floor descriptors: one pass over every
+ * `stat` and link, each file's status, each pipe's direction.
  */
 #include <dirent.h>
 #include <err.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/inet_diag.h>
+#include <linux/netlink.h>
+#include <linux/sock_diag.h>
+#include <linux/unix_diag.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <search.h>
 #include <stdbool.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -18,16 +27,30 @@
 #include "timing.h"
 
 #define MOST_PROCESSES 262144
+#define MOST_DESCRIPTORS (1 << 20)
+#define IDLE_BUDGET 65536 /* The default of open_files.idle_budget. */
 
 struct process {
 	char name[12];
 	clockid_t clock;
 	struct timespec used;
+	bool has_run;	 /* Since the last cycle. */
+	size_t first_fd; /* In `descriptors`. */
+	size_t fd_count;
+};
+
+/* One that is not a socket. */
+struct descriptor {
+	char name[12];
+	bool is_first;	 /* Of those of one regular file. */
+	char *file_name; /* If that is in the folder `files`, where it is cheaper to look up. */
 };
 
 static struct process processes[MOST_PROCESSES];
 static size_t process_count;
 static int proc;
+static struct descriptor descriptors[MOST_DESCRIPTORS];
+static int files = -1;
 
 static void list_processes(void)
 {
@@ -75,8 +98,12 @@ static bool read_files_if_run(struct process *process)
 {
 	struct timespec before = process->used;
 
-	return clock_gettime(process->clock, &process->used) == 0 &&
-	       (memcmp(&before, &process->used, sizeof(before)) == 0 || read_files(process));
+	if (clock_gettime(process->clock, &process->used) < 0)
+		return false;
+	if (memcmp(&before, &process->used, sizeof(before)) == 0)
+		return true;
+	process->has_run = true;
+	return read_files(process);
 }
 
 static size_t sample(bool by_clock)
@@ -88,19 +115,147 @@ static size_t sample(bool by_clock)
 	return seen;
 }
 
-static void time_samples(bool by_clock, double interval_ms, int samples)
+static int compare_files(const void *one, const void *other)
+{
+	return memcmp(one, other, 2 * sizeof(uint64_t));
+}
+
+/* The first file on a tmpfs that has a name shows the folder of the crowd's files. */
+static void note_file(struct descriptor *descriptor, const struct stat *file, char *path)
+{
+	static void *known;
+	static char *folder;
+	uint64_t *key = calloc(2, sizeof(*key));
+	char *slash = strrchr(path, '/');
+
+	if (!key)
+		err(1, "calloc");
+	key[0] = file->st_dev;
+	key[1] = file->st_ino;
+	descriptor->is_first = *(void **)tsearch(key, &known, compare_files) == key;
+	if (!file->st_nlink || strncmp(path, "/dev/shm/", strlen("/dev/shm/")) != 0)
+		return;
+	*slash = '\0';
+	if (!folder && (folder = strdup(path)))
+		files = open(folder, O_PATH);
+	if (folder && strcmp(path, folder) == 0)
+		descriptor->file_name = strdup(slash + 1);
+}
+
+static void list_descriptors(struct process *process)
+{
+	static size_t count;
+	DIR *links = fdopendir(open_in(process, "fd"));
+
+	process->first_fd = count;
+	for (struct dirent *entry; links && count < MOST_DESCRIPTORS && (entry = readdir(links));) {
+		char path[PATH_MAX] = "";
+		struct stat file;
+
+		if (readlinkat(dirfd(links), entry->d_name, path, sizeof(path) - 1) <= 0 ||
+		    fstatat(dirfd(links), entry->d_name, &file, 0) < 0 || S_ISSOCK(file.st_mode))
+			continue;
+		snprintf(descriptors[count].name, sizeof(descriptors->name), "%.11s",
+			 entry->d_name);
+		if (S_ISREG(file.st_mode))
+			note_file(&descriptors[count], &file, path);
+		count++;
+	}
+	process->fd_count = count - process->first_fd;
+	if (links)
+		closedir(links);
+}
+
+/* Others can renice a process, move it and write its files. If it has run, its links may differ. */
+static size_t revisit(struct process *process, size_t budget)
+{
+	size_t looked_at = 0;
+	int links = -1;
+
+	if (!process->has_run)
+		read_in(process, "stat");
+	read_in(process, "cgroup");
+	for (size_t i = 0; i < process->fd_count; i++) {
+		const struct descriptor *next = &descriptors[process->first_fd + i];
+		bool looks = next->is_first && (process->has_run || looked_at < budget);
+		char link[PATH_MAX];
+		struct statx file;
+
+		if (links < 0 && (process->has_run || (looks && !next->file_name)))
+			links = open_in(process, "fd");
+		if (process->has_run && readlinkat(links, next->name, link, sizeof(link)) < 0)
+			continue;
+		looked_at +=
+			looks && statx(next->file_name ? files : links,
+				       next->file_name ? next->file_name : next->name,
+				       AT_STATX_DONT_SYNC, STATX_SIZE | STATX_NLINK, &file) == 0;
+	}
+	if (links >= 0)
+		close(links);
+	process->has_run = false;
+	return looked_at;
+}
+
+static void dump_sockets(const void *request, size_t size)
+{
+	static _Alignas(8) char reply[32768];
+	int diag = socket(AF_NETLINK, SOCK_RAW, NETLINK_SOCK_DIAG);
+	struct nlmsghdr header = { NLMSG_LENGTH(size), SOCK_DIAG_BY_FAMILY,
+				   NLM_F_REQUEST | NLM_F_DUMP };
+
+	memcpy(mempcpy(reply, &header, sizeof(header)), request, size);
+	if (send(diag, reply, header.nlmsg_len, 0) < 0)
+		err(1, "sock_diag");
+	for (bool done = false; !done;) {
+		ssize_t left = recv(diag, reply, sizeof(reply), 0);
+
+		for (struct nlmsghdr *next = (void *)reply; !done && NLMSG_OK(next, left);
+		     next = NLMSG_NEXT(next, left)) {
+			if (next->nlmsg_type == NLMSG_ERROR)
+				errx(1, "sock_diag has refused a dump");
+			done = next->nlmsg_type == NLMSG_DONE;
+		}
+		if (left < 0)
+			err(1, "sock_diag");
+	}
+	close(diag);
+}
+
+/* Returns how many files it has looked at. */
+static size_t cycle(void)
+{
+	const struct inet_diag_req_v2 tcp = { AF_INET, IPPROTO_TCP, 1 << (INET_DIAG_INFO - 1),
+					      .idiag_states = 1 << TCP_ESTABLISHED };
+	const struct unix_diag_req local = { AF_UNIX, .udiag_states = UINT32_MAX,
+					     .udiag_show = UDIAG_SHOW_PEER | UDIAG_SHOW_RQLEN };
+	size_t looked_at = 0;
+
+	for (size_t i = 0; i < process_count; i++)
+		looked_at += revisit(&processes[i],
+				     looked_at < IDLE_BUDGET ? IDLE_BUDGET - looked_at : 0);
+	dump_sockets(&tcp, sizeof(tcp));
+	dump_sockets(&local, sizeof(local));
+	return looked_at;
+}
+
+static void time_samples(bool by_clock, bool has_cycles, double interval_ms, int samples)
 {
 	list_processes();
+	for (size_t i = 0; has_cycles && i < process_count; i++)
+		list_descriptors(&processes[i]);
 
 	size_t seen = sample(by_clock);
+	size_t file_count = has_cycles ? cycle() : 0;
 	struct pace pace = pace_start(interval_ms);
 
 	while (pace.samples < samples) {
 		pace_begin_sample(&pace);
 		seen = sample(by_clock);
+		if (has_cycles && pace.samples % 2)
+			file_count = cycle();
 		pace_end_sample(&pace);
 	}
-	printf("{\"processes\": %zu, ", seen);
+	printf("{\"processes\": %zu, \"files\": %zu, ", seen, file_count);
 	pace_print(&pace);
 	puts("}");
 }
@@ -142,13 +297,14 @@ static void time_descriptors(void)
 
 int main(int count, char **arguments)
 {
-	bool by_clock = count == 4 && strcmp(arguments[1], "clocks") == 0;
+	bool has_cycles = count == 4 && strcmp(arguments[1], "cycles") == 0;
+	bool by_clock = has_cycles || (count == 4 && strcmp(arguments[1], "clocks") == 0);
 
 	if (by_clock || (count == 4 && strcmp(arguments[1], "files") == 0))
-		time_samples(by_clock, atof(arguments[2]), atoi(arguments[3]));
+		time_samples(by_clock, has_cycles, atof(arguments[2]), atoi(arguments[3]));
 	else if (count == 2 && strcmp(arguments[1], "descriptors") == 0)
 		time_descriptors();
 	else
-		errx(2, "usage: floor files|clocks INTERVAL_MS SAMPLES | descriptors");
+		errx(2, "usage: floor files|clocks|cycles INTERVAL_MS SAMPLES | descriptors");
 	return 0;
 }

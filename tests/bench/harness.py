@@ -55,6 +55,11 @@ class Bench:
         return timed_program([self.program("sample_libproc2"), str(interval_ms), str(samples)],
                              processes=processes)
 
+    def cycle_floor(self, **least: int) -> Contender:
+        """What the default sources ask of the kernel at one sample a second, without BPF."""
+        return timed_program([self.program("floor"), "cycles", "1000", str(2 * self.cycles)],
+                             **least)
+
     @contextlib.contextmanager
     def crowd(self, kind: str, size: int, on_disk: bool = False) -> Iterator[int]:
         """Keep a workload running, and afterwards wait until it has gone. Gives its first pid."""
@@ -98,6 +103,7 @@ class Measure:
 
     run: Callable[[Bench], None]  # Its docstring is its line in --help.
     sandboxed: bool = True
+    packages: tuple[str, ...] = ()  # For tools/unpack, which has no network in the sandbox.
 
 
 def path_name(path: str) -> str:

@@ -13,7 +13,8 @@ ONLY_COMMANDS = ("without=all", "demand=commands")
 
 
 def against_libproc2(bench: Bench, kind: str, size: int, least: dict[str, int],
-                     goals: dict[tuple[str, str], float], on_disk: bool = False) -> None:
+                     goals: dict[tuple[str, str], float], on_disk: bool = False,
+                     floor: Optional[Contender] = None) -> None:
     """`goals` are by sources and frame path."""
     rows: dict[str, tuple[Contender, Optional[float]]] = {}
     for path in bench.main_paths:
@@ -24,6 +25,8 @@ def against_libproc2(bench: Bench, kind: str, size: int, least: dict[str, int],
         rows[f"default sources, {path_name(path)}"] = (
             bench.steady(1000, f"frame_path={path}", processes=size, **least),
             goals.get(("default", path)))
+    if floor:
+        rows["  its floor"] = (floor, None)
     contenders = {what: contender for what, (contender, _) in rows.items()}
     with bench.crowd(kind, size, on_disk):
         results = bench.race(contenders | {"libproc2": bench.libproc2(1000, size)})
@@ -38,7 +41,8 @@ def measure_host(bench: Bench) -> None:
     against_libproc2(bench, "host", HOST_PROCESSES,
                      {"sockets": HOST_SOCKETS, "files": 17 * HOST_PROCESSES},
                      {("commands", "bpf"): 5, ("commands", "cpuclock"): 1.5,
-                      ("default", "bpf"): 0.8, ("default", "cpuclock"): 0.5})
+                      ("default", "bpf"): 0.8, ("default", "cpuclock"): 0.5},
+                     floor=bench.cycle_floor(processes=HOST_PROCESSES, files=16 * HOST_PROCESSES))
 
 
 def measure_question(bench: Bench) -> None:

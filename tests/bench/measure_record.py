@@ -114,4 +114,4 @@ def measure_record(bench: Bench) -> None:
         bench.report("memory, against five minutes'", [day_mib], [short_mib], "MiB", at_least=0.9)
 
 
-MEASURES = {"record": Measure(measure_record)}
+MEASURES = {"record": Measure(measure_record, packages=("atop",))}

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from collections import defaultdict
+from typing import Optional
 
 from harness import (ROOT, Bench, Contender, Figures, Measure, column, heading, path_name,
                      timed_program, timed_tool)
@@ -27,16 +28,17 @@ def floor(bench: Bench, path: str, size: int) -> Contender:
 
 
 def against_libproc2(bench: Bench, kind: str, interval_ms: int, title: str, paths: list[str],
-                     goals: Goals, floors: bool = False) -> dict[str, list[Figures]]:
+                     goals: Goals, floors: Optional[dict[str, Contender]] = None
+                     ) -> dict[str, list[Figures]]:
     heading(f"{title}: {bench.processes} processes", "isotop", "libproc2")
     contenders = {path: steady(bench, path, bench.processes, interval_ms) for path in paths}
     contenders["libproc2"] = bench.libproc2(interval_ms, bench.processes)
-    floor_paths = paths if floors else []
-    contenders |= {f"floor {path}": floor(bench, path, bench.processes) for path in floor_paths}
+    floors = floors or {}
+    contenders |= floors
     with bench.crowd(kind, bench.processes):
         results = bench.race(contenders)
-    for path in floor_paths:
-        bench.report(f"floor of {path}", column(results[f"floor {path}"], "sample_ms"),
+    for what in floors:
+        bench.report(what, column(results[what], "sample_ms"),
                      column(results["libproc2"], "sample_ms"))
     for what, name in (("mean sample", "sample_ms"), ("all threads' CPU", "cpu_ms")):
         for path in paths:
@@ -49,8 +51,9 @@ def measure_sample(bench: Bench) -> None:
     """ten samples a second against libproc2; CPU and memory"""
     goals: Goals = {("sample_ms", "bpf"): 60, ("sample_ms", "cpuclock"): 6,
                     ("sample_ms", "procfs"): 1.2, ("cpu_ms", "bpf"): 10}
+    floors = {f"floor of {path}": floor(bench, path, bench.processes) for path in bench.paths}
     results = against_libproc2(bench, "quiet", 100, "Ten samples a second", bench.paths, goals,
-                               floors=True)
+                               floors)
     allowed_mib = bench.processes * (2048 + 200 * DESCRIPTORS_EACH) / 2**20
     heading("Memory: 2 KiB a process and 200 bytes a descriptor are allowed", "isotop", "allowed")
     for what, name in (("held between cycles", "held_mib"), ("peak RSS", "peak_mib")):
@@ -61,8 +64,9 @@ def measure_sample(bench: Bench) -> None:
 
 def measure_slow(bench: Bench) -> None:
     """one sample a second"""
+    least = bench.cycle_floor(processes=bench.processes, files=min(16 * bench.processes, 65536))
     against_libproc2(bench, "quiet", 1000, "One sample a second", bench.main_paths,
-                     {("cpu_ms", "cpuclock"): 1})
+                     {("cpu_ms", "cpuclock"): 1}, {"floor of all CPU, cpuclock": least})
 
 
 def measure_busy(bench: Bench) -> None:
