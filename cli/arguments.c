@@ -208,7 +208,7 @@ static void read_loop_flags(struct arguments *arguments, const struct typed *typ
 
 static bool shows(const struct arguments *arguments, const char *column)
 {
-	return !arguments->picks_columns || isotop_query_shows(arguments->query, column);
+	return !arguments->picks_columns || isotop_query_picks(arguments->query, column);
 }
 
 /* The busiest first, as far as what is shown can tell. A table with no such columns keeps its

@@ -70,7 +70,7 @@ const char *isotop_query_error(const struct isotop_query *query);
 const struct isotop_table *isotop_query_table(const struct isotop_query *query, size_t index);
 
 /** Whether `columns` names that column. */
-bool isotop_query_shows(const struct isotop_query *query, const char *column);
+bool isotop_query_picks(const struct isotop_query *query, const char *column);
 
 /** Whether the query sorts by the column of that name. */
 bool isotop_query_sorts_by(const struct isotop_query *query, const char *column);

@@ -86,7 +86,7 @@ bool query_groups(const struct isotop_query *query, const struct isotop_table *t
 	return query && query->grouped && strcmp(query->grouped->name, table->name) == 0;
 }
 
-bool isotop_query_shows(const struct isotop_query *query, const char *name)
+bool isotop_query_picks(const struct isotop_query *query, const char *name)
 {
 	return vector_has_string(&query->columns, name);
 }
@@ -98,7 +98,7 @@ bool query_names_column(const struct isotop_query *query, const char *name)
 		    0)
 			return true;
 	}
-	return isotop_query_shows(query, name) || isotop_query_sorts_by(query, name);
+	return isotop_query_picks(query, name) || isotop_query_sorts_by(query, name);
 }
 
 uint64_t isotop_query_sources(const struct isotop_query *query)

@@ -82,7 +82,7 @@ static int add_column(struct isotop_query *query, const char *word, size_t lengt
 		return -EINVAL;
 	if (!query->tables.count && vector_append(&query->tables, &first) < 0)
 		return -ENOMEM;
-	return isotop_query_shows(query, column->name) ?
+	return isotop_query_picks(query, column->name) ?
 		       0 :
 		       vector_append(&query->columns, &column->name);
 }

@@ -146,7 +146,7 @@ static int list_shown(struct isotop_selection *selection, const struct isotop_qu
 		if (found && vector_append(&selection->shown, &index) < 0)
 			return -ENOMEM;
 	}
-	if (selection->picked && selection->key && !isotop_query_shows(query, selection->key->name))
+	if (selection->picked && selection->key && !isotop_query_picks(query, selection->key->name))
 		return show_key_first(selection);
 	for (size_t i = 0; !selection->picked && i < selection->available.count; i++) {
 		if (vector_append(&selection->shown, &i) < 0)
