@@ -3,11 +3,15 @@
  * samples, as a library that leaves its host's descriptors alone must do.
  *
  * floor files INTERVAL_MS SAMPLES: the owner, `io` and `stat` of every process.
+ *
  * floor clocks INTERVAL_MS SAMPLES: every CPU clock, and the same of the processes that have run.
- * floor cycles INTERVAL_MS SAMPLES: as `clocks`, and in every other sample, what the default
- * sources must ask again in each cycle. That leaves out locks, cgroups' figures, other network
- * namespaces and all that is read only at its maximum age. floor descriptors: one pass over every
- * `stat` and link, each file's status, each pipe's direction.
+ *
+ * floor cycles INTERVAL_MS SAMPLES: as `clocks`, and in every other sample what the default sources
+ * must ask again in each cycle. That leaves out locks, cgroups' figures, other network namespaces
+ * and all that is read only at its maximum age.
+ *
+ * floor descriptors: one sample, and one pass over every link, each file's status, each pipe's
+ * direction and the Unix sockets.
  */
 #include <dirent.h>
 #include <err.h>
@@ -221,20 +225,26 @@ static void dump_sockets(const void *request, size_t size)
 	close(diag);
 }
 
+static void dump_unix_sockets(void)
+{
+	const struct unix_diag_req request = { AF_UNIX, .udiag_states = UINT32_MAX,
+					       .udiag_show = UDIAG_SHOW_PEER | UDIAG_SHOW_RQLEN };
+
+	dump_sockets(&request, sizeof(request));
+}
+
 /* Returns how many files it has looked at. */
 static size_t cycle(void)
 {
 	const struct inet_diag_req_v2 tcp = { AF_INET, IPPROTO_TCP, 1 << (INET_DIAG_INFO - 1),
 					      .idiag_states = 1 << TCP_ESTABLISHED };
-	const struct unix_diag_req local = { AF_UNIX, .udiag_states = UINT32_MAX,
-					     .udiag_show = UDIAG_SHOW_PEER | UDIAG_SHOW_RQLEN };
 	size_t looked_at = 0;
 
 	for (size_t i = 0; i < process_count; i++)
 		looked_at += revisit(&processes[i],
 				     looked_at < IDLE_BUDGET ? IDLE_BUDGET - looked_at : 0);
 	dump_sockets(&tcp, sizeof(tcp));
-	dump_sockets(&local, sizeof(local));
+	dump_unix_sockets();
 	return looked_at;
 }
 
@@ -280,9 +290,8 @@ static void time_descriptors(void)
 
 	list_processes();
 	for (size_t i = 0; i < process_count; i++) {
-		DIR *links = read_in(&processes[i], "stat") ?
-				     fdopendir(open_in(&processes[i], "fd")) :
-				     NULL;
+		DIR *links =
+			read_files(&processes[i]) ? fdopendir(open_in(&processes[i], "fd")) : NULL;
 
 		if (!links)
 			continue;
@@ -291,6 +300,7 @@ static void time_descriptors(void)
 				read_descriptor(dirfd(links), entry->d_name);
 		closedir(links);
 	}
+	dump_unix_sockets();
 	printf("{\"descriptors\": %zu, \"pass_ms\": %.2f}\n", seen,
 	       clock_ms(CLOCK_MONOTONIC) - began_ms);
 }
