@@ -1,5 +1,7 @@
-/* Processes, sockets and demand come and go, and memory stays level. ISOTOP_CHURN_SECONDS sets for
- * how long. */
+/*
+ * Processes, sockets and demand come and go while all is recorded, and memory stays level.
+ * ISOTOP_CHURN_SECONDS sets for how long.
+ */
 #include <arpa/inet.h>
 #include <sys/wait.h>
 
@@ -75,8 +77,12 @@ static void memory_levels_off(void **state)
 	struct isotop_collector *collector = COLLECTOR("period_ms=20", "journal.linger_ms=100");
 	int64_t least_bytes[QUARTERS];
 	struct sightings seen = { 0 };
+	struct isotop_recorder *recorder;
 	uint64_t seed = 3;
 
+	assert_ok(isotop_recorder_new(&recorder));
+	assert_ok(isotop_recorder_set(recorder, "keep", "20M"));
+	assert_ok(isotop_recorder_open(recorder, scratch_path("recording")));
 	child_resume(churner);
 	for (size_t quarter = 0; quarter < QUARTERS; quarter++) {
 		int64_t end_ns = isotop_now_ns() + quarter_ns;
@@ -87,8 +93,7 @@ static void memory_levels_off(void **state)
 		     isotop_now_ns() < end_ns || *births < least_births || step < 40; step++) {
 			struct isotop_snapshot *snapshot;
 
-			/* Memory is compared under the same demand: all, after a stretch of it at
-			 * random. */
+			/* Memory is compared under one demand: all, after a random stretch. */
 			uint64_t demand =
 				step % 20 < 10 ? random_below(&seed, UINT64_MAX) : UINT64_MAX;
 
@@ -97,6 +102,7 @@ static void memory_levels_off(void **state)
 			assert_ok(isotop_collector_refresh(collector, PATIENCE_MS));
 			assert_ok(isotop_collector_sample(collector, &snapshot));
 			check_marks(snapshot, churner->pid + 1, &seen);
+			assert_ok(isotop_recorder_add(recorder, snapshot));
 			isotop_snapshot_unref(snapshot);
 			if (step % 20 >= 15)
 				least_bytes[quarter] =
@@ -108,6 +114,8 @@ static void memory_levels_off(void **state)
 			count_entries("/proc/self/fd"), count_threads("isotop-"));
 		assert_true(count_entries("/proc/self/fd") < 64 && count_threads("isotop-") < 16);
 	}
+	assert_ok(isotop_recorder_close(recorder));
+	isotop_recorder_free(recorder);
 	assert_true(seen.sockets > 0 && seen.files > 0);
 	assert_between(least_bytes[QUARTERS - 1], 0,
 		       1.15 * (double)GREATEST(least_bytes[0], least_bytes[1]));
