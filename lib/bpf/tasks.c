@@ -35,18 +35,13 @@ void tasks_close(struct tasks *tasks)
 	vector_free(&tasks->spare);
 }
 
-static int compare_pid(const void *pid, const void *task)
-{
-	return COMPARE(*(const int32_t *)pid, ((const struct task_entry *)task)->pid);
-}
-
 const struct task_entry *tasks_find(const struct tasks *tasks, int32_t pid, size_t guess)
 {
 	const struct task_entry *all = tasks->list.items;
 
 	if (guess < tasks->list.count && all[guess].pid == pid)
 		return &all[guess];
-	return vector_search(&tasks->list, &pid, compare_pid);
+	return vector_search(&tasks->list, &pid, compare_ids);
 }
 
 /* Append a batch to the records. Returns its enum batch_outcome, or a negative errno. */

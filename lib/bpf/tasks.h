@@ -9,7 +9,7 @@
 
 /* One process. It is valid until its pass is ended. */
 struct task_entry {
-	int32_t pid;
+	int32_t pid; /* First, for compare_ids(). */
 	const struct idle_record *head;
 };
 

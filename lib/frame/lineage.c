@@ -4,7 +4,7 @@
 #include "util/text.h"
 
 struct relative {
-	int32_t pid; /* First, for compare_pids(). */
+	int32_t pid; /* First, for compare_ids(). */
 	int32_t ppid;
 	int32_t process_group;
 	int32_t session;
@@ -24,7 +24,7 @@ struct lineage {
 
 static struct relative *find(const struct vector *relatives, int32_t pid)
 {
-	return vector_search(relatives, &pid, compare_pids);
+	return vector_search(relatives, &pid, compare_ids);
 }
 
 static void note_stat(struct relative *relative, const struct proc_stat *stat)

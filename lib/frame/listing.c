@@ -1,14 +1,9 @@
 #include "frame/listing.h"
 
-int compare_pids(const void *left, const void *right)
-{
-	return COMPARE(*(const int32_t *)left, *(const int32_t *)right);
-}
-
 static bool ascends(const struct vector *items)
 {
 	for (size_t i = 1; i < items->count; i++) {
-		if (compare_pids(vector_at(items, i - 1), vector_at(items, i)) >= 0)
+		if (compare_ids(vector_at(items, i - 1), vector_at(items, i)) >= 0)
 			return false;
 	}
 	return true;
@@ -20,9 +15,9 @@ void listing_sort(struct vector *items)
 
 	if (ascends(items))
 		return;
-	vector_sort(items, compare_pids);
+	vector_sort(items, compare_ids);
 	for (size_t i = 1; i < items->count; i++) {
-		if (compare_pids(vector_at(items, kept - 1), vector_at(items, i)) != 0)
+		if (compare_ids(vector_at(items, kept - 1), vector_at(items, i)) != 0)
 			memmove(vector_at(items, kept++), vector_at(items, i), items->item_size);
 	}
 	items->count = kept;

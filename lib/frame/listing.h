@@ -4,16 +4,13 @@
 #include "bpf/tasks.h"
 
 struct listed {
-	int32_t pid; /* First, for compare_pids(). */
+	int32_t pid; /* First, for compare_ids(). */
 	/*
 	 * A new owner of the pid has another mark, and the same owner seldom has. It is the inode
 	 * of the process's folder, or on the BPF path a part of its start time. 0 if not known.
 	 */
 	uint64_t mark;
 };
-
-/* For pids, and for structs that begin with a pid. */
-int compare_pids(const void *left, const void *right);
 
 /*
  * Replace `listing` with all processes, in the order of their pids: those of a BPF pass, or with

@@ -160,7 +160,7 @@ bool scope_confirm(struct scope *scope, int32_t pid, const struct proc_stat *sta
 {
 	return !scope->narrowed || (scope->trees && lineage_confirm(scope->trees, pid, stat)) ||
 	       (scope->given && lineage_confirm(scope->given, pid, stat)) ||
-	       vector_search(&scope->cgroup_pids, &pid, compare_pids);
+	       vector_search(&scope->cgroup_pids, &pid, compare_ids);
 }
 
 bool scope_is_small(const struct scope *scope)

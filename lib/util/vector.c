@@ -44,11 +44,6 @@ void *vector_search(const struct vector *vector, const void *key,
 	return bsearch(key, vector->items, vector->count, vector->item_size, compare);
 }
 
-int compare_ids(const void *left, const void *right)
-{
-	return COMPARE(*(const int32_t *)left, *(const int32_t *)right);
-}
-
 bool vector_has_string(const struct vector *strings, const char *string)
 {
 	for (size_t i = 0; i < strings->count; i++) {

@@ -28,7 +28,10 @@ void *vector_search(const struct vector *vector, const void *key,
 		    int (*compare)(const void *, const void *));
 
 /* For sorting and searching int32_t ids, or structs that begin with one. */
-int compare_ids(const void *left, const void *right);
+static inline int compare_ids(const void *left, const void *right)
+{
+	return COMPARE(*(const int32_t *)left, *(const int32_t *)right);
+}
 
 /* Whether a vector of `const char *` has this string. */
 bool vector_has_string(const struct vector *strings, const char *string);
