@@ -5,17 +5,12 @@
 /* Finding a string further down than this by its NULs would make a loop over them quadratic. */
 #define MOST_STRINGS_TO_SKIP 16
 
-static const char **string_cell(const struct isotop_table *table, const void *row)
-{
-	return row_cell(row, table->layout->strings[0]);
-}
-
 void packed_rows_next(const struct record *record, const struct isotop_table *table,
 		      struct packed_cursor *cursor, void *row)
 {
 	const struct isotop_column *position = table->layout->strings[0] - 1;
 	struct isotop_reading *reading = memcpy(row, record_row(record, table, 0), table->row_size);
-	const char **text = string_cell(table, row);
+	const char **text = packed_cell(table, row);
 
 	if (cursor->next)
 		*text = cursor->next;
@@ -61,9 +56,9 @@ const char *packed_rows_string(struct record *record, const struct isotop_table 
 		index > MOST_STRINGS_TO_SKIP ? record_expanded_row(record, table, index) : NULL;
 
 	if (row)
-		return *string_cell(table, row);
+		return *packed_cell(table, row);
 
-	const char *text = *string_cell(table, record_row(record, table, 0));
+	const char *text = *packed_cell(table, record_row(record, table, 0));
 
 	while (index--)
 		text += strlen(text) + 1;

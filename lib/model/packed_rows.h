@@ -10,12 +10,19 @@
 #pragma once
 
 #include "model/result.h"
+#include "model/row.h"
 
 /* Goes through a record's packed rows without allocating. All zero is before the first. */
 struct packed_cursor {
 	const char *next;
 	uint32_t position;
 };
+
+/* The string cell of such a row. */
+static inline const char **packed_cell(const struct isotop_table *table, const void *row)
+{
+	return row_cell(row, table->layout->strings[0]);
+}
 
 /* Write the next row, which must exist, to `row`. */
 void packed_rows_next(const struct record *record, const struct isotop_table *table,

@@ -115,8 +115,3 @@ bool task_any_uninterruptible(const struct procfs *procfs, int32_t pid)
 	}
 	return false;
 }
-
-bool task_is_own(const struct procfs *procfs, int32_t pid)
-{
-	return procfs_own_pid(procfs) == pid;
-}

@@ -30,6 +30,3 @@ int task_read_path(int folder, const char *link, struct buffer *path, bool *dele
 /* Whether a thread of the process is in state D. It reads nothing that waits for a process's locks.
  */
 bool task_any_uninterruptible(const struct procfs *procfs, int32_t pid);
-
-/* Whether that is our own pid in this proc root. */
-bool task_is_own(const struct procfs *procfs, int32_t pid);

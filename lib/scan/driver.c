@@ -98,9 +98,8 @@ static int add_turn(struct run *run, size_t process, const struct tracked *entry
 	/* The first scan goes by pid, which is how the kernel can list them all in one go. */
 	if (!entry->record && !scan_is_first(scan))
 		turn.waiting_since_ns =
-			scan->began_ns -
-			(int64_t)(run->now_ticks - LEAST(identity->start_ticks, run->now_ticks)) *
-				run->visit.procfs->tick_ns;
+			scan->began_ns - (int64_t)excess(run->now_ticks, identity->start_ticks) *
+						 run->visit.procfs->tick_ns;
 	return vector_append(&run->turns[idle ? IDLE_BUDGET : MAIN_BUDGET], &turn);
 }
 

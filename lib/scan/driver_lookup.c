@@ -20,16 +20,11 @@ static const struct tracked *find_tracked(const struct isotop_scan *scan, uint64
 	return &progress->tracked[index];
 }
 
-static const struct isotop_source *find_source(const struct isotop_scan *scan, uint64_t source)
-{
-	return scan->context->schema->slots[source_slot(source)];
-}
-
 struct driven driver_find(const struct isotop_scan *scan, uint64_t source, size_t process)
 {
 	const void *notes = NULL;
 	const struct tracked *entry = find_tracked(scan, source, process, &notes);
-	const struct isotop_source *declared = find_source(scan, source);
+	const struct isotop_source *declared = schema_source(scan->context->schema, source);
 	const struct process_state *state = entry->state;
 	size_t count;
 
@@ -52,7 +47,7 @@ const void *driver_rows(const struct isotop_scan *scan, uint64_t source, size_t 
 			size_t process, size_t *count)
 {
 	return record_rows(find_tracked(scan, source, process, NULL)->record,
-			   &find_source(scan, source)->tables[table], count);
+			   schema_table_of(scan->context->schema, source, table), count);
 }
 
 void *driver_amend(struct isotop_scan *scan, size_t process)

@@ -121,10 +121,8 @@ static void keep_failure(struct visit *visit, int error, struct tracked *next)
 		return;
 	}
 	/* A file that a living process lacks is one that this kernel does not have. */
-	next->gone =
-		error == -ESRCH ||
-		(error == -ENOENT &&
-		 faccessat(visit->procfs->fd, proc_path(visit->pid, "stat").text, F_OK, 0) < 0);
+	next->gone = error == -ESRCH ||
+		     (error == -ENOENT && !procfs_has_process(visit->procfs, visit->pid));
 	if (next->gone)
 		return;
 	visit->items.count = 0;

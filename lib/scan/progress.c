@@ -7,7 +7,7 @@ struct process_state *process_state_ref(struct process_state *state)
 	return state;
 }
 
-void process_state_unref(struct process_state *state)
+static void process_state_unref(struct process_state *state)
 {
 	if (state && reference_drop(&state->references))
 		free(state);

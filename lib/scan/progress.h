@@ -61,4 +61,3 @@ void progress_drop_notes(struct progress *progress);
 void tracked_replace(struct tracked *entry, struct tracked next);
 
 struct process_state *process_state_ref(struct process_state *state);
-void process_state_unref(struct process_state *state);

@@ -53,11 +53,11 @@ static int check_needs(struct isotop_scan *scan)
 
 	if (off) {
 		isotop_scan_explain(scan, "needs %s, which is switched off",
-				    schema->slots[source_slot(off)]->name);
+				    schema_source(schema, off)->name);
 		return -ENODEV;
 	}
 	for (uint64_t needs = scan->source->needs; needs; needs &= needs - 1) {
-		const struct isotop_source *needed = schema->slots[source_slot(needs)];
+		const struct isotop_source *needed = schema_source(schema, needs);
 		const struct result *input = scan->inputs[source_slot(needs)];
 
 		if (!input || input->state == ISOTOP_STATE_PENDING)

@@ -104,7 +104,7 @@ static const struct isotop_table *find_input(const struct isotop_scan *scan, uin
 	    !(source & (scan->source->bit | scan->source->needs | scan->source->optional_needs)))
 		return NULL;
 	for (const struct isotop_table *table =
-		     scan->context->schema->slots[source_slot(source)]->tables;
+		     schema_source(scan->context->schema, source)->tables;
 	     table->columns; table++) {
 		if ((is_hosts(source) || !(table->flags & ISOTOP_TABLE_HIDDEN)) &&
 		    strcmp(table->extends ? table->extends : table->name, name) == 0)
@@ -156,7 +156,7 @@ const void *isotop_scan_rows(const struct isotop_scan *scan, uint64_t source, si
 {
 	const struct record *record = scan_record(scan, source, process);
 	const struct isotop_source *declared =
-		record ? scan->context->schema->slots[source_slot(source)] : NULL;
+		record ? schema_source(scan->context->schema, source) : NULL;
 
 	*count = 0;
 	if (!declared || table >= source_table_count(declared) ||

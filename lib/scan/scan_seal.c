@@ -23,11 +23,6 @@ static bool has_twin(const struct isotop_table *table, const void *row)
 	return table->extends && row_identity(row, table->layout->peer, &pid, &start_ticks);
 }
 
-static const char **packed_cell(const struct isotop_table *table, const void *row)
-{
-	return row_cell(row, table->layout->strings[0]);
-}
-
 /*
  * Add up what the draft's rows will take, and the strings of a packed table. Returns the bytes of
  * the other strings.

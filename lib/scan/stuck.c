@@ -60,7 +60,7 @@ static void announce(struct isotop_scan *scan, uint64_t key)
 static bool is_passed_over(struct isotop_scan *scan, int32_t pid)
 {
 	if (!scan->announced.wary || !task_any_uninterruptible(scan_procfs(scan), pid) ||
-	    task_is_own(scan_procfs(scan), pid))
+	    procfs_own_pid(scan_procfs(scan)) == pid)
 		return false;
 	if (scan->announced.passed_over++ < MOST_NAMED)
 		isotop_scan_explain(
