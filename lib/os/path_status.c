@@ -1,5 +1,7 @@
 #include "os/path_status.h"
 
+#include <sys/sysmacros.h>
+
 #include "os/privilege.h"
 #include "os/thread.h"
 
@@ -98,6 +100,11 @@ int path_status_timed(const char *path, int timeout_ms, struct statx *status)
 		*status = lookup->status;
 	release(lookup);
 	return error;
+}
+
+uint32_t status_device(const struct statx *status)
+{
+	return (uint32_t)makedev(status->stx_dev_major, status->stx_dev_minor);
 }
 
 uint64_t status_mount_id(const struct statx *status)

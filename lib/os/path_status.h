@@ -24,6 +24,9 @@ int path_open_cached(int at, const char *path, bool follows_links);
  */
 int path_status_timed(const char *path, int timeout_ms, struct statx *status);
 
+/* Its device number in 32 bits, which is all that the kernel uses. */
+uint32_t status_device(const struct statx *status);
+
 /* The first number of its mount's line in mountinfo. 0 before Linux 5.8. */
 uint64_t status_mount_id(const struct statx *status);
 

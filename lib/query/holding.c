@@ -1,7 +1,5 @@
 #include "query/holding.h"
 
-#include <sys/sysmacros.h>
-
 #include "os/mount_table.h"
 #include "os/path_status.h"
 
@@ -48,7 +46,7 @@ int held_file_find(const char *path, struct arena *strings, struct held_file *fi
 	if (error)
 		return error;
 	*file = (struct held_file){
-		.device = (uint32_t)makedev(status.stx_dev_major, status.stx_dev_minor),
+		.device = status_device(&status),
 		.inode = status.stx_ino,
 	};
 	if (status_is_mount_point(&status))

@@ -14,17 +14,15 @@ static uint32_t parse_local_device(const char *line)
 {
 	static const char *const types[] = { "ext4 ", "xfs ", "f2fs ", "tmpfs " };
 	const char *type = strstr(line, " - ");
-	uint64_t major;
-	uint64_t minor;
+	uint64_t device;
 
 	if (!type || !text_word(&line, NULL) || !text_word(&line, NULL) ||
-	    !text_unsigned(&line, &major) || !text_skip(&line, ":") ||
-	    !text_unsigned(&line, &minor))
+	    !text_device(&line, ":", &device))
 		return 0;
 	type += strlen(" - ");
 	for (size_t i = 0; i < COUNT_OF(types); i++) {
 		if (text_skip(&type, types[i]))
-			return device_number(major, minor);
+			return (uint32_t)device;
 	}
 	return 0;
 }
@@ -59,7 +57,7 @@ static void open_folder(struct by_name *finder, const char *path, size_t length,
 
 	if (folder >= 0 &&
 	    syscall(SYS_statx, folder, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &status) == 0 &&
-	    device_number(status.stx_dev_major, status.stx_dev_minor) == device)
+	    status_device(&status) == device)
 		finder->folder = folder;
 	else
 		close_fd(&folder);

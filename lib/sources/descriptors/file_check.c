@@ -1,5 +1,7 @@
 #include "sources/descriptors/file_check.h"
 
+#include "os/path_status.h"
+
 #define RECENT_PLACES 2048
 #define MEMORY_FILE_PREFIX "/memfd:"
 
@@ -21,8 +23,7 @@ struct row_check {
 static bool is_file_of(const struct isotop_file *row, const struct statx *status)
 {
 	return status->stx_ino == row->inode && (status->stx_mask & STATX_BLOCKS) &&
-	       device_number(status->stx_dev_major, status->stx_dev_minor) == row->device &&
-	       (status->stx_nlink == 0) == row->deleted;
+	       status_device(status) == row->device && (status->stx_nlink == 0) == row->deleted;
 }
 
 static bool link_shows_path(struct inspection *inspection, const struct isotop_file *row)

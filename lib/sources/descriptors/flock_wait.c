@@ -2,6 +2,7 @@
 
 #include <sys/syscall.h>
 
+#include "os/path_status.h"
 #include "sources/descriptors/inspection.h"
 #include "util/text.h"
 
@@ -24,8 +25,7 @@ bool file_key_read(struct isotop_scan *scan, size_t process, int32_t fd, struct 
 
 	isotop_scan_leave(scan);
 	if (found)
-		*file = (struct file_key){ status.stx_ino, device_number(status.stx_dev_major,
-									 status.stx_dev_minor) };
+		*file = (struct file_key){ status.stx_ino, status_device(&status) };
 	return found;
 }
 

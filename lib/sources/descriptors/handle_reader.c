@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "os/path_status.h"
 #include "scan/stuck.h"
 
 void handle_reader_close(struct handle_reader *reader)
@@ -39,7 +40,7 @@ struct isotop_handle handle_new(const char *kind, int32_t fd)
 
 void handle_identify(struct isotop_handle *handle, const struct statx *status)
 {
-	handle->device = device_number(status->stx_dev_major, status->stx_dev_minor);
+	handle->device = status_device(status);
 	handle->device_state = ISOTOP_STATE_KNOWN;
 	if (status->stx_mask & STATX_INO) {
 		handle->inode = status->stx_ino;

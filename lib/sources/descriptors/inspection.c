@@ -20,11 +20,6 @@ struct fd_name fd_name(int32_t fd)
 	return name;
 }
 
-uint32_t device_number(uint64_t major, uint64_t minor)
-{
-	return (uint32_t)makedev((unsigned)major, (unsigned)minor);
-}
-
 static int open_links(struct inspection *inspection)
 {
 	if (inspection->links == NOT_OPENED)

@@ -75,9 +75,6 @@ int inspection_info(struct inspection *inspection, int32_t fd, struct buffer *te
 int inspection_path(struct inspection *inspection, int32_t fd, const struct statx *status,
 		    const char **path, uint8_t *state);
 
-/* A device number in 32 bits, which is all that the kernel uses. */
-uint32_t device_number(uint64_t major, uint64_t minor);
-
 /* A descriptor's name in `fd` and `fdinfo`. Lives to the end of the full expression. */
 struct fd_name {
 	char text[12];

@@ -1,6 +1,7 @@
 #include "sources/descriptors/lock_line.h"
 
-#include "sources/descriptors/inspection.h"
+#include <sys/sysmacros.h>
+
 #include "util/text.h"
 
 struct term {
@@ -39,7 +40,7 @@ static bool parse_file(const char **cursor, struct isotop_lock *lock)
 	if (!text_skip(cursor, "<none>") &&
 	    !(text_hex(cursor, &major) && text_skip(cursor, ":") && text_hex(cursor, &minor)))
 		return false;
-	lock->device = device_number(major, minor);
+	lock->device = (uint32_t)makedev((unsigned)major, (unsigned)minor);
 	return text_skip(cursor, ":") && text_unsigned(cursor, &lock->inode);
 }
 

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include "model/snapshot.h"
+#include "os/path_status.h"
 #include "sources/descriptors/file_check.h"
 #include "util/map.h"
 #include "util/text.h"
@@ -51,8 +52,7 @@ static int ask_for_blocks(struct inspection *inspection, const struct isotop_fil
 		if (error)
 			return error;
 		/* The descriptor has been closed and used again since the walk. */
-		if (status.stx_ino != file->inode ||
-		    device_number(status.stx_dev_major, status.stx_dev_minor) != file->device)
+		if (status.stx_ino != file->inode || status_device(&status) != file->device)
 			return -ENOENT;
 		if (!(known = map_insert(asked, &identity)))
 			return -ENOMEM;
@@ -94,7 +94,7 @@ static int examine(struct inspection *inspection, const struct descriptor *descr
 		return -ENOMEM;
 	file->size_bytes = status.stx_size;
 	file->inode = status.stx_ino;
-	file->device = device_number(status.stx_dev_major, status.stx_dev_minor);
+	file->device = status_device(&status);
 
 	int deleted =
 		inspection_path(inspection, file->fd, &status, &file->path, &file->path_state);

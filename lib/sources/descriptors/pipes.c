@@ -2,6 +2,7 @@
 #include <isotop/pipes.h>
 
 #include "model/snapshot.h"
+#include "os/path_status.h"
 #include "sources/descriptors/inspection.h"
 #include "sources/descriptors/open_files.h"
 
@@ -70,7 +71,7 @@ static int examine(struct inspection *inspection, const struct descriptor *descr
 	if (is_pipe && descriptor->access)
 		end->reading.time_ns = inspection->list.oldest_ns;
 	end->inode = status.stx_ino;
-	end->device = is_pipe ? 0 : device_number(status.stx_dev_major, status.stx_dev_minor);
+	end->device = is_pipe ? 0 : status_device(&status);
 	end->access = access;
 	end->path_state = ISOTOP_STATE_NONE;
 	if (is_pipe)
