@@ -233,12 +233,8 @@ static int scan_descriptors(struct isotop_scan *scan, void *state)
 
 static int setup(struct isotop_scan *scan, void **state)
 {
-	struct walk *walk = calloc(1, sizeof(*walk));
-
-	if (!walk)
-		return -ENOMEM;
-	*state = walk;
-	return 0;
+	*state = calloc(1, sizeof(struct walk));
+	return *state ? 0 : -ENOMEM;
 }
 
 static void teardown(void *state)

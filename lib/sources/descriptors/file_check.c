@@ -1,6 +1,7 @@
 #include "sources/descriptors/file_check.h"
 
 #include "os/path_status.h"
+#include "util/text.h"
 
 #define RECENT_PLACES 2048
 #define MEMORY_FILE_PREFIX "/memfd:"
@@ -40,8 +41,7 @@ static bool link_shows_path(struct inspection *inspection, const struct isotop_f
 
 	size_t length = link_unmarked_length(link);
 
-	return (length < link->length) == row->deleted && length == strlen(row->path) &&
-	       memcmp(link->text, row->path, length) == 0;
+	return (length < link->length) == row->deleted && text_is(link->text, length, row->path);
 }
 
 /* NULL if the descriptor has another file, or the file another path, or that cannot be told. */

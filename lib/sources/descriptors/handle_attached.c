@@ -26,8 +26,7 @@ static bool is_anonymous(const struct maps_line *line)
 					     "/[aio] (deleted)" };
 
 	for (size_t i = 0; i < COUNT_OF(names); i++) {
-		if (line->path_length == strlen(names[i]) &&
-		    memcmp(line->path, names[i], line->path_length) == 0)
+		if (text_is(line->path, line->path_length, names[i]))
 			return true;
 	}
 	return *line->path != '/';

@@ -89,11 +89,6 @@ static int examine(struct inspection *inspection, const struct descriptor *descr
 	return add_descriptor(reader, &handle, &status);
 }
 
-static bool has_path(const struct descriptor *descriptor, void *data)
-{
-	return descriptor->kind == DESCRIPTOR_PATH;
-}
-
 static int read_process(struct visit *visit)
 {
 	CLEANUP(handle_reader_close) struct handle_reader reader = HANDLE_READER(visit);
@@ -123,7 +118,7 @@ static int read_process(struct visit *visit)
 	if (error_is_exit(error) || error_is_exhaustion(error))
 		return error;
 	state->has_attached = !error;
-	reader.inspection.selects = has_path;
+	reader.inspection.selects = inspection_selects_paths;
 	reader.inspection.examine = examine;
 	error = inspection_run(&reader.inspection);
 	list->reading.partial |= !state->has_attached;

@@ -11,12 +11,8 @@
 struct fd_name fd_name(int32_t fd)
 {
 	struct fd_name name = { "" };
-	size_t length = 1;
 
-	for (int32_t rest = fd; rest >= 10; rest /= 10)
-		length++;
-	for (; length > 0; fd /= 10)
-		name.text[--length] = (char)('0' + fd % 10);
+	text_put_number(name.text, (uint32_t)fd);
 	return name;
 }
 
@@ -150,6 +146,11 @@ int inspection_path(struct inspection *inspection, int32_t fd, const struct stat
 	*path = isotop_scan_string(inspection->visit->scan, link->text,
 				   deleted > 0 ? link_unmarked_length(link) : link->length);
 	return error_is_exhaustion(deleted) ? deleted : deleted > 0;
+}
+
+bool inspection_selects_paths(const struct descriptor *descriptor, void *data)
+{
+	return descriptor->kind == DESCRIPTOR_PATH;
 }
 
 static int examine_all(struct inspection *inspection, struct inspection_state *state)

@@ -36,6 +36,9 @@ struct inspection {
 	bool is_overlay;
 };
 
+/* The `selects` for all descriptors that have a path. */
+bool inspection_selects_paths(const struct descriptor *descriptor, void *data);
+
 /* Examine the descriptors that this visit takes, and give the part the reading of the list. */
 int inspection_run(struct inspection *inspection);
 

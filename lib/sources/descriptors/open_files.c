@@ -32,11 +32,6 @@ static enum isotop_state parse_limit(const char *limits, uint64_t *limit)
 							   ISOTOP_STATE_UNREADABLE;
 }
 
-static bool has_path(const struct descriptor *descriptor, void *data)
-{
-	return descriptor->kind == DESCRIPTOR_PATH;
-}
-
 /* BPF cannot see the blocks of every file. The kernel is asked for those, once in a scan. */
 static int ask_for_blocks(struct inspection *inspection, const struct isotop_file *file,
 			  uint64_t *blocks)
@@ -156,7 +151,7 @@ static int read_limit(const struct procfs *procfs, int32_t pid, struct isotop_op
 static int read_afresh(struct visit *visit)
 {
 	const struct isotop_open_files *last = visit_last_part(visit);
-	struct inspection inspection = { visit, has_path, examine };
+	struct inspection inspection = { visit, inspection_selects_paths, examine };
 	int error = inspection_run(&inspection);
 	struct isotop_open_files *part = visit_part(visit);
 
