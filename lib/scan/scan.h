@@ -59,6 +59,9 @@ bool scan_is_first(const struct isotop_scan *scan);
 const void *scan_part(const struct isotop_scan *scan, uint64_t source, size_t table,
 		      size_t process);
 
+/* isotop_scan_string() of a whole string. */
+const char *scan_copy_string(struct isotop_scan *scan, const char *text);
+
 /* Add a copy of an earlier row, which keeps its reading. NULL as for isotop_scan_add(). */
 void *scan_add_copy(struct isotop_scan *scan, size_t table, size_t process, const void *row);
 

@@ -77,6 +77,11 @@ const char *isotop_scan_string(struct isotop_scan *scan, const char *text, size_
 	return arena_string(&scan->arena, text, length);
 }
 
+const char *scan_copy_string(struct isotop_scan *scan, const char *text)
+{
+	return isotop_scan_string(scan, text, strlen(text));
+}
+
 struct record *scan_record(const struct isotop_scan *scan, uint64_t source, size_t process)
 {
 	const struct result *result = source ? scan->inputs[source_slot(source)] : NULL;

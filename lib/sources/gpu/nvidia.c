@@ -82,7 +82,7 @@ static int read_device(const struct nvidia_scan *nvidia, struct nvml_device *dev
 	if (!*gpu->pci_address && nvml->pci && nvml->pci(device, &pci) == 0) {
 		snprintf(address, sizeof(address), "%04x:%02x:%02x.0", pci.domain, pci.bus,
 			 pci.device);
-		gpu->pci_address = isotop_scan_string(nvidia->scan, address, strlen(address));
+		gpu->pci_address = scan_copy_string(nvidia->scan, address);
 		gpu->pci_address_state = ISOTOP_STATE_KNOWN;
 	}
 	if (nvml->name && nvml->name(device, name, sizeof(name)) == 0) {
@@ -158,8 +158,7 @@ static int add_by_address(const struct nvidia_scan *nvidia)
 			continue;
 
 		CLEANUP(close_fd) int device = file_open_directory(bound.fd, entry.name);
-		const char *address =
-			isotop_scan_string(nvidia->scan, entry.name, strlen(entry.name));
+		const char *address = scan_copy_string(nvidia->scan, entry.name);
 		int error = error_is_exhaustion(device) ?
 				    device :
 				    add_gpu(nvidia, address, (unsigned)count++,

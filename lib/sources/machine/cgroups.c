@@ -152,20 +152,14 @@ static int add_rates(struct rate_round *rates, struct cgroup_figures *figures)
 				 COUNT_OF(counters));
 }
 
-static uint8_t copy_name(struct isotop_scan *scan, struct cgroup_name name, const char **out)
-{
-	*out = name.length ? isotop_scan_string(scan, name.text, name.length) : "";
-	return name.length ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_NONE;
-}
-
 static void describe_path(struct isotop_scan *scan, const char *path, struct isotop_cgroup *row)
 {
 	struct cgroup_membership in =
 		cgroup_membership_of((struct cgroup_name){ path, strlen(path) });
 
 	row->path = path;
-	row->unit_state = copy_name(scan, cgroup_unit(&in), &row->unit);
-	row->container_state = copy_name(scan, cgroup_container(&in), &row->container_id);
+	row->unit_state = commands_set_name(scan, cgroup_unit(&in), &row->unit);
+	row->container_state = commands_set_name(scan, cgroup_container(&in), &row->container_id);
 }
 
 static int add_cgroup(struct cgroup_scan *cgroups, struct cgroup_name name, size_t process_count)

@@ -61,11 +61,11 @@ static int add_row(struct isotop_scan *scan, const struct mount_line *line,
 
 	if (!row)
 		return -ENOMEM;
-	row->mount_point = isotop_scan_string(scan, line->point, strlen(line->point));
-	row->source = isotop_scan_string(scan, line->source, strlen(line->source));
-	row->type = isotop_scan_string(scan, line->type, strlen(line->type));
-	row->root = isotop_scan_string(scan, line->root, strlen(line->root));
-	row->options = isotop_scan_string(scan, line->options, strlen(line->options));
+	row->mount_point = scan_copy_string(scan, line->point);
+	row->source = scan_copy_string(scan, line->source);
+	row->type = scan_copy_string(scan, line->type);
+	row->root = scan_copy_string(scan, line->root);
+	row->options = scan_copy_string(scan, line->options);
 	row->superblock = line->device;
 	row->device = answer->error ? line->device : answer->device;
 	/* A file system that turns read-only after an error leaves its mounts as they were. */

@@ -125,19 +125,14 @@ static int compare_indexes(const void *left, const void *right)
 		       ((const struct isotop_interface *)right)->index);
 }
 
-static const char *keep(struct isotop_scan *scan, const char *text)
-{
-	return isotop_scan_string(scan, text, strlen(text));
-}
-
 static int add_interface(struct rate_round *rates, const struct listing *listing,
 			 struct isotop_interface *row, uint64_t netns)
 {
 	row->netns = netns;
 	row->netns_state = netns ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_UNSUPPORTED;
-	row->name = keep(rates->scan, row->name);
-	row->kind = keep(rates->scan, row->kind);
-	row->hardware_address = keep(rates->scan, row->hardware_address);
+	row->name = scan_copy_string(rates->scan, row->name);
+	row->kind = scan_copy_string(rates->scan, row->kind);
+	row->hardware_address = scan_copy_string(rates->scan, row->hardware_address);
 	read_speed(listing, row);
 
 	int error = add_rates(rates, row);
@@ -161,9 +156,9 @@ static int add_address(struct isotop_scan *scan, const struct listing *listing,
 	row->interface = interface->name;
 	row->netns = interface->netns;
 	row->netns_state = interface->netns_state;
-	row->address = keep(scan, row->address);
-	row->broadcast = keep(scan, row->broadcast);
-	row->peer = keep(scan, row->peer);
+	row->address = scan_copy_string(scan, row->address);
+	row->broadcast = scan_copy_string(scan, row->broadcast);
+	row->peer = scan_copy_string(scan, row->peer);
 	return scan_add_copy(scan, ADDRESS_ROWS, ISOTOP_NO_PROCESS, row) ? 0 : -ENOMEM;
 }
 

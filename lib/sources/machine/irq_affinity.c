@@ -35,7 +35,7 @@ static int add_interrupt(struct isotop_scan *scan, int folder, const struct dire
 
 	if (!row)
 		return -ENOMEM;
-	row->name = isotop_scan_string(scan, entry->name, strlen(entry->name));
+	row->name = scan_copy_string(scan, entry->name);
 	row->allowed_cpus = allowed;
 	row->cpus = effective;
 	row->cpus_state = *effective ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_NONE;

@@ -62,12 +62,10 @@ static void files_free(struct files *files)
 	buffer_free(&files->packed);
 }
 
-static uint8_t set_name(struct isotop_scan *scan, struct cgroup_name name, const char **column)
+uint8_t commands_set_name(struct isotop_scan *scan, struct cgroup_name name, const char **column)
 {
-	if (!name.length)
-		return ISOTOP_STATE_NONE;
 	*column = isotop_scan_string(scan, name.text, name.length);
-	return ISOTOP_STATE_KNOWN;
+	return name.length ? ISOTOP_STATE_KNOWN : ISOTOP_STATE_NONE;
 }
 
 static int describe_cgroup(struct visit *visit, struct isotop_command *part)
@@ -87,10 +85,10 @@ static int describe_cgroup(struct visit *visit, struct isotop_command *part)
 		visit->fingerprint = 0;
 		return 0;
 	}
-	part->cgroup_state = set_name(scan, cgroup_main_path(&in), &part->cgroup);
-	part->unit_state = set_name(scan, cgroup_unit(&in), &part->unit);
-	part->user_unit_state = set_name(scan, cgroup_user_unit(&in), &part->user_unit);
-	part->container_state = set_name(scan, cgroup_container(&in), &part->container_id);
+	part->cgroup_state = commands_set_name(scan, cgroup_main_path(&in), &part->cgroup);
+	part->unit_state = commands_set_name(scan, cgroup_unit(&in), &part->unit);
+	part->user_unit_state = commands_set_name(scan, cgroup_user_unit(&in), &part->user_unit);
+	part->container_state = commands_set_name(scan, cgroup_container(&in), &part->container_id);
 	cgroup_pack(&in, &files->packed);
 	if (files->packed.failed || vector_reserve(&visit->items, files->packed.length + 1) < 0)
 		return -ENOMEM;

@@ -3,10 +3,14 @@
 
 #include <isotop/commands.h>
 
+#include "os/cgroup.h"
 #include "scan/scan.h"
 
 /* Its cgroups from cgroup_pack(), if `commands` is on and has read them; or NULL. */
 const char *commands_membership(const struct isotop_scan *scan, size_t process);
+
+/* Copy a part of a cgroup's path into a column, and return its state. An empty name is none. */
+uint8_t commands_set_name(struct isotop_scan *scan, struct cgroup_name name, const char **column);
 
 /* The arguments are the first `length` bytes, with a NUL between one and the next. */
 struct command_line {

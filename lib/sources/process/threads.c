@@ -58,7 +58,7 @@ static int read_thread(struct visit *visit, int folder, int32_t tid)
 		baseline = *last;
 	baseline.cpu_ticks = stat.user_ticks + stat.system_ticks;
 	row->thread_start_ticks = stat.start_ticks;
-	row->name = isotop_scan_string(visit->scan, stat.name, strlen(stat.name));
+	row->name = scan_copy_string(visit->scan, stat.name);
 	row->state = isotop_scan_string(visit->scan, &stat.state, 1);
 	row->cpu_seconds = procfs_seconds(visit->procfs, baseline.cpu_ticks);
 	row->last_cpu = stat.last_cpu;
@@ -73,7 +73,7 @@ static int read_thread(struct visit *visit, int folder, int32_t tid)
 	char room[POLICY_NAME_SIZE];
 	const char *policy = policy_name(stat.policy, room);
 
-	row->policy = isotop_scan_string(visit->scan, policy, strlen(policy));
+	row->policy = scan_copy_string(visit->scan, policy);
 	row->policy_state = row->last_cpu_state;
 	baseline.policy = stat.policy;
 	return take_rate(visit, row, baseline);

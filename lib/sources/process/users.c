@@ -49,7 +49,7 @@ enum isotop_state users_name(struct users *users, struct isotop_scan *scan, uint
 	const char *text = user ? user_text(user) : NULL;
 
 	if (text)
-		*name = isotop_scan_string(scan, text, strlen(text));
+		*name = scan_copy_string(scan, text);
 	else if (user)
 		isotop_scan_explain(scan, "the user database failed: %s", error_text(user->error));
 	pthread_mutex_unlock(&users->lock);
