@@ -40,9 +40,9 @@ static const char *find_in(const char *text, const char *key, size_t length)
 	return NULL;
 }
 
-static const char *find_value(const struct script *script, const char *key, size_t length)
+static const char *find_value(const struct script *script, const char *key)
 {
-	return find_in(script->row, key, length);
+	return find_in(script->row, key, strlen(key));
 }
 
 /* NaN for anything else, NULL too. */
@@ -62,7 +62,7 @@ static double amount_of(const char *text)
 
 static double pid_of(const struct script *script)
 {
-	return amount_of(find_value(script, "pid", strlen("pid")));
+	return amount_of(find_value(script, "pid"));
 }
 
 /* A triangle wave from 0.75 to 1.25, which is the same in all rows of a process. */
@@ -80,7 +80,7 @@ static double evaluate(const struct script *script, const char *text)
 
 	for (double product = 1;; text++) {
 		size_t length = strcspn(text, "*+|");
-		const char *named = find_value(script, text, length);
+		const char *named = find_in(script->row, text, length);
 
 		if (length == 1 && *text == 't')
 			product *= (double)script->uptime_seconds;
@@ -111,8 +111,8 @@ static void store_number(void *cell, enum isotop_type type, double number)
 static enum isotop_state fill_cell(const struct script *script, const struct isotop_column *column,
 				   void *cell, struct arena *strings)
 {
-	const char *state = find_value(script, column->state, strlen(column->state));
-	const char *value = find_value(script, column->name, strlen(column->name));
+	const char *state = find_value(script, column->state);
+	const char *value = find_value(script, column->name);
 
 	for (int i = 0; state && *state == '?' && i < STATE_COUNT; i++) {
 		if (strncmp(state + 1, isotop_state_name(i), strcspn(state + 1, "|")) == 0)
@@ -214,7 +214,7 @@ static int begin(struct demo *demo)
 	struct script script;
 
 	while (find_script(demo, table, identities.count, &script)) {
-		const char *start = find_value(&script, "start_ticks", strlen("start_ticks"));
+		const char *start = find_value(&script, "start_ticks");
 		struct isotop_identity identity = { .pid = (int32_t)pid_of(&script),
 						    .start_ticks =
 							    (uint64_t)evaluate(&script, start) };

@@ -27,6 +27,11 @@ struct demo_block {
 /* The start times that go with `pid` and `peer_pid`. */
 #define OWNED "start_ticks=pid*10|peer_start_ticks=peer_pid*10|"
 
+/* The cgroups that several files name. */
+#define CONTAINER_ID "5f2c9d1e7a4b3c8d6e0f1a2b3c4d5e6f7a8b9c0d1e2f3a4b5c6d7e8f9a0b1c2d"
+#define CONTAINER "/system.slice/docker-" CONTAINER_ID ".scope"
+#define TERMINAL "/user.slice/user-1000.slice/user@1000.service/app.slice/terminal.service"
+
 /* One row for each file. demo_NAME.c defines demo_NAME: blocks up to one with no table. */
 #define EACH_DEMO_FILE(FILE) \
 	FILE(machine) \

@@ -10,8 +10,7 @@ const struct demo_block demo_hooks[] = {
 	       "tcp_send_bytes=90K*t|tcp_recv_bytes=12K*t|udp_send_bytes=300*t|udp_recv_bytes=500*t") },
 
 	{ "life_events",
-	  "uid=1000|user=demo|"
-	  "cgroup=/user.slice/user-1000.slice/user@1000.service/app.slice/terminal.service",
+	  "uid=1000|user=demo|cgroup=" TERMINAL,
 	  ROWS("kind=exec|command=cc1 -O2 main.c|command_truncated=0",
 	       "kind=exit|tcp_send_bytes=2K|tcp_recv_bytes=40K|udp_send_bytes=64|udp_recv_bytes=128") },
 

@@ -6,9 +6,6 @@
 
 /* clang-format off */
 #define SERVICE(name) "cgroup=/system.slice/" name ".service|unit=" name ".service|"
-#define CONTAINER_ID "5f2c9d1e7a4b3c8d6e0f1a2b3c4d5e6f7a8b9c0d1e2f3a4b5c6d7e8f9a0b1c2d"
-#define CONTAINER "/system.slice/docker-" CONTAINER_ID ".scope"
-#define TERMINAL "/user.slice/user-1000.slice/user@1000.service/app.slice/terminal.service"
 #define AT_THE_TERMINAL \
 	"uid=1000|user=demo|terminal=pts/0|session=3100|cwd=/home/demo/project|" \
 	"foreground_group=3100|" \
