@@ -233,7 +233,7 @@ int scope_new(const struct isotop_options *options, const struct procfs *procfs,
 		scope_free(scope);
 		return error;
 	}
-	scope->narrowed = !error && (scope->given || scope->trees || *scope->cgroup);
+	scope->narrowed = scope->given || scope->trees || *scope->cgroup;
 	*out = scope;
 	return 0;
 }

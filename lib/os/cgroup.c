@@ -1,5 +1,7 @@
 #include "os/cgroup.h"
 
+#include "util/text.h"
+
 #define CONTAINER_ID_LENGTH 64
 #define ECS_TASK_LENGTH 32
 #define DIGITS "0123456789"
@@ -20,7 +22,7 @@ static struct cgroup_name take_until(struct cgroup_name *rest, char separator)
 
 static bool is(struct cgroup_name name, const char *word)
 {
-	return name.length == strlen(word) && memcmp(name.text, word, name.length) == 0;
+	return text_is(name.text, name.length, word);
 }
 
 static bool strip_prefix(struct cgroup_name *name, const char *prefix)
