@@ -211,8 +211,7 @@ static bool shows(const struct arguments *arguments, const char *column)
 	return !arguments->picks_columns || isotop_query_picks(arguments->query, column);
 }
 
-/* The busiest first, as far as what is shown can tell. A table with no such columns keeps its
- * order. */
+/* The busiest first, as far as the shown columns tell. A table without them keeps its order. */
 static void ask_as_people_do(struct arguments *arguments, const struct typed *typed)
 {
 	set_query(arguments, "--columns", "brief", "yes");

@@ -196,8 +196,7 @@ static void replay(struct run *run)
 	}
 }
 
-/* Wait for a time, and release the snapshot. It is kept meanwhile only to be drawn at a new size.
- */
+/* Wait for a time, and release the snapshot. Until then it serves to redraw at a new size. */
 static bool wait_with(struct run *run, struct isotop_snapshot *snapshot, int64_t until_ns)
 {
 	const struct arguments *arguments = &run->arguments;

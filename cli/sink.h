@@ -20,8 +20,7 @@ void sink_release_signals(void);
 /* `path` is NULL for stdout. False if its reader has gone; any other error ends the program. */
 bool sink_write(const char *path, const char *text);
 
-/* Sleep until a time of isotop_now_ns(). False if the reader of stdout goes, or a signal is held.
- */
+/* Sleep until a time of isotop_now_ns(). False if stdout's reader goes, or a signal is held. */
 bool sink_wait(const char *path, int64_t until_ns);
 
 /* The terminal's size; 0 for no limit. */

@@ -281,8 +281,7 @@ bool view_redraws(const struct arguments *arguments)
 	       arguments->follow && !arguments->recording && sink_screen(arguments->output).rows;
 }
 
-/* The line about the machine goes only with the default columns, whose rates take an interval too.
- */
+/* The machine's line goes only with the default columns, whose rates take an interval too. */
 static void print_head(const struct view *view)
 {
 	const struct arguments *arguments = view->arguments;

@@ -29,8 +29,7 @@ size_t terminal_height(const char *text, struct screen screen)
 	return height;
 }
 
-/* Line by line, as erasing the whole screen flickers, and some terminals then save it in history.
- */
+/* Line by line: erasing the whole screen flickers, and some terminals save it in history. */
 char *terminal_redraw(const char *text, struct screen screen)
 {
 	struct draft drawn;

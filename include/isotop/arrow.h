@@ -16,8 +16,8 @@ struct ArrowArrayStream;
  * Stream one table of a snapshot, as isotop_snapshot_select() leaves it.
  *
  * @param rows   The `count` rows of that selection to stream, in their order; or NULL for all.
- * @param out    Receives the stream, which needs neither the query nor the caller's reference to
- * the snapshot. Release it through its member `release`.
+ * @param out    Receives the stream, which needs neither the query nor the caller's reference
+ *               to the snapshot. Release it through its member `release`.
  * @return 0, -ENOENT if there is no such table, -EINVAL for a row past the last, or -ENOMEM.
  */
 int isotop_snapshot_to_arrow(const struct isotop_snapshot *snapshot,

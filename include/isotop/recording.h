@@ -127,8 +127,8 @@ int isotop_recording_next(struct isotop_recording *recording, struct isotop_snap
  *
  * @param query  Applied to each snapshot; or NULL. The caller may free it, but not change it, while
  *               the stream lives. The log's `data` must outlive the stream.
- * @param out    Receives the stream, which reads on its own. Release it through its member
- * `release`.
+ * @param out    Receives the stream, which reads on its own. Release it through its
+ *               member `release`.
  * @return -ENOENT if the recording lacks the table, or a source that the query needs;
  *         -ENOTSUP for a query with `holding`.
  */

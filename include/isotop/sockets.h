@@ -48,8 +48,7 @@ struct isotop_socket {
 	uint8_t reserved[3];
 	const char *family;    /**< "ipv4", "ipv6", "unix" or "packet". */
 	const char *interface; /**< By interface_state: none unless it is bound to one. */
-	/** By protocol_number_state. The IP protocol of a raw socket, or a packet one's EtherType.
-	 */
+	/** By protocol_number_state. A raw socket's IP protocol, or a packet one's EtherType. */
 	uint32_t protocol_number;
 	/** By ipv6_only_state: none but for an IPv6 socket that listens or is unconnected. */
 	uint8_t ipv6_only;

@@ -6,8 +6,7 @@
 
 ISOTOP_BEGIN_DECLS
 
-/** Read only on demand, and only by a collector. The options `totals.by` and `totals.group` demand
- * it. */
+/** Read only on demand, and only by a collector. `totals.by` and `totals.group` demand it. */
 #define ISOTOP_SOURCE_TOTALS (UINT64_C(1) << 28)
 
 /**

@@ -92,8 +92,7 @@ struct publication {
 	bool is_sample; /* It counts for the pace, as a refresh does not. */
 };
 
-/* isotop_background_publish(). `*next_cycle` gets the first cycle that will scan these processes.
- */
+/* isotop_background_publish(). `*next_cycle` gets the first cycle to scan these processes. */
 int background_publish(struct isotop_background *background, const struct publication *publication,
 		       uint64_t *next_cycle);
 

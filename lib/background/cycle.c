@@ -66,8 +66,7 @@ static void run_sources(struct lane *lane, uint64_t on, struct run_clocks *clock
 			continue;
 		}
 
-		/* An eager source looks for new processes even while the CPU budget holds it back.
-		 */
+		/* An eager source looks for new processes even while over the CPU budget. */
 		bool allowed = background->bill.ran & (*source)->bit;
 
 		if (!allowed && lane->kind != EAGER_LANE)

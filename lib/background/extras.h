@@ -19,8 +19,8 @@ struct isotop_extras {
 	int64_t period_ns;
 	int64_t started_ns; /* When the thread started; 0 until it has. */
 	int64_t cycle_ended_ns;
-	int64_t awaited_since_ns; /* 0 while the background waits for a sample, and no cycle is due.
-				   */
+	/* 0 while the background waits for a sample, and no cycle is due. */
+	int64_t awaited_since_ns;
 	uint64_t cycle;
 	uint64_t demand; /* As the last cycle copied it. */
 	uint64_t cycle_on;

@@ -326,8 +326,7 @@ static void tell_what_is_stuck(struct isotop_background *background, struct isot
 			continue;
 		if (worker->source == scan->source)
 			announced->stuck_keys[announced->stuck_count++] = worker->stuck_key;
-		/* A jammed mmap lock holds up only those who read memory. A jammed exec holds up
-		 * all. */
+		/* A jammed mmap lock holds up only readers of memory; a jammed exec, all. */
 		if (key_is_process(worker->stuck_key) &&
 		    !(worker->source->flags & ~scan->source->flags & SOURCE_READS_MEMORY))
 			announced->wary = true;

@@ -16,8 +16,8 @@
 
 /* All zero is ready for use. Any thread may open a feature. */
 struct feature_loader {
-	bool ignores_seccomp; /* The user vouches that a filter allows bpf(2). Set before any load.
-			       */
+	/* The user vouches that a filter allows bpf(2). Set before any load. */
+	bool ignores_seccomp;
 	_Atomic(struct feature *) waiting[FEATURE_COUNT];
 	_Atomic(struct map_share *) share;
 };

@@ -23,8 +23,7 @@ static bool fill(struct file_listing *listing)
 
 	int size = iterator_read(listing->iterator, listing->chunk);
 
-	/* In one table, the kernel stops short only for a record that does not fit, or at the end.
-	 */
+	/* In one table, the kernel stops short only at the end or for a record too large to fit. */
 	listing->last_chunk =
 		size == 0 || (!listing->of_all &&
 			      listing->chunk->length + sizeof(struct file_record) + PATH_MAX <

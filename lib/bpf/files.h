@@ -15,8 +15,7 @@ struct file_listing {
 	struct buffer *chunk;
 };
 
-/* Of a process's main thread, or with `pid` 0 of all. `chunk` is room that can serve many listings.
- */
+/* Of a process's main thread, or with `pid` 0 of all. One `chunk` can serve many listings. */
 void file_listing_open(struct file_listing *listing, const struct feature *files, int32_t pid,
 		       struct buffer *chunk);
 

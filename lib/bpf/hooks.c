@@ -94,8 +94,7 @@ static int set_up(struct hooks *hooks, enum feature_id id, const struct hook_sco
 	hooks->settings.splice_call = SYS_splice;
 	hooks->settings.tick_ns = (uint64_t)clock_tick_ns();
 
-	/* The programs can see a write that is half done, so the namespace comes by itself, last.
-	 */
+	/* The programs can see a half-done write, so the namespace comes by itself, last. */
 	uint64_t pid_namespace = hooks->settings.pid_namespace;
 
 	hooks->settings.pid_namespace = 0;

@@ -60,7 +60,6 @@ const struct process_record *task_details(const struct task_entry *task);
 void task_to_stat(const struct process_record *record, const struct proc_stat *before,
 		  const struct procfs *procfs, struct proc_stat *stat);
 
-/* What `statm` would say, on a kernel that sums the per-CPU counters for it or on one that does
- * not. */
+/* What `statm` would say. `summed` is whether this kernel sums the per-CPU counters for it. */
 struct proc_statm task_to_statm(const struct process_record *record, const struct procfs *procfs,
 				bool summed);

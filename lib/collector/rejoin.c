@@ -34,8 +34,7 @@ static int copy_processes(const struct vector *identities, const struct isotop_s
 	return error;
 }
 
-/* What a sample reads itself stays as it was. What a stream has delivered is not delivered again.
- */
+/* What a sample reads itself stays as it was. What a stream has delivered is not repeated. */
 static int copy_inline_sources(const struct isotop_snapshot *earlier, uint64_t demand,
 			       struct snapshot_builder *builder)
 {
@@ -57,8 +56,7 @@ static int rejoin(struct isotop_collector *collector, const struct isotop_extras
 		  const struct isotop_snapshot *earlier, struct snapshot_builder *builder)
 {
 	struct snapshot_head head = snapshot_head_now();
-	/* Only a read that begins after the Extras were taken shows that a process outlived them.
-	 */
+	/* Only a read begun after the Extras were taken shows that a process outlived them. */
 	int error = collector_read_processes(collector, false, head.time_ns);
 
 	if (error)

@@ -1,5 +1,4 @@
-/* The made-up machine's waits: the database's for its disk and for swap, and the build's for a CPU.
- */
+/* The made-up machine's waits: the database's for disk and swap, and the build's for a CPU. */
 #include "demo/demo.h"
 
 /* clang-format off */

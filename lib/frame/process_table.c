@@ -21,8 +21,7 @@ struct process_table {
 	uint64_t listed_forks;
 	int64_t listed_ns;
 	int64_t began_ns;
-	int64_t interval_began_ns; /* When the rates' present interval began; 0 before any sample.
-				    */
+	int64_t interval_began_ns; /* Of the rates' present interval; 0 before any sample. */
 	uint64_t interval_began_ticks;
 	struct row_cache rows;
 	uint64_t last_row_version;

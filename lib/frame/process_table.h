@@ -20,8 +20,7 @@ int process_table_new(const struct isotop_options *options, const struct procfs 
 		      struct feature_loader *loader, unsigned ahead, struct process_table **out);
 void process_table_free(struct process_table *table);
 
-/* Take the scope of these options from the next read on. A failure changes nothing, and is logged.
- */
+/* Take these options' scope from the next read on. A failure changes nothing, and is logged. */
 int process_table_set_scope(struct process_table *table, const struct isotop_options *options,
 			    struct feature_loader *loader);
 

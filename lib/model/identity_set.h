@@ -13,8 +13,7 @@ struct identity_set {
 	struct isotop_identity identities[];
 };
 
-/* Leaves out those that are too young to be relied on; see clock_is_young(). `cpu_ns` may be NULL.
- */
+/* Leaves out processes too young to be relied on; see clock_is_young(). `cpu_ns` may be NULL. */
 int identity_set_new(const struct isotop_identity *identities, const uint64_t *cpu_ns, size_t count,
 		     int64_t began_ns, struct identity_set **out);
 struct identity_set *identity_set_ref(struct identity_set *set);

@@ -10,8 +10,8 @@ struct isotop_options {
 	struct buffer error;
 	isotop_log_fn log;
 	void *log_data;
-	bool ports_are_of_query; /* It set the ports of `sockets`, and shows nothing that they hide.
-				  */
+	/* A query set the ports of `sockets`, and shows nothing that they hide. */
+	bool ports_are_of_query;
 };
 
 /* What the options say of the sources, whatever the demand. */

@@ -1,5 +1,4 @@
-/* What one scan found: immutable and counted, with one record for each process of its identity set.
- */
+/* What one scan found: immutable and counted, with a record for each process that it scanned. */
 #pragma once
 
 #include "model/identity_set.h"
@@ -52,8 +51,7 @@ void result_unref(struct result *result);
 struct record *record_ref(struct record *record);
 void record_unref(struct record *record);
 
-/* The record at an index of its identity set, or for ISOTOP_NO_PROCESS the unowned one. May be
- * NULL. */
+/* The record at an index of its identity set, the unowned one for ISOTOP_NO_PROCESS, or NULL. */
 static inline struct record *result_record(const struct result *result, size_t index)
 {
 	return result

@@ -143,8 +143,7 @@ static inline bool table_is_process_part(const struct isotop_table *table)
 	return base && base->layout->source->bit == SOURCE_PROCESSES;
 }
 
-/* Among the tables of a schema's source, the number of its part of `processes`, which it must have.
- */
+/* The number of a source's part of `processes` among its tables. It must have such a part. */
 static inline size_t source_part_number(const struct isotop_source *source)
 {
 	size_t number = 0;

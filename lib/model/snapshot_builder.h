@@ -19,8 +19,7 @@ struct result;
 /* All zero is empty. */
 struct snapshot_builder {
 	struct isotop_snapshot *snapshot; /* What there is so far, to be read. */
-	/* If set before the beginning: finished rows of `processes` in the order of pids, to share.
-	 */
+	/* If set before the beginning: finished rows of `processes` to share, in pid order. */
 	struct process_rows *shared_rows;
 };
 

@@ -16,8 +16,7 @@ struct mount_line {
 	const char *super_options;
 };
 
-/* False if the line is malformed. Its strings go into the arena, whose `failed` the caller checks.
- */
+/* False if the line is malformed. Its strings go into the arena; the caller checks `failed`. */
 bool mount_line_parse(const char *text, struct arena *strings, struct mount_line *line);
 
 /* Append the sound lines of a whole mountinfo to a vector of them, in order. 0 or -ENOMEM. */

@@ -38,8 +38,7 @@ static const char *check_root(const char *path, const char *const *signs, const 
 
 const char *procfs_check_root(const char *path)
 {
-	/* Any will do. The last two come last because a file that hangs may be mounted over them.
-	 */
+	/* Any will do. A file that hangs may be mounted over meminfo or uptime: try them last. */
 	static const char *const signs[] = { "self/stat", "1/stat", "meminfo", "uptime", NULL };
 
 	return check_root(path, signs, "is not a proc root: it has no meminfo, uptime or self");

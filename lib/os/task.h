@@ -17,8 +17,7 @@ void task_close(struct task *task);
 /* False for the `status` of a kernel thread or a zombie. */
 bool task_has_memory(const char *status);
 
-/* The effective user, from the owner of an open folder. `folder` can be the error from opening it.
- */
+/* The effective user, from the owner of an open folder. `folder` can be the error of its open. */
 int task_read_owner(const struct procfs *procfs, int folder, uint32_t *uid);
 
 /* From the line "Uid" or "Gid" of a `status`. */
@@ -27,6 +26,5 @@ bool task_parse_ids(const char *status, const char *key, uint32_t *real, uint32_
 /* Read the link "exe" or "cwd" in the folder, without the mark of a file that has been deleted. */
 int task_read_path(int folder, const char *link, struct buffer *path, bool *deleted);
 
-/* Whether a thread of the process is in state D. It reads nothing that waits for a process's locks.
- */
+/* Whether a thread of the process is in state D. No read here waits for a process's locks. */
 bool task_any_uninterruptible(const struct procfs *procfs, int32_t pid);

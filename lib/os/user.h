@@ -13,8 +13,7 @@ struct user {
 /* It has no lock of its own. */
 #define USER_CACHE MAP(uint32_t, struct user)
 
-/* This can block without limit. A name expires after `life_ns`, and any other answer in a minute.
- */
+/* This can block without limit. A name expires after `life_ns`, any other answer in a minute. */
 struct user user_look_up(uint32_t uid, int64_t life_ns);
 
 /* Takes over the name. A known name outlasts a failure of the database. NULL without memory. */

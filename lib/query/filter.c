@@ -217,8 +217,7 @@ static bool started_the_search(const struct isotop_snapshot *snapshot, size_t pr
 	return false;
 }
 
-/* Whether the pattern is spelt out in the text, stars and all, with or without a shell's escapes.
- */
+/* Whether the text spells out the pattern, stars and all, with or without a shell's escapes. */
 static bool quotes(const char *text, const char *pattern)
 {
 	for (; *text; text++) {

@@ -8,8 +8,7 @@
 /* Whether it asks how sampling fares, which must then be as it would for any collector. */
 bool query_shows_health(const struct isotop_query *query);
 
-/* For a single snapshot: set the options that keep sources from reading what the query leaves out.
- */
+/* For a single snapshot: set options so that sources do not read what the query leaves out. */
 int query_narrow_options(const struct isotop_query *query, struct isotop_options *options);
 
 /* Whether it uses a rate of `processes` or a stream, and so surely needs time to pass. */

@@ -24,8 +24,7 @@ struct isotop_selection {
 	const struct isotop_table *table;
 	const struct isotop_column *key; /* NULL unless it is grouped. */
 	bool picked;			 /* Its columns are those that the query named. */
-	bool undecided; /* A row was left out, or could not be put in its group, for a pending
-			   value. */
+	bool undecided;			 /* A pending value kept a row out, or out of its group. */
 	struct arena arena;
 	struct vector available; /* Pointers to the columns that it could show or sort by. */
 	struct vector shown;	 /* Indexes of those. */

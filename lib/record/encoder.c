@@ -159,8 +159,7 @@ static int extend_runs(struct vector *runs, size_t from_plus_one)
 	return 0;
 }
 
-/* Most rows follow the one that they followed before, so the index is made only when one does not.
- */
+/* Most rows follow the same row as before, so the index is made only when one does not. */
 static int pair_rows(const struct vector *before, const struct vector *keys, struct vector *runs)
 {
 	CLEANUP(map_free) struct map index = MAP(uint64_t, size_t);

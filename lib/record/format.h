@@ -36,8 +36,7 @@ static inline void put_text(struct buffer *out, const char *text)
 	buffer_append(out, text ? text : "", text ? strlen(text) + 1 : 1);
 }
 
-/* Bytes that are being parsed. After a failure all reads give 0 or "", so check once, at the end.
- */
+/* Bytes being parsed. After a failure all reads give 0 or "", so check once, at the end. */
 struct bytes {
 	const char *next;
 	const char *end;

@@ -362,8 +362,7 @@ static int read_or_leave(struct isotop_recording *recording, struct isotop_snaps
 	int error = read_in_segment(recording, out);
 
 	if (error == -ENODATA || error == -EINPROGRESS || error == -ENOENT) {
-		/* A recorder that fails to write a first snapshot deletes the file, and makes it
-		 * anew. */
+		/* If its first snapshot fails, a recorder deletes the file and makes it anew. */
 		if (!recording->cursor.decoded)
 			recording->stage = SEGMENT_UNOPENED;
 		error = check_final(recording);

@@ -70,8 +70,7 @@ static int copy_recording(const struct isotop_recording *recording, struct isoto
 	return 0;
 }
 
-/* The stream's columns are those of a snapshot with no rows, in which all recorded sources are on.
- */
+/* The stream's columns are those of a snapshot with no rows and all recorded sources on. */
 static int select_model(struct isotop_recording *recording, const struct isotop_query *query,
 			const char *table, struct isotop_selection **out)
 {

@@ -1,5 +1,4 @@
-/* Finding one snapshot: that of a time, or the last. Times rise within a segment, but not across.
- */
+/* Finding the snapshot of a time, or the last. Times rise within a segment, but not across. */
 #include <math.h>
 
 #include "os/file.h"

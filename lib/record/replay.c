@@ -14,9 +14,9 @@ struct replay {
 	struct isotop_schema *schema;
 	struct snapshot_builder builder;
 	uint64_t without;
-	size_t process_count;	 /* As recorded. */
-	size_t *process_indexes; /* In the snapshot, by the recorded index; then one for no process.
-				  */
+	size_t process_count; /* As recorded. */
+	/* In the snapshot, by the recorded index; then one for no process. */
+	size_t *process_indexes;
 	uint64_t text_bytes;
 };
 

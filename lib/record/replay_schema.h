@@ -10,6 +10,5 @@
 int replay_schema_new(const struct description *descriptions, size_t count,
 		      struct isotop_schema **out);
 
-/* Bind a description to a schema that nothing uses yet, and omit from that what was not recorded.
- */
+/* Bind a description to a schema that nothing uses yet, and omit what was not recorded. */
 void replay_schema_fit(struct isotop_schema *schema, struct description *description);

@@ -11,8 +11,7 @@
 #define NO_MAX_AGE (-1)
 
 struct driver {
-	/* Bits of enum change. CHANGE_DESCRIPTORS also waits until the walk has listed a process.
-	 */
+	/* Bits of enum change. CHANGE_DESCRIPTORS also waits for the walk to list a process. */
 	unsigned invalidated_by;
 	/* Spread out by pid. With 0, every process is due in every cycle. */
 	int64_t max_age_ms;
@@ -35,8 +34,7 @@ struct driver {
 	enum isotop_state (*select)(struct isotop_scan *scan, size_t process, void *data);
 	/* Optional. A number that changes when the reading would, or 0. It reads no file. */
 	uint64_t (*fingerprint)(struct isotop_scan *scan, size_t process, void *data);
-	/* Whether it also changes with all that the process can do, so CHANGE_RAN is only a
-	 * stand-in. */
+	/* Whether it changes with all that a process can do, so CHANGE_RAN is only a stand-in. */
 	bool fingerprint_covers_runs;
 	/* Optional. The `notes` of a process that is not due, from the arena; or NULL. */
 	const void *(*note)(struct isotop_scan *scan, size_t process, struct arena *arena,
@@ -47,8 +45,7 @@ struct driver {
 	 * otherwise its state.
 	 */
 	int (*read)(struct visit *visit);
-	/* Optional. Relates the processes to each other, through driver_rows() and driver_amend().
-	 */
+	/* Optional. Relates processes to each other, with driver_rows() and driver_amend(). */
 	int (*finish)(struct isotop_scan *scan, void *data);
 };
 

@@ -7,7 +7,6 @@
 /* Read the visit's process, whose present marks these are, and bring its entry up to date. */
 int driver_read(struct visit *visit, struct marks marks);
 
-/* Give a process that the source does not select a part in that state, unless it has that already.
- */
+/* Give an unselected process a part in that state, unless it has such a part already. */
 int driver_exclude(struct isotop_scan *scan, size_t process, enum isotop_state state,
 		   struct tracked *entry);

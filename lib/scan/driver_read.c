@@ -86,8 +86,7 @@ static void keep_read(struct visit *visit, struct tracked *next)
 	progress_set_notes(visit->scan->progress, visit->process, visit->notes);
 	next->cursor = visit->cut_key;
 	next->passed = last->passed || !visit->cut_key;
-	/* With the marks from the start of a pass, what changed behind its cursor is found later.
-	 */
+	/* With the marks from a pass's start, what changed behind its cursor is found later. */
 	if (visit->start_key) {
 		next->marks = last->marks;
 		next->vouched = false;

@@ -42,8 +42,7 @@ bool scan_is_scoped(const struct isotop_scan *scan);
 /* Whether a query chose the ports of `sockets`, and so lacks nothing that they leave out. */
 bool scan_ports_are_of_query(const struct isotop_scan *scan);
 
-/* By process: whether the option `focus` names it. NULL if that is empty, or for a default source.
- */
+/* By process: whether the option `focus` names it. NULL with no focus, or for a default source. */
 const bool *scan_focus(struct isotop_scan *scan);
 
 /* The CPU clock of a process in this cycle, or 0 if it cannot be read. Not for an inline source. */

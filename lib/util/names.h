@@ -20,8 +20,10 @@ bool name_spells(const char *word, size_t length, const char *ending, const char
 /* Whether the word is this name, which must outlive the search. */
 bool name_search_offer(struct name_search *search, const char *name);
 
-/* Add "unknown KIND 'word' (did you mean 'name'?); the KINDs are ..." to `error`. A long list is
- * cut. */
+/*
+ * Add "unknown KIND 'word' (did you mean 'name'?); the KINDs are ..." to `error`. A long list is
+ * cut.
+ */
 void name_search_explain(const struct name_search *search, const char *kind, struct buffer *error);
 
 void name_search_free(struct name_search *search);

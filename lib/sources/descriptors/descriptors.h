@@ -20,8 +20,7 @@ enum descriptor_kind {
 /* A machine can have millions, so it is kept small. */
 struct descriptor {
 	int32_t fd;
-	uint32_t inode; /* Of a socket or a pipe. Of a file with a path, the low bits, or 0 if
-			   unseen. */
+	uint32_t inode; /* Of a socket or a pipe. For a path, the low bits, or 0 if unseen. */
 	uint8_t kind;
 	bool never_locked; /* BPF has seen that the file has never had a lock. */
 	uint16_t access; /* S_IRUSR and S_IWUSR, as it is open; 0 if the walk has not seen that. */
@@ -52,8 +51,7 @@ struct descriptor_status {
 struct descriptors {
 	/* Pending before the walk has come to the process. Dependants copy this into their part. */
 	struct isotop_reading reading;
-	/* The links of its sockets were not read, and `sockets` must check them: see presumption.h.
-	 */
+	/* The links of its sockets were not read, so `sockets` checks them: see presumption.h. */
 	bool presumes_sockets;
 	bool gone;	   /* It is pending because it has exited. */
 	int64_t oldest_ns; /* Older than the reading if the list was read over several cycles. */

@@ -186,8 +186,7 @@ static int read_process(struct visit *visit)
 	part->locks_held_state = part->reading.state;
 	part->blocked_on_state = ISOTOP_STATE_NONE;
 	part->reading.state = ISOTOP_STATE_KNOWN;
-	/* A lock can be taken from a sleeper, by one that shares its open file or breaks its lease.
-	 */
+	/* A process that shares a sleeper's open file, or breaks its lease, can take its lock. */
 	visit->again = visit->rows.count > 0;
 	return 0;
 }

@@ -65,8 +65,7 @@ struct isotop_handle handle_new(const char *kind, int32_t fd);
 /* Fill in the device and the inode, as far as the status has them. */
 void handle_identify(struct isotop_handle *handle, const struct statx *status);
 
-/* Fill in the mount. With no id it is looked up by the device and path. Fails only for exhaustion.
- */
+/* Fill in the mount, found by its id or else by device and path. Fails only for exhaustion. */
 int handle_find_mount(struct handle_reader *reader, uint64_t mount_id,
 		      struct isotop_handle *handle);
 
@@ -80,8 +79,7 @@ int handle_add(struct handle_reader *reader, const struct isotop_handle *handle)
 int handle_watch(struct handle_reader *reader, const struct isotop_handle *handle,
 		 struct watched_name name);
 
-/* Whether the links of the last visit's descriptors, or else those of all its others, are the same.
- */
+/* Whether the links of the last visit's descriptors, or else of its other names, are the same. */
 bool handle_names_hold(struct handle_reader *reader, bool of_descriptors);
 
 /* The path of a name's link in the process's folder. Lives to the end of the full expression. */

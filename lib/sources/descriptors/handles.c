@@ -153,8 +153,7 @@ static void handle_scan_free(struct handle_scan *shared)
 
 static int scan_handles(struct isotop_scan *scan, void *state)
 {
-	/* With no fingerprint, CHANGE_POSSIBLE gives each sleeping process a visit for its names.
-	 */
+	/* With no fingerprint, CHANGE_POSSIBLE gives each sleeper a visit for its names. */
 	static const struct driver driver = {
 		.invalidated_by = CHANGE_RAN | CHANGE_DESCRIPTORS | CHANGE_POSSIBLE,
 		.max_age_ms = NO_MAX_AGE,

@@ -1,5 +1,4 @@
-/* For sources on the driver that look at what is behind the descriptors which the walk has listed.
- */
+/* For sources on the driver that look at what is behind the descriptors that the walk lists. */
 #pragma once
 
 #include "scan/driver.h"

@@ -33,8 +33,7 @@ int overlay_has_mount(const struct procfs *procfs, int folder, uint64_t mount_id
 	return error ? error : type && strcmp(type, "overlay") == 0;
 }
 
-/* The names of an open file stay in the kernel's cache, so a path that is not there is another's.
- */
+/* An open file's names stay in the kernel's cache, so a path that is not there is another's. */
 static int leads_to(int at, const char *path, const struct statx *file)
 {
 	struct statx found;

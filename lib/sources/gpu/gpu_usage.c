@@ -72,8 +72,7 @@ static int add_client(const char *fdinfo, const struct drm_client *client, void 
 {
 	const char *driver = text_find_key(fdinfo, "drm-driver");
 	struct engine_time engine;
-	/* amdgpu lists only the engines that a client has used. With others, none means no count.
-	 */
+	/* amdgpu lists only the engines that a client has used. Elsewhere, none means no count. */
 	int error = driver && text_skip(&driver, "amdgpu") ? 0 : -EOPNOTSUPP;
 
 	for (const char *line = fdinfo;

@@ -48,8 +48,7 @@ static void read_memory(struct sysfs *sysfs, const struct controller *memory,
 	fields_parse(buffer_text(&sysfs->text), error_state(error), fields, v1 ? 4 : 3);
 	if (cgroup->memory_state != ISOTOP_STATE_KNOWN)
 		part->working_set_state = cgroup->memory_state;
-	/* The kernel updates the two figures in batches of its own, so the part can be the larger.
-	 */
+	/* The kernel updates the two figures in separate batches, so the part can be larger. */
 	part->working_set_bytes = excess(cgroup->memory_bytes, inactive);
 	if (v1)
 		return;

@@ -212,8 +212,7 @@ static void read_pressures(struct reader *reader, struct isotop_cgroup *row)
 	SET_PRESSURE(row, cpu, cpu);
 	SET_PRESSURE(row, memory, memory);
 	SET_PRESSURE(row, io, io);
-	/* The root has the machine's figures, among which this one is undefined and written as 0.
-	 */
+	/* The root has the machine's figures, where this one is undefined and written as 0. */
 	if (reader->folders[CGROUP_UNIFIED].inode == V2_ROOT_INODE)
 		row->cpu_pressure_full_state = ISOTOP_STATE_UNSUPPORTED;
 }

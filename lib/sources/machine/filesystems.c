@@ -1,5 +1,4 @@
-/* The source `filesystems`: the mounts of the caller's namespace, and what statfs(2) says of them.
- */
+/* The source `filesystems`: the mounts of the caller's namespace, and their statfs(2) figures. */
 #include <isotop/filesystems.h>
 
 #include "model/snapshot.h"

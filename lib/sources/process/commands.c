@@ -12,8 +12,7 @@
 #include "util/map.h"
 #include "util/text.h"
 
-/* A fingerprint misses a few rare changes, such as a mount that moves, so none is trusted for
- * longer. */
+/* A fingerprint misses rare changes, such as a mount that moves, so none is trusted for longer. */
 #define MAX_AGE_MS 30000
 
 enum { PARTS, ARGUMENTS };
@@ -360,8 +359,7 @@ static bool has_same_exe(struct visit *visit)
 	return true;
 }
 
-/* Others can move a process and delete its program, which a fingerprint shows, and rename its user.
- */
+/* Others can move a process or delete its program, as a fingerprint shows, or rename its user. */
 static bool is_unchanged(struct visit *visit)
 {
 	const struct isotop_command *last = visit_last_part(visit);

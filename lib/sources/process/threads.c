@@ -13,8 +13,8 @@ enum { LISTS, ROWS };
 /* The private item of each row. */
 struct baseline {
 	int32_t tid;
-	uint32_t original; /* Found in the first pass. Later ones do not hold up a complete
-			      snapshot. */
+	/* Found in the first pass. Later threads do not hold up a complete snapshot. */
+	uint32_t original;
 	uint64_t start_ticks;
 	uint64_t cpu_ticks;
 	uint64_t policy;
