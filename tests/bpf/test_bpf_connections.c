@@ -9,12 +9,14 @@
 #include <sys/resource.h>
 
 #include "bpf/programs/connection_records.h"
+#include "sources/sockets/diag.h"
 #include "support/frame_paths.h"
 #include "support/network.h"
 
 #define SOCKETS_ON(path) COLLECTOR("without=all", "demand=socket_traffic", "frame_path=" path)
 
 static atomic_size_t connection_dumps;
+static atomic_int reset_before_bound_dump; /* A descriptor, or 0. */
 
 /* This takes the place of libmnl's, to count the dumps that BPF is to save. */
 ssize_t mnl_socket_sendto(const struct mnl_socket *nl, const void *req, size_t siz)
@@ -24,6 +26,11 @@ ssize_t mnl_socket_sendto(const struct mnl_socket *nl, const void *req, size_t s
 
 	if (header->nlmsg_type == TCPDIAG_GETSOCK && ask->idiag_states & 1 << TCP_ESTABLISHED)
 		connection_dumps++;
+	if (header->nlmsg_type == TCPDIAG_GETSOCK && ask->idiag_states == TCP_BOUND &&
+	    reset_before_bound_dump &&
+	    connect(reset_before_bound_dump, &(struct sockaddr){ AF_UNSPEC },
+		    sizeof(struct sockaddr)) == 0)
+		reset_before_bound_dump = 0;
 	return send(mnl_socket_get_fd(nl), req, siz, 0);
 }
 
@@ -212,12 +219,32 @@ static void namespace_with_a_table_of_its_own_is_left_to_sock_diag(void **state)
 	assert_true(connection_dumps > 0);
 }
 
+/* It keeps its port, so the dump of bound ports lists it again. */
+static void connection_that_is_reset_after_the_walk_has_one_row(void **state)
+{
+	int listener = socket_serve(SOCK_STREAM, "127.0.0.1", 80);
+	int client = socket_connect(SOCK_STREAM, "127.0.0.1", 80, 4000);
+	struct isotop_collector *collector =
+		COLLECTOR("without=all", "demand=sockets", "frame_path=bpf", "period_ms=3600000");
+
+	socket_accept(listener);
+	/* A socket that no protocol counts calls for that dump. */
+	require(socket(AF_INET, SOCK_STREAM, 0) >= 0);
+	reset_before_bound_dump = client;
+
+	struct isotop_snapshot *snapshot = refreshed(collector);
+
+	assert_int_equal(reset_before_bound_dump, 0);
+	assert_non_null(find_socket(snapshot, getpid(), socket_inode(client)));
+}
+
 int main(int count, char **arguments)
 {
 	const struct CMUnitTest tests[] = {
 		NETWORK_TEST(every_kind_of_connection_agrees_with_sock_diag),
 		NETWORK_TEST(many_batches_lose_and_double_nothing_while_others_come_and_go),
 		NETWORK_TEST(namespace_with_a_table_of_its_own_is_left_to_sock_diag),
+		NETWORK_TEST(connection_that_is_reset_after_the_walk_has_one_row),
 	};
 
 	sandbox_enter(arguments);

@@ -75,6 +75,7 @@ static int add_record(struct inventory *inventory, const struct connection_recor
 		.state = record->state,
 		.has_queues = true,
 		.from_diag = true,
+		.from_walk = true,
 	};
 
 	return inventory_add(inventory, &socket);

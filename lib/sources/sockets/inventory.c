@@ -127,6 +127,9 @@ static bool is_other_subflow(const struct socket *first, const struct socket *so
 	if (first->protocol != PROTOCOL_TCP || socket->protocol != PROTOCOL_TCP ||
 	    first->network != socket->network)
 		return false;
+	/* The walk has all subflows. This one began or ended between the walk and a dump. */
+	if (first->from_walk != socket->from_walk)
+		return false;
 	if (first->ip->tcp.cookie && socket->ip->tcp.cookie)
 		return first->ip->tcp.cookie != socket->ip->tcp.cookie;
 	return memcmp(&first->ip->tuple, &socket->ip->tuple, sizeof(struct tuple)) != 0;

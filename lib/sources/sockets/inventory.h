@@ -90,6 +90,7 @@ struct socket {
 	uint8_t state;
 	bool has_queues : 1;
 	bool from_diag : 1; /* Or from BPF, which gives the same. */
+	bool from_walk : 1; /* From BPF, which makes up a cookie that is not the kernel's. */
 	bool is_remote : 1;
 	bool is_held : 1; /* Known from the moment that it is added, before `holders` is. */
 };
