@@ -9,9 +9,11 @@
 #include <sys/resource.h>
 
 #include "bpf/programs/connection_records.h"
+#include "os/clock.h"
 #include "sources/sockets/diag.h"
 #include "support/frame_paths.h"
 #include "support/network.h"
+#include "util/rate.h"
 
 #define SOCKETS_ON(path) COLLECTOR("without=all", "demand=socket_traffic", "frame_path=" path)
 
@@ -219,6 +221,33 @@ static void namespace_with_a_table_of_its_own_is_left_to_sock_diag(void **state)
 	assert_true(connection_dumps > 0);
 }
 
+/* A scope of one process is too small for the walk. */
+static void rate_goes_on_when_sock_diag_and_the_walk_take_turns(void **state)
+{
+	int outside = outside_listen("192.0.2.1/24", "192.0.2.2/24");
+	int client = socket_connect(SOCK_STREAM, "192.0.2.2", 80, 0);
+	int server = socket_accept(outside);
+	struct isotop_collector *collector = COLLECTOR("without=all", "demand=socket_traffic",
+						       "frame_path=bpf", "period_ms=3600000");
+
+	refreshed(collector);
+	for (int is_scoped = 1; is_scoped >= 0; is_scoped--) {
+		socket_pass(client, server, 1000);
+		clock_sleep_until(isotop_now_ns() + RATE_SHORTEST_NS);
+		connection_dumps = 0;
+		assert_ok(isotop_collector_set_option(
+			collector, "scope.pids", is_scoped ? test_format("%d", getpid()) : ""));
+
+		struct isotop_snapshot *snapshot = refreshed(collector);
+		const struct isotop_remote_traffic *part = isotop_snapshot_remote_traffic(
+			snapshot, find_remote(snapshot, getpid(), "192.0.2.2"));
+
+		assert_int_equal(connection_dumps > 0, is_scoped);
+		assert_state(part->traffic_state, "known");
+		assert_true(part->send_rate > 0);
+	}
+}
+
 /* It keeps its port, so the dump of bound ports lists it again. */
 static void connection_that_is_reset_after_the_walk_has_one_row(void **state)
 {
@@ -244,6 +273,7 @@ int main(int count, char **arguments)
 		NETWORK_TEST(every_kind_of_connection_agrees_with_sock_diag),
 		NETWORK_TEST(many_batches_lose_and_double_nothing_while_others_come_and_go),
 		NETWORK_TEST(namespace_with_a_table_of_its_own_is_left_to_sock_diag),
+		NETWORK_TEST(rate_goes_on_when_sock_diag_and_the_walk_take_turns),
 		NETWORK_TEST(connection_that_is_reset_after_the_walk_has_one_row),
 	};
 

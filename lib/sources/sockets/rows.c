@@ -129,6 +129,14 @@ static int add_owned_rows(const struct inventory *inventory, size_t process, int
 	return add_links(inventory, process);
 }
 
+/* The same in every scan, unlike the cookie, which differs between sock_diag and BPF. */
+static uint64_t connection_key(const struct socket *socket)
+{
+	uint64_t ends = hash_bytes(&socket->ip->tuple, offsetof(struct tuple, protocol));
+
+	return hash_on(ends, socket->inode, socket->ip->interface);
+}
+
 /* Does nothing but for TCP. */
 static int add_flow(struct builder *builder, const struct socket *socket, enum flow_kind kind,
 		    uint32_t row)
@@ -138,6 +146,7 @@ static int add_flow(struct builder *builder, const struct socket *socket, enum f
 
 	struct flow flow = { socket->ip->tcp, socket->network, kind, row };
 
+	flow.tcp.cookie = connection_key(socket);
 	if (!socket->from_diag) {
 		flow.tcp.rtt_state = network_of(builder->inventory, socket)->diag_state;
 		flow.tcp.bytes_state = flow.tcp.rtt_state;

@@ -12,8 +12,8 @@ enum flow_kind {
 
 /* A TCP connection, and what its bytes count for. */
 struct flow {
-	struct tcp_counters tcp;
-	uint32_t network; /* The index of its namespace, which dates the counters. */
+	struct tcp_counters tcp; /* Its `cookie` is a hash of the inode and the ends. */
+	uint32_t network;	 /* The index of its namespace, which dates the counters. */
 	uint32_t kind;
 	uint32_t row; /* Among the remotes or the links of its process. */
 };

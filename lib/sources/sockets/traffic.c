@@ -14,7 +14,7 @@ enum { PROCESSES, LINKS, REMOTES };
 /* The holders are part of it, so that no process is given bytes from before it had the socket. */
 struct baseline_key {
 	uint64_t cookie;
-	uint64_t netns; /* Older kernels count cookies in each namespace. */
+	uint64_t netns; /* The same ends can be in several namespaces. */
 	uint64_t start_ticks;
 	uint64_t peer_start_ticks;
 	int32_t pid;
