@@ -1,5 +1,9 @@
-/* A process that is stuck inside exec, where recent kernels make a look at its `ns/net` wait. */
+/* Stuck reads, as of a process inside exec, where recent kernels make a look at `ns/net` wait. */
+#include <dlfcn.h>
+#include <libmnl/libmnl.h>
 #include <pthread.h>
+#include <sched.h>
+#include <semaphore.h>
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -131,9 +135,75 @@ static void process_stuck_in_exec_costs_only_itself(void **state)
 	child_await(parent);
 }
 
+static atomic_bool holds_next_socket;
+static sem_t release;
+static _Atomic(const struct mnl_socket *) held_socket;
+static atomic_size_t held_socket_dumps;
+static atomic_bool held_socket_closed;
+
+/* These three take the place of libmnl's, to hold up one socket and see what becomes of it. */
+struct mnl_socket *mnl_socket_open2(int bus, int flags)
+{
+	struct mnl_socket *(*real)(int, int);
+
+	*(void **)&real = dlsym(RTLD_NEXT, "mnl_socket_open2");
+
+	struct mnl_socket *nl = real(bus, flags);
+	char name[16];
+
+	pthread_getname_np(pthread_self(), name, sizeof(name));
+	if (strcmp(name, "isotop-netns") == 0 && atomic_exchange(&holds_next_socket, false)) {
+		held_socket = nl;
+		TEMP_FAILURE_RETRY(sem_wait(&release));
+	}
+	return nl;
+}
+
+ssize_t mnl_socket_sendto(const struct mnl_socket *nl, const void *req, size_t siz)
+{
+	held_socket_dumps += nl == held_socket;
+	return send(mnl_socket_get_fd(nl), req, siz, 0);
+}
+
+int mnl_socket_close(struct mnl_socket *nl)
+{
+	int (*real)(struct mnl_socket *);
+
+	*(void **)&real = dlsym(RTLD_NEXT, "mnl_socket_close");
+	if (nl == held_socket) {
+		held_socket = NULL;
+		held_socket_closed = true;
+	}
+	return real(nl);
+}
+
+/* A later scan runs beside it, and the BPF walk that they share has room for one reader. */
+static void scan_that_was_left_behind_reads_no_more_sockets(void **state)
+{
+	int home = network_open();
+
+	network_unshare();
+	socket_holder(0, socket_serve(SOCK_STREAM, "127.0.0.1", 80));
+	assert_ok(setns(home, CLONE_NEWNET));
+	assert_ok(sem_init(&release, 0, 0));
+	holds_next_socket = true;
+
+	struct isotop_collector *collector =
+		COLLECTOR("without=all", "demand=sockets", "deadline_ms=1000");
+
+	wait_until(strcmp(status_of(refreshed(collector), "sockets")->state, "partial") == 0 &&
+		   held_socket);
+	assert_ok(sem_post(&release));
+	wait_until(held_socket_closed);
+	assert_int_equal(held_socket_dumps, 0);
+}
+
 int main(int count, char **arguments)
 {
-	const struct CMUnitTest tests[] = { NETWORK_TEST(process_stuck_in_exec_costs_only_itself) };
+	const struct CMUnitTest tests[] = {
+		NETWORK_TEST(process_stuck_in_exec_costs_only_itself),
+		NETWORK_TEST(scan_that_was_left_behind_reads_no_more_sockets),
+	};
 
 	sandbox_enter(arguments);
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -163,6 +163,9 @@ static int read_network(struct namespace_reader *reader, size_t process, uint64_
 
 	/* The lists belong to the namespace, and their time is not the process's fault. */
 	isotop_scan_leave(reader->scan);
+	/* If it was stuck, a later scan is running, and the BPF walk has room for one reader. */
+	if (isotop_scan_cancelled(reader->scan))
+		return -ECANCELED;
 	/* Real counts now include `diag` itself, which proves them for the other namespaces. */
 	if (diag && !reader->has_counts) {
 		census = take_census(reader, folder);
