@@ -34,8 +34,7 @@ const struct feature_declaration feature_declarations[FEATURE_COUNT] = {
 			      { "isotop_life_free", ATTACH_TRACEPOINT } },
 		.maps = { { "hook_settings" }, { "hook_losses" }, { "hook_members" },
 			  { "life_ring" }, { "life_net_slot" },
-			  { "life_drafts", .kernel_only = true },
-			  { "life_exited", .kernel_only = true } },
+			  { "life_exited" }, { "life_drafts", .kernel_only = true } },
 	},
 	[FEATURE_NET_HOOKS] = {
 		.programs = { { "isotop_net_send", ATTACH_TRACEPOINT },

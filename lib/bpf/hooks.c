@@ -3,9 +3,8 @@
 #include "os/clock.h"
 #include "os/file.h"
 
-/* Places in catalogue.c. */
+/* A place in catalogue.c. */
 enum { NAMESPACES_PROGRAM = 1 };
-enum { LIFE_SLOT_MAP = HOOK_RESULTS_MAP + 1 };
 
 static int write_settings(const struct hooks *hooks)
 {
@@ -162,4 +161,27 @@ int hooks_read_losses(const struct hooks *hooks, struct hook_losses *losses, uin
 	if (hooks->refusals)
 		losses->refusal_ticks = UINT64_MAX;
 	return error ? error : feature_count_skipped(hooks->feature, skipped);
+}
+
+void hooks_make_room(struct hooks *hooks, const struct hook_losses *losses, size_t map,
+		     size_t value_size, const struct map *spared)
+{
+	CLEANUP(vector_free) struct vector keys = VECTOR(struct hook_key);
+	CLEANUP(vector_free) struct vector values = { .item_size = value_size };
+	uint64_t cpu_ns;
+
+	if (losses->refusals == hooks->swept_refusals ||
+	    isotop_now_ns() - hooks->swept_ns < NS_PER_SECOND ||
+	    feature_map_list(hooks->feature, map, &keys, &values) < 0)
+		return;
+	for (size_t i = 0; i < keys.count; i++) {
+		const struct hook_identity *end = vector_at(&values, i + 1);
+		int32_t pid = end[-1].pid;
+
+		if (pid > 0 && !(spared && map_find(spared, &pid)) &&
+		    clock_process_cpu(pid, &cpu_ns) < 0)
+			feature_map_remove(hooks->feature, map, vector_at(&keys, i));
+	}
+	hooks->swept_refusals = losses->refusals;
+	hooks->swept_ns = isotop_now_ns();
 }

@@ -13,6 +13,7 @@
 
 /* The maps of such a feature begin with these. The last holds its results. */
 enum { HOOK_SETTINGS_MAP, HOOK_LOSSES_MAP, HOOK_MEMBERS_MAP, HOOK_RESULTS_MAP };
+enum { LIFE_SLOT_MAP = HOOK_RESULTS_MAP + 1, LIFE_EXITED_MAP };
 
 /* The processes of a sample, and the scope that chose them. */
 struct hook_scope {
@@ -33,8 +34,10 @@ struct hooks {
 	uint64_t scope_fingerprint;
 	struct map enrolled; /* By struct hook_identity: the last round that showed the process. */
 	uint32_t round;
-	int64_t renew_after_ns; /* A sample that begins later is of the present scope; or 0. */
-	uint64_t refusals;	/* Of enrolments. */
+	int64_t renew_after_ns;	 /* A sample that begins later is of the present scope; or 0. */
+	uint64_t refusals;	 /* Of enrolments. */
+	uint64_t swept_refusals; /* These two are of the last hooks_make_room() that did work. */
+	int64_t swept_ns;
 };
 
 /*
@@ -54,3 +57,11 @@ int hooks_follow(struct hooks *hooks, const struct hook_scope *scope);
 
 /* Since they were opened. `skipped` gets the runs that the kernel left out. */
 int hooks_read_losses(const struct hooks *hooks, struct hook_losses *losses, uint64_t *skipped);
+
+/*
+ * An entry that lasts until its process is reaped stays for ever if the kernel leaves out that run.
+ * So after a refusal, remove those of processes that have gone, but for the pids in `spared`, which
+ * may be NULL. Each value of the map must end in a struct hook_identity.
+ */
+void hooks_make_room(struct hooks *hooks, const struct hook_losses *losses, size_t map,
+		     size_t value_size, const struct map *spared);

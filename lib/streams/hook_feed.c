@@ -102,6 +102,8 @@ int hook_feed_take_losses(struct hook_feed *feed, uint64_t *lost)
 	uint64_t skipped;
 	int error = hooks_read_losses(&feed->hooks, &losses, &skipped);
 
+	hooks_make_room(&feed->hooks, &losses, LIFE_EXITED_MAP, sizeof(struct hook_identity),
+			&feed->tracker->lives);
 	*lost = error ? 0 : losses.records + losses.refusals + skipped - feed->lost;
 	feed->lost += *lost;
 	/* The counts only grow, so a later round makes up for a lack of descriptors. */

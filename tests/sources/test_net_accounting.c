@@ -6,8 +6,10 @@
 #include <sys/sendfile.h>
 #include <sys/utsname.h>
 
+#include "bpf/programs/hook_records.h"
 #include "support/frame_paths.h"
 #include "support/network.h"
+#include "support/own_maps.h"
 #include "support/story.h"
 
 #define ACCOUNTING(...) COLLECTOR("without=all", "demand=net_accounting", __VA_ARGS__)
@@ -271,6 +273,20 @@ static void a_full_table_is_reported(void **state)
 	assert_true(account_of(collector, second->pid)->reading.partial);
 }
 
+static void accounts_that_no_reaping_removed_make_room(void **state)
+{
+	struct isotop_collector *collector = ACCOUNTING("net_accounting.max_processes=4");
+
+	if (!starts(collector))
+		return;
+	own_map_fill("net_accounts", sizeof(struct net_account));
+
+	struct child *child = child_start(send_datagrams, NULL);
+
+	wait_until((child_step(child), account_of(collector, child->pid)->udp_send_bytes));
+	assert_true(account_of(collector, child->pid)->reading.partial);
+}
+
 static void an_exit_that_found_the_table_full_is_partial(void **state)
 {
 	struct story *story =
@@ -338,6 +354,7 @@ int main(int count, char **arguments)
 		NETWORK_TEST(io_uring_and_its_workers_count),
 		NETWORK_TEST(an_exit_takes_the_bytes_and_the_next_owner_of_the_pid_has_none),
 		NETWORK_TEST(a_full_table_is_reported),
+		NETWORK_TEST(accounts_that_no_reaping_removed_make_room),
 		NETWORK_TEST(an_exit_that_found_the_table_full_is_partial),
 		NETWORK_TEST(only_the_scope_is_counted_and_it_can_change),
 		NETWORK_TEST(the_hooks_go_with_the_demand),

@@ -6,10 +6,12 @@
 #include <sys/mount.h>
 #include <sys/resource.h>
 
+#include "bpf/programs/hook_records.h"
 #include "listening.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "support/frame_paths.h"
+#include "support/own_maps.h"
 
 /* A sanitizer's mappings make a fork many times slower, and so does an emulator. */
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
@@ -306,6 +308,28 @@ static void the_hooks_go_with_the_demand(void **state)
 	wait_until(own_descriptors() <= descriptors && !maps_a_ring());
 }
 
+static bool next_exit_is_partial(struct story *story)
+{
+	struct child *child = child_start(NULL, NULL);
+	pid_t pid = child->pid;
+
+	child_stop(child);
+	return story_await(story, pid, "exit")->reading.partial;
+}
+
+static void entries_that_no_reaping_removed_make_room(void **state)
+{
+	struct story *story = begin(EVENTS(NULL));
+	struct child *refused = child_start(NULL, NULL);
+
+	own_map_fill("life_exited", sizeof(struct hook_identity));
+	/* As a zombie, it need not wait for a final usage that will not come. */
+	assert_ok(kill(refused->pid, SIGKILL));
+	story_await(story, refused->pid, "exit");
+	wait_until(dropped(story_read(story)) > 0);
+	wait_until(!next_exit_is_partial(story));
+}
+
 static void filter_later(struct child *self)
 {
 	struct story *story = begin(EVENTS(NULL));
@@ -342,6 +366,7 @@ int main(int count, char **arguments)
 		TEST(threads_that_end_together_give_one_exit),
 		TEST(processes_outside_the_namespace_give_no_events),
 		TEST(a_full_ring_is_counted_and_made_good),
+		TEST(entries_that_no_reaping_removed_make_room),
 		TEST(a_new_scope_replaces_the_old),
 		TEST(the_hooks_go_with_the_demand),
 		TEST(samples_take_over_once_a_seccomp_filter_comes),

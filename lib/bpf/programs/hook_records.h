@@ -54,7 +54,7 @@ struct net_account {
 	uint64_t bytes[NET_COUNTERS];
 	uint32_t epoch; /* In which the process was last found to be in scope. */
 	uint32_t partial;
-	struct hook_identity process;
+	struct hook_identity process; /* Last, for hooks_make_room(). */
 };
 
 /*

@@ -63,6 +63,8 @@ static int read_accounts(struct accounting *accounting, const struct hook_scope 
 			      hooks_error_text(&accounting->hooks, error));
 		return error;
 	}
+	hooks_make_room(&accounting->hooks, &accounting->losses, HOOK_RESULTS_MAP,
+			sizeof(struct net_account), NULL);
 	if (skipped > accounting->skipped)
 		accounting->skipped_ticks = clock_boot_ticks(isotop_now_ns());
 	accounting->skipped = skipped;
