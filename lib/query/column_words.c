@@ -135,6 +135,21 @@ static bool has_spelt(const struct isotop_table *table, const char *word, size_t
 	return false;
 }
 
+/* Whoever names `sockets` and types "port" means its `local_port`, and no other table. */
+static bool ends_own_column(const struct isotop_query *query, const char *word, size_t length)
+{
+	const struct isotop_table *table = isotop_query_table(query, 0);
+	const struct isotop_column *column;
+
+	for (size_t i = 0; table && (column = isotop_table_column(table, i)); i++) {
+		const char *last = strrchr(column->name, '_');
+
+		if (last && name_spells(word, length, "", last + 1))
+			return strcmp(table->name, "processes") != 0;
+	}
+	return false;
+}
+
 /* False if no other table has the column. */
 static bool point_to_tables(struct isotop_query *query, const char *word, size_t length)
 {
@@ -168,7 +183,8 @@ const struct isotop_column *query_use_column(struct isotop_query *query, const c
 		buffer_format(&query->error,
 			      "groups have no '%s': only their key, members, and what adds up",
 			      lookup.lost->name);
-	else if (!column && !point_to_tables(query, word, length))
+	else if (!column &&
+		 (ends_own_column(query, word, length) || !point_to_tables(query, word, length)))
 		name_search_explain(&lookup.search, "column", &query->error);
 	name_search_free(&lookup.search);
 	return column;

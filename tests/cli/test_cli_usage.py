@@ -17,6 +17,8 @@ import pytest
     (["-o", "pid=ID"], ["'pid=ID'", "heading"]),
     (["--columns", "local_port"], ["'local_port'", "--tables sockets"]),
     (["--tables", "sockets", "--sort", "rss"], ["'rss'", "--tables processes"]),
+    (["--tables", "sockets", "-o", "cmd"], ["'cmd'", "--tables processes"]),
+    (["--tables", "sockets", "--where", "port=80"], ["did you mean 'local_port'"]),
     (["--columns", "zzzz"], ["'zzzz'", "--list-columns"]),
     (["--group-by", "%mem"], ["memory_percent", "measurement"]),
     (["--forest", "--tables", "sockets"], ["--forest", "'processes'"]),
