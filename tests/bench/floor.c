@@ -7,7 +7,7 @@
  * floor clocks INTERVAL_MS SAMPLES: every CPU clock, and the same of the processes that have run.
  *
  * floor cycles INTERVAL_MS SAMPLES: as `clocks`, and in every other sample what the default sources
- * must ask again in each cycle. That leaves out locks, cgroups' figures, other network namespaces
+ * must ask again in each cycle. That leaves out locks, cgroups, other network namespaces
  * and all that is read only at its maximum age.
  *
  * floor descriptors: one sample, and one pass over every link, each file's status, each pipe's
@@ -55,6 +55,7 @@ static size_t process_count;
 static int proc;
 static struct descriptor descriptors[MOST_DESCRIPTORS];
 static int files = -1;
+static size_t socket_count; /* Of the last cycle. */
 
 static void list_processes(void)
 {
@@ -170,7 +171,7 @@ static void list_descriptors(struct process *process)
 		closedir(links);
 }
 
-/* Others can renice a process, move it and write its files. If it has run, its links may differ. */
+/* Others can renice a process and write its files. If it has run, its links may differ. */
 static size_t revisit(struct process *process, size_t budget)
 {
 	size_t looked_at = 0;
@@ -178,7 +179,6 @@ static size_t revisit(struct process *process, size_t budget)
 
 	if (!process->has_run)
 		read_in(process, "stat");
-	read_in(process, "cgroup");
 	for (size_t i = 0; i < process->fd_count; i++) {
 		const struct descriptor *next = &descriptors[process->first_fd + i];
 		bool looks = next->is_first && (process->has_run || looked_at < budget);
@@ -218,6 +218,7 @@ static void dump_sockets(const void *request, size_t size)
 			if (next->nlmsg_type == NLMSG_ERROR)
 				errx(1, "sock_diag has refused a dump");
 			done = next->nlmsg_type == NLMSG_DONE;
+			socket_count += !done;
 		}
 		if (left < 0)
 			err(1, "sock_diag");
@@ -243,8 +244,11 @@ static size_t cycle(void)
 	for (size_t i = 0; i < process_count; i++)
 		looked_at += revisit(&processes[i],
 				     looked_at < IDLE_BUDGET ? IDLE_BUDGET - looked_at : 0);
-	dump_sockets(&tcp, sizeof(tcp));
+	/* A crowd has one kind, and the kernel's counters would tell which. */
+	socket_count = 0;
 	dump_unix_sockets();
+	if (socket_count < process_count)
+		dump_sockets(&tcp, sizeof(tcp));
 	return looked_at;
 }
 
@@ -265,7 +269,8 @@ static void time_samples(bool by_clock, bool has_cycles, double interval_ms, int
 			file_count = cycle();
 		pace_end_sample(&pace);
 	}
-	printf("{\"processes\": %zu, \"files\": %zu, ", seen, file_count);
+	printf("{\"processes\": %zu, \"files\": %zu, \"sockets\": %zu, ", seen, file_count,
+	       socket_count);
 	pace_print(&pace);
 	puts("}");
 }

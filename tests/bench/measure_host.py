@@ -42,7 +42,8 @@ def measure_host(bench: Bench) -> None:
                      {"sockets": HOST_SOCKETS, "files": 17 * HOST_PROCESSES},
                      {("commands", "bpf"): 5, ("commands", "cpuclock"): 1.5,
                       ("default", "bpf"): 0.8, ("default", "cpuclock"): 0.5},
-                     floor=bench.cycle_floor(processes=HOST_PROCESSES, files=16 * HOST_PROCESSES))
+                     floor=bench.cycle_floor(processes=HOST_PROCESSES, files=16 * HOST_PROCESSES,
+                                             sockets=12000))
 
 
 def measure_question(bench: Bench) -> None:

@@ -38,8 +38,7 @@ def against_libproc2(bench: Bench, kind: str, interval_ms: int, title: str, path
     with bench.crowd(kind, bench.processes):
         results = bench.race(contenders)
     for what in floors:
-        bench.report(what, column(results[what], "sample_ms"),
-                     column(results["libproc2"], "sample_ms"))
+        bench.report(what, column(results[what], "cpu_ms"), column(results["libproc2"], "cpu_ms"))
     for what, name in (("mean sample", "sample_ms"), ("all threads' CPU", "cpu_ms")):
         for path in paths:
             bench.report(f"{what}, {path}", column(results[path], name),
@@ -64,7 +63,8 @@ def measure_sample(bench: Bench) -> None:
 
 def measure_slow(bench: Bench) -> None:
     """one sample a second"""
-    least = bench.cycle_floor(processes=bench.processes, files=min(16 * bench.processes, 65536))
+    least = bench.cycle_floor(processes=bench.processes, sockets=8 * bench.processes,
+                              files=min(16 * bench.processes, 65536))
     against_libproc2(bench, "quiet", 1000, "One sample a second", bench.main_paths,
                      {("cpu_ms", "cpuclock"): 1}, {"floor of all CPU, cpuclock": least})
 
