@@ -36,12 +36,12 @@ struct rate_round {
 struct rated_counter {
 	uint64_t *value;
 	double *rate;
-	/* Starts at zero. Counters can share a state, which is then known if all their rates are.
+	/*
+	 * Starts at zero. Counters can share a state, which is then known if all their rates are.
 	 */
 	uint8_t *rate_state;
 	double scale;	       /* What the change per second is multiplied by; 0 stands for 1. */
-	uint8_t value_state;   /* If set and not known, the value is ignored and the rate gets this.
-				*/
+	uint8_t value_state;   /* If set and not known, the rate gets it and no value. */
 	bool wraps_at_32_bits; /* `*value` is then continued past the wraps that were seen. */
 };
 

@@ -1,4 +1,5 @@
-/* Totals keep what their members have used, once, whether exits come from events or from parents.
+/*
+ * Totals keep what their members have used, once, whether exits come from events or from parents.
  */
 #include <arpa/inet.h>
 #include <sys/prctl.h>

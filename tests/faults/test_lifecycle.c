@@ -80,7 +80,8 @@ static void thousand_lives_leave_no_thread_descriptor_or_byte(void **state)
 		struct isotop_snapshot *snapshot = NULL;
 		struct isotop_collector *collector;
 
-		/* Loading the BPF programs is slow. Free before a cycle, during one, and after one.
+		/*
+		 * Loading the BPF programs is slow. Free before a cycle, during one, and after one.
 		 */
 		assert_ok(isotop_collector_new(options[round % 50 < 2], &collector));
 		if (round % 10 == 1)

@@ -56,7 +56,8 @@ static void id_of_a_thread_names_no_process(void **state)
 	assert_int_equal(isotop_snapshot_process_count(sample(FRAME_COLLECTOR(scope))), 0);
 }
 
-/* Leaves a child in values[0], and on request an orphan, which nobody saw with its parent, in [1].
+/*
+ * Leaves a child in values[0], and on request an orphan, which nobody saw with its parent, in [1].
  */
 static void raise_a_family(struct child *self)
 {

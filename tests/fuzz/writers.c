@@ -67,7 +67,8 @@ void check_writers(const struct isotop_snapshot *snapshot, const struct isotop_q
 	strings_free(&strings);
 }
 
-/* Whether a text is among the strings, with each byte that the format cannot show as it should be.
+/*
+ * Whether a text is among the strings, with each byte that the format cannot show as it should be.
  */
 static bool was_read_back(const char *text, format_reader *format, const struct buffer *strings)
 {

@@ -1,4 +1,5 @@
-/* The source `handles` and the query key `holding`. test_handles_against_peers.py has the mounts.
+/*
+ * The source `handles` and the query key `holding`. test_handles_against_peers.py has the mounts.
  */
 #include <sys/mman.h>
 #include <sys/mount.h>

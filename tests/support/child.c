@@ -165,7 +165,8 @@ static bool sleeps(pid_t pid, uint64_t *last_cpu_ns)
 	require(file_read(AT_FDCWD, path, &stat) == 0);
 	if (!strchr("ST", strrchr(stat.text, ')')[2]))
 		return false;
-	/* The state changes before the task leaves its CPU. This read, where allowed, waits for it.
+	/*
+	 * The state changes before the task leaves its CPU. This read, where allowed, waits for it.
 	 */
 	snprintf(path, sizeof(path), "/proc/%d/syscall", pid);
 	if (file_read(AT_FDCWD, path, &call) == 0 && strstr(call.text, "running"))

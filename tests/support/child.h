@@ -21,7 +21,8 @@ struct child {
 /* Checks with require(), as cmocka's own do not work in a child. May be NULL. */
 typedef void (*child_body)(struct child *self);
 
-/* Fork, and wait until the body pauses or returns. After that the child sleeps until it is stopped.
+/*
+ * Fork, and wait until the body pauses or returns. After that the child sleeps until it is stopped.
  */
 struct child *child_start(child_body body, void *argument);
 

@@ -1,4 +1,5 @@
-/* Sockets and network namespaces for tests. Addresses are numeric, or for Unix a path or "@name".
+/*
+ * Sockets and network namespaces for tests. Addresses are numeric, or for Unix a path or "@name".
  */
 #pragma once
 

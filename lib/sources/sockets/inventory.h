@@ -161,7 +161,8 @@ struct inventory {
 	struct vector holders; /* In the order of the processes. */
 	struct vector links;
 	struct vector link_flows;
-	/* The index of the first socket that has the inode; NO_INDEX if it is held but not listed.
+	/*
+	 * The index of the first socket that has the inode; NO_INDEX if it is held but not listed.
 	 */
 	struct map by_inode;
 	size_t unlisted_count;	 /* Of such inodes. */
@@ -181,7 +182,8 @@ void inventory_free(struct inventory *inventory);
 /* Free all that a later scan has no use for. */
 void inventory_trim(struct inventory *inventory);
 
-/* Add the scan's processes, and note which sockets they hold. About `expected` sockets will come.
+/*
+ * Add the scan's processes, and note which sockets they hold. About `expected` sockets will come.
  */
 int inventory_add_owners(struct inventory *inventory, size_t expected);
 

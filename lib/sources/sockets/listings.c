@@ -5,8 +5,8 @@
  * socket there, and connections only if BPF cannot give them (connection_table.h):
  *
  * - Connections, unless the listeners make up the count of TCP sockets, none is in TIME_WAIT, and
- * no segment has passed since the table was last found empty. Half-open connections are in no
- * count, and only the segments give them away.
+ *   no segment has passed since the table was last found empty. Half-open connections are in no
+ *   count, and only the segments give them away.
  * - Bound ports, unless the counts of the protocols add up to the count of all sockets. The
  *   kernel's own sockets upset that sum, as only their protocols count them, so the sum is believed
  *   only if some process holds each socket.

@@ -8,7 +8,7 @@
 #include "util/vector.h"
 
 struct process_mark {
-	int32_t pid; /* First, so that compare_pids() takes it. */
+	int32_t pid; /* First, so that compare_ids() takes it. */
 	bool missed;
 	uint64_t cpu_ns;
 };
@@ -114,11 +114,6 @@ static bool take_accounted_rates(const struct isotop_scan *scan, size_t process,
 	return true;
 }
 
-static int compare_pids(const void *left, const void *right)
-{
-	return COMPARE(*(const int32_t *)left, *(const int32_t *)right);
-}
-
 void missed_traffic_correct(struct missed_traffic *missed, size_t process,
 			    const struct isotop_process_sockets *sockets,
 			    struct isotop_process_traffic *part)
@@ -130,7 +125,7 @@ void missed_traffic_correct(struct missed_traffic *missed, size_t process,
 	struct process_mark mark = { .pid = isotop_scan_process(missed->scan, process)->pid,
 				     .cpu_ns = scan_cpu_clock(missed->scan, process) };
 	const struct process_mark *before =
-		missed->before ? vector_search(&missed->before->processes, &mark, compare_pids) :
+		missed->before ? vector_search(&missed->before->processes, &mark, compare_ids) :
 				 NULL;
 	bool has_run = !before || !mark.cpu_ns || mark.cpu_ns != before->cpu_ns;
 

@@ -1,4 +1,5 @@
-/* The source `net_accounting`: the hooks keep an account for each process, and a scan copies them.
+/*
+ * The source `net_accounting`: the hooks keep an account for each process, and a scan copies them.
  */
 #include <isotop/net_accounting.h>
 

@@ -30,7 +30,8 @@ static bool holds_for(const struct inventory *inventory, size_t process, int64_t
 
 		if (holder && holder->fd == row->fd)
 			continue;
-		/* A holder has the lowest of duplicate descriptors, either of which can be closed.
+		/*
+		 * A holder has the lowest of duplicate descriptors, either of which can be closed.
 		 */
 		holds = descriptor_is_socket(links, row->fd, row->inode, &text) &&
 			(!holder || descriptor_is_socket(links, holder->fd, row->inode, &text));

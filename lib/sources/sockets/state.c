@@ -21,11 +21,6 @@ void sockets_state_free(void *state)
 	free(ended);
 }
 
-static int compare_pid(const void *pid, const void *owner)
-{
-	return COMPARE(*(const int32_t *)pid, ((const struct owner_state *)owner)->pid);
-}
-
 const struct owner_state *sockets_state_find(const struct sockets_state *state,
 					     const struct isotop_scan *scan, size_t process)
 {
@@ -38,6 +33,6 @@ const struct owner_state *sockets_state_find(const struct sockets_state *state,
 		process < state->owners.count ? vector_at(&state->owners, process) : NULL;
 
 	if (!owner || owner->pid != identity->pid)
-		owner = vector_search(&state->owners, &identity->pid, compare_pid);
+		owner = vector_search(&state->owners, &identity->pid, compare_ids);
 	return owner && owner->start_ticks == identity->start_ticks ? owner : NULL;
 }

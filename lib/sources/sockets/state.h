@@ -19,7 +19,7 @@ struct flow {
 };
 
 struct owner_state {
-	int32_t pid;
+	int32_t pid; /* First, so that compare_ids() takes it. */
 	uint32_t first_flow;
 	uint32_t flow_count;
 	uint64_t start_ticks;
