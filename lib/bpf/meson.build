@@ -14,14 +14,16 @@ endif
 library_sources += files('load.c')
 library_deps += libbpf.partial_dependency(compile_args: true)
 
-# The programs, by the oldest Linux that has what they use, oldest first. Each line makes an object
-# of its programs and those above, so that one load can serve them all. A single object would not
-# do: libbpf looks in every module for a kernel function that is missing, even if its caller is not
-# to be loaded, and an older libbpf then fails without CAP_SYS_ADMIN.
+# The objects, with the oldest Linux that has what each uses. A load takes the first that has all it
+# wants. One object would not do: libbpf fits all of an object's functions to the kernel, loaded or
+# not, which takes time. And it looks in every module for a kernel function that is missing, where
+# an older libbpf fails without CAP_SYS_ADMIN.
+passes = ['programs/connections.c', 'programs/files.c', 'programs/tasks.c']
 bpf_programs = [
-  ['linux_6_1', ['programs/connections.c', 'programs/files.c', 'programs/life_hooks.c', 'programs/tasks.c']],
-  ['linux_6_2', ['programs/fingerprints.c']],
-  ['linux_6_3', ['programs/net_hooks.c']],
+  ['passes', '6_1', passes],
+  ['passes', '6_2', passes + ['programs/fingerprints.c']],
+  ['life_hooks', '6_1', ['programs/life_hooks.c']],
+  ['net_hooks', '6_3', ['programs/net_hooks.c']],
 ]
 
 bpf_compile = [
@@ -33,19 +35,17 @@ bpf_compile = [
 bpf_embed = [find_program('sh'), files('embed'), '@INPUT@']
 
 bpf_sources = []
-bpf_versions = []
 bpf_objects = []
 foreach line : bpf_programs
-  bpf_sources += line[1]
-  bpf_versions += '-DFOR_' + line[0].to_upper()
   included = []
-  foreach source : bpf_sources
+  foreach source : line[2]
     included += ['-include', 'bpf' / source]
+    bpf_sources += source in bpf_sources ? [] : [source]
   endforeach
   bpf_objects += custom_target(
-    output: line[0] + '.bpf.o',
-    depfile: line[0] + '.bpf.d',
-    command: [bpf_compile, bpf_versions, included, '-x', 'c', '/dev/null'],
+    output: '@0@_@1@.bpf.o'.format(line[0], line[1]),
+    depfile: '@0@_@1@.bpf.d'.format(line[0], line[1]),
+    command: [bpf_compile, '-DFOR_LINUX_' + line[1], included, '-x', 'c', '/dev/null'],
   )
 endforeach
 library_sources += custom_target(input: bpf_objects, output: 'embedded_objects.c', command: bpf_embed, capture: true)
