@@ -2,7 +2,8 @@
 #include "background/health.h"
 #include "collector/collector_internal.h"
 
-int isotop_collector_new(const struct isotop_options *options, struct isotop_collector **out)
+int collector_new(const struct isotop_options *options, unsigned unlikely,
+		  struct isotop_collector **out)
 {
 	struct isotop_collector *collector = calloc(1, sizeof(*collector));
 
@@ -24,7 +25,7 @@ int isotop_collector_new(const struct isotop_options *options, struct isotop_col
 	collector->own_pid = procfs_own_pid(&context->procfs);
 	error = process_table_new(
 		context->options, &context->procfs, context->features,
-		demand_programs(context->schema, collector->background->mailbox->on),
+		demand_programs(context->schema, collector->background->mailbox->on) & ~unlikely,
 		&collector->processes);
 	if (error) {
 		isotop_collector_free(collector);
@@ -32,6 +33,11 @@ int isotop_collector_new(const struct isotop_options *options, struct isotop_col
 	}
 	*out = collector;
 	return 0;
+}
+
+int isotop_collector_new(const struct isotop_options *options, struct isotop_collector **out)
+{
+	return collector_new(options, 0, out);
 }
 
 int isotop_collector_free(struct isotop_collector *collector)

@@ -29,6 +29,10 @@ static inline bool collector_is_inherited(const struct isotop_collector *collect
 	return fork_guard_tripped(&collector->background->guard);
 }
 
+/* isotop_collector_new(), but the BPF features in the set `unlikely` are not loaded ahead. */
+int collector_new(const struct isotop_options *options, unsigned unlikely,
+		  struct isotop_collector **out);
+
 /* Read the process table into `identities` and `clocks`. */
 int collector_read_processes(struct isotop_collector *collector, bool advances, int64_t began_ns);
 

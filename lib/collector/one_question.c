@@ -29,6 +29,20 @@ static bool bpf_pays(const struct isotop_options *options)
 	       open_files >= DESCRIPTORS_WORTH_BPF;
 }
 
+/* Fingerprints serve a second cycle, and sock_diag picks the connections of a port by itself. */
+static unsigned unlikely_features(const struct isotop_query *query,
+				  const struct isotop_options *options)
+{
+	unsigned features = 0;
+
+	if (!query_needs_interval(query))
+		features |= FEATURE_BIT(FEATURE_FILE_FINGERPRINTS);
+	if (options_number(options, "sockets.local_port") ||
+	    options_number(options, "sockets.remote_port"))
+		features |= FEATURE_BIT(FEATURE_CONNECTIONS);
+	return features;
+}
+
 static int new_collector(struct isotop_query *query, const struct isotop_options *given,
 			 struct isotop_collector **out)
 {
@@ -44,7 +58,7 @@ static int new_collector(struct isotop_query *query, const struct isotop_options
 	    strcmp(options_text(options, "frame_path"), "auto") == 0 && !bpf_pays(options))
 		error = isotop_options_set(options, "frame_path", "cpuclock");
 	if (!error)
-		error = isotop_collector_new(options, out);
+		error = collector_new(options, unlikely_features(query, options), out);
 	isotop_options_free(options);
 	return error;
 }
