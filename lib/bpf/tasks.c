@@ -106,6 +106,8 @@ static void sort_by_bits(const struct task_entry *from, size_t count, unsigned s
 /* The order of forks is not that of pids once those have wrapped. */
 static int list_records(struct tasks *tasks)
 {
+	int32_t last_pid = 0;
+	bool ascends = true;
 	size_t count = 0;
 
 	for (size_t offset = 0; offset < tasks->records.length; count++) {
@@ -115,7 +117,14 @@ static int list_records(struct tasks *tasks)
 			return -ENOMEM;
 		((struct task_entry *)tasks->list.items)[count] =
 			(struct task_entry){ head->pid, head };
-		offset += head->kind == RECORD_IDLE ? sizeof(*head) : sizeof(struct process_record);
+		offset += head->kind == RECORD_PROCESS ? sizeof(struct process_record) :
+							 sizeof(*head);
+		ascends &= head->pid > last_pid;
+		last_pid = head->pid;
+	}
+	if (ascends) {
+		tasks->list.count = count;
+		return 0;
 	}
 	if (vector_reserve(&tasks->spare, count) < 0)
 		return -ENOMEM;
@@ -159,8 +168,7 @@ const struct process_record *task_details(const struct task_entry *task)
 	if (!record || record->torn)
 		return NULL;
 
-	/* Kernels differ on the letter for these. */
-	bool odd_state = record->state & (TASK_RTLOCK_WAIT | TASK_FROZEN);
+	bool odd_state = record->state & TASK_ODD_STATES;
 	bool main_thread_ended = state_letter(record->state) == 'Z' && record->thread_count > 1;
 	bool has_longer_name =
 		(record->flags & PF_WQ_WORKER) ||

@@ -44,7 +44,7 @@ const struct task_entry *tasks_find(const struct tasks *tasks, int32_t pid, size
 /* Whether it has not run since its CPU clock showed this, and is not due to be read anyway. */
 static inline bool task_idles_at(const struct task_entry *task, uint64_t clock_ns)
 {
-	return task->head->kind == RECORD_IDLE && task->head->run_ns == clock_ns;
+	return task->head->kind != RECORD_PROCESS && task->head->run_ns == clock_ns;
 }
 
 /* NULL for an idle process. */

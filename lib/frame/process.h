@@ -25,13 +25,14 @@ struct process {
 	bool young;   /* See clock_is_young(). It is read again in the next sample. */
 	bool resting; /* Its rates are zero and stay so. `rested_ns` dates all its baselines. */
 	bool io_skipped;
-	bool has_reaped;    /* Since the baselines of its rates. */
-	bool was_suspect;   /* Of being stuck inside exec, when its files were last read. */
-	uint64_t clock_ns;  /* Its CPU clock before the last read, or 0. */
-	int64_t checked_ns; /* When the counters were last known to hold; 0 before any read. */
+	bool has_reaped;     /* Since the baselines of its rates. */
+	bool was_suspect;    /* Of being stuck inside exec, when its files were last read. */
+	bool is_from_record; /* No file has been read since its last BPF record. */
+	uint64_t clock_ns;   /* Its CPU clock before the last read, or 0. */
+	int64_t checked_ns;  /* When the counters were last known to hold; 0 before any read. */
 	int64_t rested_ns;
 	int64_t read_ns;
-	uint64_t row_version; /* No two states of any rows have the same. 0 after a read. */
+	uint64_t row_version; /* New for each state of a row but for its date. 0 after a read. */
 	uint64_t mark;	      /* See struct listed. */
 	struct isotop_identity identity;
 
@@ -95,13 +96,18 @@ enum process_outcome {
 	PROCESS_REPLACED, /* Its pid names another. The entry is left as it was. */
 };
 
+/* The BPF pass has read it again, and found what its last record said. */
+void process_confirm(struct process_reader *reader, struct process *process);
+
 /* Date an entry anew if the BPF pass says that its process has not run. `task` may be NULL. */
-static inline bool process_keep_if_idle(const struct process_reader *reader,
-					struct process *process, const struct task_entry *task)
+static inline bool process_keep_if_idle(struct process_reader *reader, struct process *process,
+					const struct task_entry *task)
 {
 	if (!task || !process->clock_ns || !task_idles_at(task, process->clock_ns))
 		return false;
 	process->checked_ns = reader->tasks.began_ns;
+	if (task->head->kind == RECORD_SAME)
+		process_confirm(reader, process);
 	return true;
 }
 

@@ -152,6 +152,7 @@ static int keep_stat(const struct process_reader *reader, struct process *proces
 	if (statm->state == ISOTOP_STATE_KNOWN || statm->resident_pages)
 		stat->rss_pages = statm->resident_pages;
 	process->row_version = 0;
+	process->is_from_record = false;
 	process->stat = *stat;
 	process->statm = *statm;
 	process->identity = (struct isotop_identity){
@@ -360,7 +361,20 @@ static int keep_record(struct process_reader *reader, struct process *process,
 
 	if (outcome == PROCESS_ALIVE)
 		keep_details(reader, process, &details);
+	process->is_from_record = outcome == PROCESS_ALIVE;
 	return outcome;
+}
+
+void process_confirm(struct process_reader *reader, struct process *process)
+{
+	/* The files can have said less, as they do of another user's I/O. */
+	if (!process->is_from_record) {
+		reader->tasks.missed_records = true;
+		return;
+	}
+	process->read_ns = process->checked_ns;
+	process->young = process->young &&
+			 clock_is_young(process->identity.start_ticks, reader->began_ticks);
 }
 
 static int update_by_clock(struct process_reader *reader, struct process *process)

@@ -61,6 +61,17 @@ static inline void prefetch_changed(const struct process_table *table, size_t in
 		prefetch(*process_at(table, later), sizeof(struct process));
 }
 
+/* The same for a later row that is to be written, whose entry has come in by now. */
+static inline void prefetch_stale_row(const struct process_table *table,
+				      const struct cached_block *cached, size_t index)
+{
+	size_t later = index + ENTRIES_AHEAD / 2;
+
+	if (later < table->processes.count &&
+	    cached->stamps[later].read_ns != (*process_at(table, later))->read_ns)
+		prefetch(&cached->block->rows[later], sizeof(struct isotop_process));
+}
+
 static int compare_pid(const void *pid, const void *entry)
 {
 	return COMPARE(*(const int32_t *)pid, (*(struct process *const *)entry)->pid);
@@ -295,6 +306,7 @@ int process_table_read(struct process_table *table, const struct kernel_stat *ke
 	tasks_end_pass(&table->reader.tasks);
 
 	/* After an error, new entries stay unread and departures unsettled for the next sample. */
+	table->reader.tasks.missed_records |= error != 0;
 	if (error)
 		return error;
 	drop_gone(table);
@@ -363,11 +375,14 @@ int process_table_describe(struct process_table *table, const struct kernel_stat
 		struct isotop_process *row = &cached->block->rows[i];
 
 		prefetch_ahead(table, i);
-		if (cached->versions[i] == process->row_version)
-			continue;
-		cached->versions[i] = process->row_version;
-		*row = *blank;
-		process_describe(process, &table->reader, kernel, &cached->texts[i], row);
+		prefetch_stale_row(table, cached, i);
+		if (cached->stamps[i].version != process->row_version) {
+			*row = *blank;
+			process_describe(process, &table->reader, kernel, &cached->texts[i], row);
+		} else if (cached->stamps[i].read_ns != process->read_ns) {
+			row->reading.time_ns = process->read_ns;
+		}
+		cached->stamps[i] = (struct row_stamp){ process->row_version, process->read_ns };
 	}
 	*rows = cached->block;
 	sampler->frame_path = process_reader_path(&table->reader);

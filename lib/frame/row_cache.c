@@ -11,14 +11,14 @@ static bool allocate(struct cached_block *cached, size_t count)
 
 	process_rows_unref(cached->block);
 	*cached = (struct cached_block){
-		process_rows_new(capacity, sizeof(*cached->versions) + sizeof(*cached->texts)),
+		process_rows_new(capacity, sizeof(*cached->stamps) + sizeof(*cached->texts)),
 	};
 	if (!cached->block)
 		return false;
 	cached->capacity = capacity;
-	cached->versions = (uint64_t *)&cached->block->rows[capacity];
-	cached->texts = (struct process_text *)&cached->versions[capacity];
-	memset(cached->versions, 0, capacity * sizeof(*cached->versions));
+	cached->stamps = (struct row_stamp *)&cached->block->rows[capacity];
+	cached->texts = (struct process_text *)&cached->stamps[capacity];
+	memset(cached->stamps, 0, capacity * sizeof(*cached->stamps));
 	return true;
 }
 

@@ -10,10 +10,16 @@
 #include "frame/process.h"
 #include "model/process_rows.h"
 
+/* What a row shows of its process. */
+struct row_stamp {
+	uint64_t version; /* 0 if it has not been written. */
+	int64_t read_ns;
+};
+
 struct cached_block {
 	struct process_rows *block; /* Or NULL. */
 	size_t capacity;
-	uint64_t *versions; /* The `row_version` that each row shows, or 0. In the block. */
+	struct row_stamp *stamps; /* In the block. */
 	struct process_text *texts;
 };
 

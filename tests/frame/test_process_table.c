@@ -204,6 +204,31 @@ static void orphan_shows_its_new_parent_at_once(void **state)
 	kill(orphan.pid, SIGKILL);
 }
 
+static void idle_row_that_has_not_changed_gets_a_new_date(void **state)
+{
+	struct child *child = child_start(NULL, NULL);
+	struct isotop_collector *collector = FRAME_COLLECTOR("max_idle_age_ms=20");
+
+	child_await_sleep(child);
+
+	struct isotop_snapshot *first = settled(collector);
+
+	for (int i = 0; i < 5; i++) {
+		int64_t began_ns = isotop_now_ns();
+		struct isotop_snapshot *snapshot;
+
+		wait_until(isotop_now_ns() - began_ns > 20 * NS_PER_MS);
+		assert_ok(isotop_collector_sample(collector, &snapshot));
+
+		const struct isotop_process row = *process_of(snapshot, child->pid);
+
+		/* The next sample then writes into the same rows. */
+		isotop_snapshot_unref(snapshot);
+		assert_true(row.reading.time_ns > began_ns);
+		assert_int_equal(row.virtual_bytes, process_of(first, child->pid)->virtual_bytes);
+	}
+}
+
 static void idle_row_is_read_again_within_its_maximum_age(void **state)
 {
 	struct child *child = child_start(NULL, NULL);
@@ -308,6 +333,7 @@ int main(int count, char **arguments)
 		TEST(zombie_and_pid_two_are_no_kernel_threads),
 		TEST(changed_uid_is_the_real_owner),
 		TEST(orphan_shows_its_new_parent_at_once),
+		TEST(idle_row_that_has_not_changed_gets_a_new_date),
 		TEST(idle_row_is_read_again_within_its_maximum_age),
 		TEST(new_child_is_in_the_next_sample),
 		TEST(held_snapshot_keeps_its_rows_while_others_come_and_go),

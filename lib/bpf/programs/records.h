@@ -10,6 +10,7 @@
 #define TASK_REPORT 0x7f
 #define TASK_RTLOCK_WAIT 0x1000
 #define TASK_FROZEN 0x8000
+#define TASK_ODD_STATES (TASK_RTLOCK_WAIT | TASK_FROZEN) /* Kernels differ on their letter. */
 #define PF_WQ_WORKER 0x20
 #define PF_KTHREAD 0x200000
 #define FMODE_READ 1
@@ -51,13 +52,15 @@ struct task_counters {
 	uint64_t write_calls;
 };
 
-enum task_record_kind { RECORD_IDLE, RECORD_PROCESS };
+/* RECORD_SAME is idle too, and says that a full record would repeat the last one but for its time.
+ */
+enum task_record_kind { RECORD_IDLE, RECORD_SAME, RECORD_PROCESS };
 
 /* A process that has not run since its last full record. */
 struct idle_record {
 	int32_t pid; /* In the reader's pid namespace. */
-	uint32_t kind : 1;
-	uint32_t start_bits : 31; /* The low bits of its start time in nanoseconds. */
+	uint32_t kind : 2;
+	uint32_t start_bits : 30; /* The low bits of its start time in nanoseconds. */
 	uint64_t run_ns;	  /* Its CPU clock. */
 };
 

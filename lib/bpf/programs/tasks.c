@@ -11,6 +11,7 @@
  */
 #include <stdbool.h>
 
+#include "mix.h"
 #include "pids.h"
 #include "prefetch.h"
 #include "records.h"
@@ -30,9 +31,10 @@ enum { PIDTYPE_TGID = 1, PIDTYPE_PGID, PIDTYPE_SID };
 
 /* What the last full record of a process said. Two pids that share a place evict each other. */
 struct task_memory {
-	uint64_t own_run_ns; /* Of its main thread. */
 	uint64_t run_ns;
 	int64_t due_ns;
+	uint32_t own_run_ns; /* The low bits of its main thread's. */
+	uint32_t digest;     /* Of that record. */
 	uint32_t start_bits; /* Two owners of a pid can have used the very same CPU time. */
 	int32_t global_pid;
 	uint32_t pid : 31; /* 0 for a process that is out of view. */
@@ -230,7 +232,6 @@ static __always_inline void describe_process(struct process_record *record)
 		return;
 	record->head.kind = RECORD_PROCESS;
 	record->head.start_bits = (uint32_t)task_walk.start_ns;
-	record->time_ns = reader_time_ns();
 	record->start_ns = task_walk.start_ns + task_walk.boot_offset_ns;
 	record->state = FIELD(task, __state) | FIELD(task, exit_state);
 	bpf_loop(TRIES_AT_A_SUM, try_to_sum_counters, NULL, 0);
@@ -256,8 +257,22 @@ static __always_inline void describe_process(struct process_record *record)
 		describe_terminal(terminal, record);
 }
 
+static __always_inline uint32_t digest_of(const struct process_record *record)
+{
+	const uint64_t *words = (const uint64_t *)record;
+	uint64_t digest = 0;
+
+	/* The words were written as other types. */
+	__asm__ volatile("" ::: "memory");
+#pragma unroll
+	for (unsigned i = 0; i < sizeof(*record) / sizeof(*words); i++)
+		digest = mix(digest, words[i]);
+	return digest;
+}
+
 static __always_inline void remember(const struct process_record *record, int32_t global_pid,
-				     uint64_t own_run_ns, struct task_memory *memory)
+				     uint32_t own_run_ns, uint32_t digest,
+				     struct task_memory *memory)
 {
 	bool has_threads = record->thread_count > 1;
 	/*
@@ -269,6 +284,7 @@ static __always_inline void remember(const struct process_record *record, int32_
 
 	*memory = (struct task_memory){
 		.own_run_ns = own_run_ns,
+		.digest = digest,
 		.run_ns = record->head.run_ns,
 		.due_ns = may_idle ? stagger_next_ns(record->head.pid, record->time_ns,
 						     task_walk.request.max_idle_ns) :
@@ -283,7 +299,7 @@ static __always_inline void remember(const struct process_record *record, int32_
 }
 
 /* A process that has not run cannot have started a thread. */
-static __always_inline bool is_idle(const struct task_memory *memory, uint64_t own_run_ns,
+static __always_inline bool is_idle(const struct task_memory *memory, uint32_t own_run_ns,
 				    int64_t now_ns)
 {
 	struct task_struct *task = task_walk.task;
@@ -324,7 +340,7 @@ static long visit_next_process(uint32_t index, struct task_batch **context)
 	prefetch_group(&task_walk.prefetch, task_walk.old_position, false);
 	task_walk.start_ns = FIELD(task, start_boottime);
 
-	uint64_t own_run_ns = FIELD(task, se.sum_exec_runtime);
+	uint32_t own_run_ns = FIELD(task, se.sum_exec_runtime);
 	int32_t global_pid = FIELD(task, tgid);
 	uint32_t place = (uint32_t)global_pid % MEMORY_PLACES;
 	struct task_memory *memory = bpf_map_lookup_elem(&memories, &place);
@@ -346,12 +362,24 @@ static long visit_next_process(uint32_t index, struct task_batch **context)
 	}
 
 	struct process_record *record = &task_walk.record;
+	int64_t time_ns = reader_time_ns();
 
 	describe_process(record);
 	/* A thread that calls exec takes the place of the main thread. */
 	record->torn |= FIELD(task, pid) != global_pid;
-	remember(record, global_pid, own_run_ns, memory);
-	if (record->head.pid) {
+
+	uint32_t digest = digest_of(record);
+	/* The reader goes to the files for some of those that have no memory or an odd state. */
+	bool is_same = !task_walk.request.in_full && memory->due_ns && memory->digest == digest &&
+		       record->virtual_pages && !(record->state & TASK_ODD_STATES);
+
+	record->time_ns = time_ns;
+	remember(record, global_pid, own_run_ns, digest, memory);
+	if (is_same) {
+		*head = record->head;
+		head->kind = RECORD_SAME;
+		batch->length += sizeof(*head);
+	} else if (record->head.pid) {
 		bpf_probe_read_kernel(head, sizeof(*record), record);
 		batch->length += sizeof(*record);
 	}
