@@ -7,8 +7,8 @@
  * floor clocks INTERVAL_MS SAMPLES: every CPU clock, and the same of the processes that have run.
  *
  * floor cycles INTERVAL_MS SAMPLES: as `clocks`, and in every other sample what the default sources
- * must ask again in each cycle. That leaves out locks, cgroups, other network namespaces
- * and all that is read only at its maximum age.
+ * ask again to keep their documented ages. That leaves out commands, locks, cgroups, other network
+ * namespaces and the links of sockets.
  *
  * floor descriptors: one sample, and one pass over every link, each file's status, each pipe's
  * direction and the Unix sockets.
@@ -32,7 +32,8 @@
 
 #define MOST_PROCESSES 262144
 #define MOST_DESCRIPTORS (1 << 20)
-#define IDLE_BUDGET 65536 /* The default of open_files.idle_budget. */
+#define CYCLES_PER_LIST 15 /* descriptors.max_idle_age_ms, in periods. */
+#define IDLE_BUDGET 65536  /* The default of open_files.idle_budget. */
 
 struct process {
 	char name[12];
@@ -172,9 +173,10 @@ static void list_descriptors(struct process *process)
 }
 
 /* Others can renice a process and write its files. If it has run, its links may differ. */
-static size_t revisit(struct process *process, size_t budget)
+static size_t revisit(struct process *process, bool is_old, size_t budget)
 {
 	size_t looked_at = 0;
+	bool reads_links = process->has_run || is_old;
 	int links = -1;
 
 	if (!process->has_run)
@@ -185,9 +187,9 @@ static size_t revisit(struct process *process, size_t budget)
 		char link[PATH_MAX];
 		struct statx file;
 
-		if (links < 0 && (process->has_run || (looks && !next->file_name)))
+		if (links < 0 && (reads_links || (looks && !next->file_name)))
 			links = open_in(process, "fd");
-		if (process->has_run && readlinkat(links, next->name, link, sizeof(link)) < 0)
+		if (reads_links && readlinkat(links, next->name, link, sizeof(link)) < 0)
 			continue;
 		looked_at +=
 			looks && statx(next->file_name ? files : links,
@@ -242,7 +244,7 @@ static size_t cycle(void)
 	size_t looked_at = 0;
 
 	for (size_t i = 0; i < process_count; i++)
-		looked_at += revisit(&processes[i],
+		looked_at += revisit(&processes[i], i % CYCLES_PER_LIST == 0,
 				     looked_at < IDLE_BUDGET ? IDLE_BUDGET - looked_at : 0);
 	/* A crowd has one kind, and the kernel's counters would tell which. */
 	socket_count = 0;
