@@ -73,6 +73,7 @@ static void short_lives_have_one_fork_and_one_exit(void **state)
 		story_begin_listening(EVENTS(mechanism, OWN_TREE, "life_events.queue=1000000"));
 	CLEANUP(map_free) struct map alive = MAP(int32_t, struct birth);
 	int forks = 0;
+	int partial = 0;
 
 	story->family[0] = parent->pid;
 	child_step(parent);
@@ -89,10 +90,13 @@ static void short_lives_have_one_fork_and_one_exit(void **state)
 			continue;
 		}
 		check_exit(event, birth->number, has_records(story));
+		partial += has_records(story) && event->reading.partial;
 		assert_int_equal(event->start_ticks, birth->fork->start_ticks);
 		assert_between(event->time_unix - birth->fork->time_unix, -1, 60);
 		map_remove(&alive, &event->pid);
 	}
+	/* A hook of ours that missed its entries would leave them too, but far more of them. */
+	assert_in_range(partial, 0, BROOD / 20);
 	assert_int_equal(forks, BROOD);
 	assert_int_equal(alive.count, 0);
 }
