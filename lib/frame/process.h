@@ -96,8 +96,8 @@ enum process_outcome {
 	PROCESS_REPLACED, /* Its pid names another. The entry is left as it was. */
 };
 
-/* The BPF pass has read it again, and found what its last record said. */
-void process_confirm(struct process_reader *reader, struct process *process);
+/* The BPF pass has found it as in its last record. False if the entry is not from that. */
+bool process_confirm(struct process_reader *reader, struct process *process);
 
 /* Date an entry anew if the BPF pass says that its process has not run. `task` may be NULL. */
 static inline bool process_keep_if_idle(struct process_reader *reader, struct process *process,
@@ -105,9 +105,9 @@ static inline bool process_keep_if_idle(struct process_reader *reader, struct pr
 {
 	if (!task || !process->clock_ns || !task_idles_at(task, process->clock_ns))
 		return false;
+	if (task->head->kind == RECORD_SAME && !process_confirm(reader, process))
+		return false;
 	process->checked_ns = reader->tasks.began_ns;
-	if (task->head->kind == RECORD_SAME)
-		process_confirm(reader, process);
 	return true;
 }
 

@@ -365,16 +365,17 @@ static int keep_record(struct process_reader *reader, struct process *process,
 	return outcome;
 }
 
-void process_confirm(struct process_reader *reader, struct process *process)
+bool process_confirm(struct process_reader *reader, struct process *process)
 {
 	/* The files can have said less, as they do of another user's I/O. */
 	if (!process->is_from_record) {
 		reader->tasks.missed_records = true;
-		return;
+		return false;
 	}
-	process->read_ns = process->checked_ns;
+	process->read_ns = reader->tasks.began_ns;
 	process->young = process->young &&
 			 clock_is_young(process->identity.start_ticks, reader->began_ticks);
+	return true;
 }
 
 static int update_by_clock(struct process_reader *reader, struct process *process)

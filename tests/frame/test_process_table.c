@@ -229,6 +229,21 @@ static void idle_row_that_has_not_changed_gets_a_new_date(void **state)
 	}
 }
 
+static void invalidated_sleeper_is_still_read_every_time(void **state)
+{
+	struct child *child = child_start(NULL, NULL);
+	struct isotop_collector *collector = FRAME_COLLECTOR("max_idle_age_ms=0");
+
+	child_await_sleep(child);
+	settled(collector);
+	assert_ok(isotop_collector_invalidate(collector, child->pid));
+	for (int i = 0; i < 4; i++) {
+		int64_t began_ns = isotop_now_ns();
+
+		assert_true(process_of(sample(collector), child->pid)->reading.time_ns >= began_ns);
+	}
+}
+
 static void idle_row_is_read_again_within_its_maximum_age(void **state)
 {
 	struct child *child = child_start(NULL, NULL);
@@ -334,6 +349,7 @@ int main(int count, char **arguments)
 		TEST(changed_uid_is_the_real_owner),
 		TEST(orphan_shows_its_new_parent_at_once),
 		TEST(idle_row_that_has_not_changed_gets_a_new_date),
+		TEST(invalidated_sleeper_is_still_read_every_time),
 		TEST(idle_row_is_read_again_within_its_maximum_age),
 		TEST(new_child_is_in_the_next_sample),
 		TEST(held_snapshot_keeps_its_rows_while_others_come_and_go),
