@@ -35,7 +35,8 @@ static unsigned unlikely_features(const struct isotop_query *query,
 {
 	unsigned features = 0;
 
-	if (!query_needs_interval(query))
+	if (!query_needs_interval(query) &&
+	    !(isotop_query_sources(query) & ISOTOP_SOURCE_MEMORY_DETAIL))
 		features |= FEATURE_BIT(FEATURE_FILE_FINGERPRINTS);
 	if (options_number(options, "sockets.local_port") ||
 	    options_number(options, "sockets.remote_port"))
