@@ -117,6 +117,7 @@ static void memory_levels_off(void **state)
 	assert_ok(isotop_recorder_close(recorder));
 	isotop_recorder_free(recorder);
 	assert_true(seen.sockets > 0 && seen.files > 0);
+	/* A least depends on which streams and scans happened to be alive, so it wanders. */
 	assert_between(least_bytes[QUARTERS - 1], 0,
 		       1.15 * (double)GREATEST(least_bytes[0], least_bytes[1]));
 }
