@@ -46,6 +46,8 @@ int network_teardown(void **state)
 {
 	int result = test_teardown(state);
 
+	/* A thread that outlasts its collector still closes descriptors of its own. */
+	wait_until(count_threads("isotop-") == 0);
 	close_all_but(-1);
 	return result;
 }
