@@ -75,7 +75,7 @@ static void memory_levels_off(void **state)
 	struct child *churner = child_start_as(100, churn, NULL);
 	volatile int64_t *births = &churner->values[0];
 	struct isotop_collector *collector = COLLECTOR("period_ms=20", "journal.linger_ms=100");
-	int64_t least_bytes[QUARTERS];
+	int64_t mean_bytes[QUARTERS];
 	struct sightings seen = { 0 };
 	struct isotop_recorder *recorder;
 	uint64_t seed = 3;
@@ -87,8 +87,9 @@ static void memory_levels_off(void **state)
 	for (size_t quarter = 0; quarter < QUARTERS; quarter++) {
 		int64_t end_ns = isotop_now_ns() + quarter_ns;
 		int64_t least_births = *births + (int64_t)3 * POOL;
+		int64_t sum_bytes = 0;
+		int64_t readings = 0;
 
-		least_bytes[quarter] = INT64_MAX;
 		for (unsigned step = 0;
 		     isotop_now_ns() < end_ns || *births < least_births || step < 40; step++) {
 			struct isotop_snapshot *snapshot;
@@ -104,22 +105,24 @@ static void memory_levels_off(void **state)
 			check_marks(snapshot, churner->pid + 1, &seen);
 			assert_ok(isotop_recorder_add(recorder, snapshot));
 			isotop_snapshot_unref(snapshot);
-			if (step % 20 >= 15)
-				least_bytes[quarter] =
-					LEAST(least_bytes[quarter], allocator_live_bytes());
+			if (step % 20 >= 15) {
+				sum_bytes += allocator_live_bytes();
+				readings++;
+			}
 		}
+		/* One reading depends on which streams and scans happen to be alive. */
+		mean_bytes[quarter] = sum_bytes / readings;
 		print_message(
 			"after %lld processes: %lld bytes held, %zu descriptors, %zu threads\n",
-			(long long)*births, (long long)least_bytes[quarter],
+			(long long)*births, (long long)mean_bytes[quarter],
 			count_entries("/proc/self/fd"), count_threads("isotop-"));
 		assert_true(count_entries("/proc/self/fd") < 64 && count_threads("isotop-") < 16);
 	}
 	assert_ok(isotop_recorder_close(recorder));
 	isotop_recorder_free(recorder);
 	assert_true(seen.sockets > 0 && seen.files > 0);
-	/* A least depends on which streams and scans happened to be alive, so it wanders. */
-	assert_between(least_bytes[QUARTERS - 1], 0,
-		       1.15 * (double)GREATEST(least_bytes[0], least_bytes[1]));
+	assert_between(mean_bytes[QUARTERS - 1], 0,
+		       1.15 * (double)GREATEST(mean_bytes[0], mean_bytes[1]));
 }
 
 int main(int count, char **arguments)
