@@ -319,6 +319,9 @@ static bool next_exit_is_partial(struct story *story)
 
 static void entries_that_no_reaping_removed_make_room(void **state)
 {
+	/* The maps of an earlier test go with its threads. */
+	wait_until(count_threads("isotop-") == 0);
+
 	struct story *story = begin(EVENTS(NULL));
 	struct child *refused = child_start(NULL, NULL);
 
