@@ -127,7 +127,8 @@ static __always_inline bool admit_child(const struct hook_settings *settings,
 
 	uint32_t epoch = identify(settings, parent, &forker) ? epoch_of(settings, &forker) : 0;
 
-	if (epoch && bpf_map_update_elem(&hook_members, process, &epoch, HOOK_ANY_ENTRY) < 0)
+	/* Before Linux 6.4, only the low half of this result is negative. */
+	if (epoch && (int)bpf_map_update_elem(&hook_members, process, &epoch, HOOK_ANY_ENTRY) < 0)
 		count_refusal(settings);
 	return epoch != 0;
 }
