@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "os/clock.h"
 #include "os/file.h"
 #include "support/frame_paths.h"
 #include "support/fuse.h"
@@ -161,6 +162,20 @@ static void exec_that_cannot_close_a_file_holds_up_no_sample(void **state)
 	wait_until(process_of(sample(collector), victim->pid)->io_state == ISOTOP_STATE_KNOWN);
 }
 
+/* On its way to the lock, exec is in state D for moments too, while it reads the program. */
+static bool stays_blocked(pid_t pid)
+{
+	const char *status = test_format("/proc/%d/status", pid);
+	uint64_t before_ns;
+	uint64_t after_ns;
+
+	if (!file_has(status, "State:\tD") || clock_process_cpu(pid, &before_ns) < 0)
+		return false;
+	clock_sleep_until(isotop_now_ns() + NS_PER_SECOND / 2);
+	return file_has(status, "State:\tD") && clock_process_cpu(pid, &after_ns) == 0 &&
+	       after_ns == before_ns;
+}
+
 static void exec_that_waits_for_its_old_memory_holds_up_no_sample(void **state)
 {
 	struct child *daemon = start_daemon();
@@ -175,8 +190,7 @@ static void exec_that_waits_for_its_old_memory_holds_up_no_sample(void **state)
 	child_step(parent);
 	wait_until(waits_in(parent, MAPPER_TID, SYS_mmap));
 	child_resume(parent);
-	wait_until(file_has(test_format("/proc/%d/status", (int)parent->values[VFORKED_PID]),
-			    "State:\tD"));
+	wait_until(stays_blocked((pid_t)parent->values[VFORKED_PID]));
 	expect_samples(collector, parent->pid);
 	expect_new_collectors_to_work();
 
