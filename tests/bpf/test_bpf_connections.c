@@ -73,16 +73,6 @@ static const char *describe(const struct isotop_snapshot *snapshot)
 	return text;
 }
 
-static size_t count_in_state(const struct isotop_snapshot *snapshot, const char *state)
-{
-	const struct isotop_socket *row;
-	size_t count = 0;
-
-	for (size_t i = 0; (row = isotop_snapshot_socket(snapshot, i)); i++)
-		count += strcmp(row->state, state) == 0;
-	return count;
-}
-
 static void connect_in_every_way(const char *address, int port)
 {
 	static const char bytes[1 << 16];

@@ -16,16 +16,6 @@ static const struct isotop_socket *row_of(const struct isotop_snapshot *snapshot
 	return row;
 }
 
-static size_t count_in_state(const struct isotop_snapshot *snapshot, const char *state)
-{
-	const struct isotop_socket *row;
-	size_t count = 0;
-
-	for (size_t i = 0; (row = isotop_snapshot_socket(snapshot, i)); i++)
-		count += strcmp(row->state, state) == 0;
-	return count;
-}
-
 /* No count of the kernel has a half-open connection, so the namespace seems to have a listener. */
 static void half_open_connection_shows_beside_a_lone_listener(void **state)
 {

@@ -213,15 +213,6 @@ static void links_of_a_widely_shared_connection_are_bounded(void **state)
 	assert_contains(status_of(snapshot, "sockets")->reason, "4096 pairs");
 }
 
-static size_t count_state(const struct isotop_snapshot *snapshot, const char *state)
-{
-	size_t count = 0;
-
-	for (size_t i = 0; i < isotop_snapshot_socket_count(snapshot); i++)
-		count += strcmp(isotop_snapshot_socket(snapshot, i)->state, state) == 0;
-	return count;
-}
-
 static void sockets_with_no_inode_have_no_owner_and_no_link(void **state)
 {
 	int listener = socket_serve(SOCK_STREAM, "127.0.0.1", 80);
@@ -233,8 +224,8 @@ static void sockets_with_no_inode_have_no_owner_and_no_link(void **state)
 	socket_serve(SOCK_STREAM, "@waiting", 0);
 	hand_over(socket_connect(SOCK_STREAM, "@waiting", 0, 0));
 	hand_over(socket_connect(SOCK_STREAM, "@waiting", 0, 0));
-	wait_until(count_state(snapshot = refreshed(collector), "time_wait") == 1 &&
-		   count_state(snapshot, "last_ack") == 0);
+	wait_until(count_in_state(snapshot = refreshed(collector), "time_wait") == 1 &&
+		   count_in_state(snapshot, "last_ack") == 0);
 
 	const struct isotop_socket *row = find_socket(snapshot, INT32_MIN, UINT64_MAX);
 

@@ -222,6 +222,16 @@ const struct isotop_socket *find_socket(const struct isotop_snapshot *snapshot, 
 	return found;
 }
 
+size_t count_in_state(const struct isotop_snapshot *snapshot, const char *state)
+{
+	const struct isotop_socket *row;
+	size_t count = 0;
+
+	for (size_t i = 0; (row = isotop_snapshot_socket(snapshot, i)); i++)
+		count += strcmp(row->state, state) == 0;
+	return count;
+}
+
 size_t find_link(const struct isotop_snapshot *snapshot, pid_t one, pid_t other)
 {
 	size_t found = SIZE_MAX;

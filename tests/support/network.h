@@ -55,5 +55,8 @@ const struct isotop_socket *find_socket(const struct isotop_snapshot *snapshot, 
 size_t find_link(const struct isotop_snapshot *snapshot, pid_t one, pid_t other);
 size_t find_remote(const struct isotop_snapshot *snapshot, pid_t pid, const char *address);
 
+/* How many rows of `sockets` are in a state such as "listen". */
+size_t count_in_state(const struct isotop_snapshot *snapshot, const char *state);
+
 /* In a child: make a system call fail from now on, as it would on a lesser kernel. */
 void forbid_call(unsigned number, int error);
