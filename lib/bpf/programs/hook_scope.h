@@ -113,6 +113,12 @@ static __always_inline bool is_in_scope(const struct hook_settings *settings,
 	return identify(settings, task, process) && epoch_of(settings, process);
 }
 
+/* False if the map refuses it. Before Linux 6.4, only the low half of an error is negative. */
+static __always_inline bool put_entry(void *map, const void *key, const void *value, uint64_t flags)
+{
+	return (int)bpf_map_update_elem(map, key, value, flags) >= 0;
+}
+
 /* At a fork. False for a thread, and for a process that is out of scope. */
 static __always_inline bool admit_child(const struct hook_settings *settings,
 					struct task_struct *parent, struct task_struct *child,
@@ -127,8 +133,7 @@ static __always_inline bool admit_child(const struct hook_settings *settings,
 
 	uint32_t epoch = identify(settings, parent, &forker) ? epoch_of(settings, &forker) : 0;
 
-	/* Before Linux 6.4, only the low half of this result is negative. */
-	if (epoch && (int)bpf_map_update_elem(&hook_members, process, &epoch, HOOK_ANY_ENTRY) < 0)
+	if (epoch && !put_entry(&hook_members, process, &epoch, HOOK_ANY_ENTRY))
 		count_refusal(settings);
 	return epoch != 0;
 }

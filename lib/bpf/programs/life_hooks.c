@@ -265,8 +265,7 @@ int isotop_life_exit(uint64_t *arguments)
 	bpf_map_delete_elem(&hook_members, &process);
 	if (!in_scope)
 		return 0;
-	/* Before Linux 6.4, only the low half of this result is negative. */
-	if ((int)bpf_map_update_elem(&life_exited, &key, &process, HOOK_NEW_ENTRY) < 0) {
+	if (!put_entry(&life_exited, &key, &process, HOOK_NEW_ENTRY)) {
 		/* Another thread has told of this exit. */
 		if (bpf_map_lookup_elem(&life_exited, &key))
 			return 0;

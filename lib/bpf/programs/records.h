@@ -52,8 +52,7 @@ struct task_counters {
 	uint64_t write_calls;
 };
 
-/* RECORD_SAME is idle too, and says that a full record would repeat the last one but for its time.
- */
+/* RECORD_SAME is idle too, and says that a full record would differ only in its time. */
 enum task_record_kind { RECORD_IDLE, RECORD_SAME, RECORD_PROCESS };
 
 /* A process that has not run since its last full record. */
