@@ -1,23 +1,29 @@
 /* libbpf fits a program to the running kernel and loads it. It has no part in running it. */
 #include "bpf/load.h"
 
+#include <stdio.h>
+
+#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 
+#include "bpf/type_excerpt.h"
 #include "os/file.h"
 #include "os/library.h"
 #include "os/privilege.h"
 
 #define LIBBPF "libbpf.so.1"
-#define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
 
 /* clang-format off */
 #define EACH(FUNCTION) \
 	FUNCTION(libbpf_set_print) \
 	FUNCTION(bpf_object__open_mem) \
+	FUNCTION(bpf_object__btf) \
+	FUNCTION(btf__raw_data) \
 	FUNCTION(bpf_object__find_map_by_name) \
 	FUNCTION(bpf_object__next_map) \
 	FUNCTION(bpf_map__is_internal) \
 	FUNCTION(bpf_map__fd) \
+	FUNCTION(bpf_map__set_initial_value) \
 	FUNCTION(bpf_object__next_program) \
 	FUNCTION(bpf_object__load) \
 	FUNCTION(bpf_map__set_autocreate) \
@@ -111,9 +117,44 @@ static unsigned features_in(const struct libbpf *libbpf, const struct bpf_object
 	return held;
 }
 
+/*
+ * Open an object again, to be fitted to an excerpt of the kernel's types. Returns the excerpt's
+ * descriptor, which must outlast the load. After an error the object stays as it was.
+ */
+static int reopen_with_excerpt(const struct libbpf *libbpf, const struct embedded_object *embedded,
+			       struct bpf_object **object)
+{
+	uint32_t shifts[TYPE_SHIFT_COUNT] = { 0 };
+	uint32_t size;
+	const void *types = libbpf->btf__raw_data(libbpf->bpf_object__btf(*object), &size);
+	int excerpt = types ? type_excerpt_open(types, size, shifts) : -ENOMEM;
+	char path[48];
+	const struct bpf_object_open_opts options = { .sz = sizeof(options),
+						      .btf_custom_path = path };
+
+	snprintf(path, sizeof(path), "/proc/thread-self/fd/%d", excerpt);
+
+	struct bpf_object *again =
+		excerpt >= 0 && access(path, R_OK) == 0 ?
+			libbpf->bpf_object__open_mem(embedded->bytes, embedded->size, &options) :
+			NULL;
+
+	if (!again)
+		return excerpt;
+
+	struct bpf_map *table = libbpf->bpf_object__find_map_by_name(again, TYPE_SHIFT_SECTION);
+	bool is_ready =
+		!table || libbpf->bpf_map__set_initial_value(table, shifts, sizeof(shifts)) == 0;
+
+	libbpf->bpf_object__close(is_ready ? *object : again);
+	if (is_ready)
+		*object = again;
+	return excerpt;
+}
+
 /* Open the first object that holds all of `wanted`. `older` gets what the object before holds. */
 static int open_object(const struct libbpf *libbpf, unsigned wanted, struct bpf_object **out,
-		       unsigned *older)
+		       unsigned *older, int *excerpt)
 {
 	*older = 0;
 	for (const struct embedded_object *next = embedded_objects; next->bytes; next++) {
@@ -123,8 +164,10 @@ static int open_object(const struct libbpf *libbpf, unsigned wanted, struct bpf_
 
 		unsigned held = features_in(libbpf, *out);
 
-		if (!(wanted & ~held))
+		if (!(wanted & ~held)) {
+			*excerpt = reopen_with_excerpt(libbpf, next, out);
 			return 0;
+		}
 		*older = held;
 		libbpf->bpf_object__close(*out);
 	}
@@ -196,7 +239,8 @@ static int load_set(const struct libbpf *libbpf, unsigned wanted,
 		    const struct load_settings *settings, struct feature **loaded, unsigned *older)
 {
 	struct bpf_object *object;
-	int error = open_object(libbpf, wanted, &object, older);
+	CLEANUP(close_fd) int excerpt = -1;
+	int error = open_object(libbpf, wanted, &object, older, &excerpt);
 
 	if (error)
 		return error;

@@ -11,13 +11,12 @@ if not has_bpf_programs
   subdir_done()
 endif
 
-library_sources += files('load.c')
+library_sources += files('load.c', 'type_excerpt.c')
 library_deps += libbpf.partial_dependency(compile_args: true)
 
 # The objects, with the oldest Linux that has what each uses. A load takes the first that has all it
-# wants. One object would not do: libbpf fits all of an object's functions to the kernel, loaded or
-# not, which takes time. And it looks in every module for a kernel function that is missing, where
-# an older libbpf fails without CAP_SYS_ADMIN.
+# wants. One object would not do: libbpf looks in every module for a kernel function that is
+# missing, called or not, and an older libbpf then fails without CAP_SYS_ADMIN.
 passes = ['programs/connections.c', 'programs/files.c', 'programs/tasks.c']
 bpf_programs = [
   ['passes', '6_1', passes],

@@ -7,6 +7,7 @@ plain_tests += [
 ]
 
 if has_bpf_programs
+  plain_tests += ['bpf/test_type_excerpt']
   object = custom_target(
     input: 'programs/forks.c',
     output: 'forks.bpf.o',

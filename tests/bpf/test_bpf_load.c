@@ -1,4 +1,6 @@
-/* BPF with no more privilege than the docs ask for. */
+/* BPF with no more privilege than the docs ask for, and under the host's limits. */
+#include <sys/resource.h>
+
 #include "bpf/feature.h"
 #include "os/file.h"
 #include "support/holding.h"
@@ -38,6 +40,37 @@ static void cap_bpf_and_cap_perfmon_load_all_that_root_does(void **state)
 	child_run(load_with_least_privilege, NULL);
 }
 
+/* If the verifier refused one of them, the loader would take the slower forms in silence. */
+static void all_passes_load_with_direct_reads_where_the_kernel_has_those(void **state)
+{
+	CLEANUP(buffer_free) struct buffer reason = { 0 };
+	struct feature_loader loader = { 0 };
+	struct feature *tasks;
+	unsigned passes = FEATURE_BIT(FEATURE_LIFE_HOOKS) - 1;
+	bool has_direct_reads = programs_that_load() & FEATURE_BIT(FEATURE_DIRECT_READS);
+
+	assert_int_equal(feature_open(&loader, FEATURE_TASKS, passes, &tasks, &reason), 0);
+	assert_non_null(loader.waiting[FEATURE_FILES]);
+	assert_int_equal(loader.waiting[FEATURE_DIRECT_READS] != NULL, has_direct_reads);
+	feature_free(tasks);
+	feature_loader_free(&loader);
+}
+
+/* The excerpt of the kernel's types is a file, and a write past the limit would kill the host. */
+static void load_with_no_room_for_files(struct child *self)
+{
+	unsigned with_excerpt = programs_that_load();
+
+	require(setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 0, 0 }) == 0);
+	require(programs_that_load() == with_excerpt);
+	require(process_of(sample(COLLECTOR("frame_path=bpf")), getpid())->ppid == getppid());
+}
+
+static void the_same_loads_where_no_file_can_be_written(void **state)
+{
+	child_run(load_with_no_room_for_files, NULL);
+}
+
 static void hold_a_lock(struct child *self)
 {
 	open_as(50, self->argument, O_RDWR);
@@ -65,6 +98,8 @@ int main(int count, char **arguments)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(cap_bpf_and_cap_perfmon_load_all_that_root_does),
+		TEST(all_passes_load_with_direct_reads_where_the_kernel_has_those),
+		TEST(the_same_loads_where_no_file_can_be_written),
 		TEST(what_bpf_cannot_tell_names_the_capabilities_for_proc),
 	};
 

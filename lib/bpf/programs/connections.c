@@ -112,8 +112,9 @@ static __always_inline int ends_chain(uintptr_t node)
 
 static __always_inline struct sock___tcp *socket_of_node(uintptr_t node)
 {
-	return (void *)(node -
-			bpf_core_field_offset(struct sock___tcp, __sk_common.skc_nulls_node));
+	return TYPED(
+		(struct sock___tcp *)(node - bpf_core_field_offset(struct sock___tcp,
+								   __sk_common.skc_nulls_node)));
 }
 
 /* A list head is the one type of the kernel's that starts with a pointer, as a bucket does. */
@@ -121,7 +122,7 @@ static __always_inline uintptr_t head_of_bucket(uint32_t bucket)
 {
 	struct list_head *head = (void *)(tcp_walk.buckets + bucket * sizeof(uintptr_t));
 
-	return (uintptr_t)FIELD(head, next);
+	return (uintptr_t)FIELD(TYPED(head), next);
 }
 
 /* A kernel can be built with one namespace only. */
@@ -131,7 +132,7 @@ static __always_inline uint32_t netns_of(struct sock___tcp *socket)
 
 	if (bpf_core_field_exists(socket->__sk_common.skc_net.net))
 		net = COMMON(socket, skc_net.net);
-	return FIELD(net, ns.inum);
+	return FIELD(TYPED(net), ns.inum);
 }
 
 static __always_inline void describe_ends(struct sock___tcp *socket,
@@ -163,11 +164,11 @@ static __always_inline uint32_t bytes_between(uint32_t earlier, uint32_t later)
 static __always_inline void describe_counters(struct sock___tcp *socket,
 					      struct connection_record *record)
 {
-	struct tcp_sock___tcp *tcp = (void *)socket;
+	struct tcp_sock___tcp *tcp = TYPED((struct tcp_sock___tcp *)socket);
 	struct socket_alloc *file = (void *)FIELD(socket, sk_socket);
 
 	record->has_counters = 1;
-	record->inode = file ? FIELD(file, vfs_inode.i_ino) : 0;
+	record->inode = file ? FIELD(TYPED(file), vfs_inode.i_ino) : 0;
 	record->unread_bytes = bytes_between(FIELD(tcp, copied_seq), FIELD(tcp, rcv_nxt));
 	record->send_queue_bytes = bytes_between(FIELD(tcp, snd_una), FIELD(tcp, write_seq));
 	record->sent_bytes = FIELD(tcp, bytes_acked);
@@ -192,7 +193,7 @@ __noinline int report_next_connection(void)
 					      .state = COMMON(socket, skc_state) };
 	describe_ends(socket, record);
 	if (record->state == STATE_TIME_WAIT)
-		record->state = FIELD((struct inet_timewait_sock *)socket, tw_substate);
+		record->state = FIELD(TYPED((struct inet_timewait_sock *)socket), tw_substate);
 	else if (record->state == STATE_NEW_SYN_RECV)
 		record->state = STATE_SYN_RECV;
 	else
@@ -237,7 +238,7 @@ static __always_inline void prefetch_chains(void)
 #pragma unroll
 	for (int i = 0; i < CHAINS_PER_GROUP; i++) {
 		struct sock___tcp *address = socket_of_node(head_of_bucket(tcp_walk.group[i]));
-		const volatile struct sock___tcp *socket = TYPED(address);
+		const volatile struct sock___tcp *socket = address;
 		const volatile struct tcp_sock___tcp *tcp = TYPED((struct tcp_sock___tcp *)address);
 
 		(void)socket->__sk_common.skc_state;

@@ -1,6 +1,7 @@
 /* Writes a record for each descriptor of a task. It asks no file system, so it cannot hang. */
 #include "fingerprint.h"
 #include "pids.h"
+#include "prefetch.h"
 #include "records.h"
 
 #define PATH_MAX 4096
@@ -18,6 +19,7 @@ struct {
 	int32_t global_pid;
 	int32_t pid;
 	uint32_t netns;
+	uint32_t fetched_fds; /* The files of all lower numbers have been prefetched. */
 } owner;
 
 static __always_inline void learn_owner(struct task_struct *task, uint64_t session)
@@ -28,10 +30,23 @@ static __always_inline void learn_owner(struct task_struct *task, uint64_t sessi
 	struct view view = view_of_reader();
 
 	owner.session = session;
+	owner.fetched_fds = 0;
 	owner.seed = table_seed(task);
 	owner.global_pid = task->pid;
 	owner.pid = number_in(&view, BPF_CORE_READ(task, thread_pid));
 	owner.netns = BPF_CORE_READ(task, nsproxy, net_ns, ns.inum);
+}
+
+static __always_inline void prefetch_group_of(struct task_struct *task, uint32_t fd)
+{
+	uintptr_t files[FILES_PER_GROUP];
+	uint32_t first = fd - fd % FILES_PER_GROUP;
+
+	if (!READS_DIRECTLY || fd < owner.fetched_fds)
+		return;
+	owner.fetched_fds = first + FILES_PER_GROUP;
+	bpf_probe_read_kernel(files, sizeof(files), BPF_CORE_READ(task, files, fdt, fd) + first);
+	prefetch_files(files, true);
 }
 
 SEC("iter/task_file")
@@ -47,6 +62,7 @@ int isotop_files(struct bpf_iter__task_file *context)
 	if (task->pid != task->tgid)
 		return 0;
 	learn_owner(task, context->meta->session_id);
+	prefetch_group_of(task, context->fd);
 
 	struct inode *inode = file->f_inode;
 	struct file_record record = {

@@ -1,21 +1,14 @@
 /* Two programs that write a fingerprint for each process in the reader's pid namespace. */
 #include "fingerprint.h"
 #include "pids.h"
+#include "prefetch.h"
 #include "records.h"
 
-/* A table of descriptors has a multiple of 64 places. */
-#define BATCH 16
 #define LARGEST_TABLE 65536
 #define MOST_HIERARCHIES 32
 #define MOST_ANCESTORS (1 << 22)
 
-/*
- * Since Linux 6.2. It lets a program follow any pointer with plain loads, whose cache misses
- * overlap: five times as fast here as bpf_probe_read_kernel().
- */
-extern void *bpf_rdonly_cast(const void *pointer, uint32_t type) __ksym;
-
-#define AS(type, pointer) ((type *)bpf_rdonly_cast(pointer, bpf_core_type_id_kernel(type)))
+#define AS(type, pointer) TYPED((type *)(pointer))
 
 /* Too large for the stack. Each loaded copy of the program has one reader at a time. */
 struct {
@@ -44,36 +37,16 @@ __noinline int report_descriptor(uint64_t seed, uint32_t fd, uintptr_t address)
 	return 0;
 }
 
-/* Fetch the files of a batch, and then what they point to, many at once. See prefetch.h. */
-static __always_inline void prefetch_files(const uintptr_t *addresses)
-{
-#pragma unroll
-	for (uint32_t i = 0; i < BATCH; i++) {
-		const volatile struct file *file = AS(struct file, (void *)addresses[i]);
-
-		(void)file->f_inode;
-		(void)file->f_path.dentry;
-	}
-#pragma unroll
-	for (uint32_t i = 0; i < BATCH; i++) {
-		struct file *file = AS(struct file, (void *)addresses[i]);
-		const volatile struct inode *inode = file->f_inode;
-
-		(void)inode->i_mode;
-		(void)inode->i_ino;
-	}
-}
-
 static long report_batch(uint32_t batch, struct table *table)
 {
-	uintptr_t files[BATCH];
-	uint32_t first = batch * BATCH;
+	uintptr_t files[FILES_PER_GROUP];
+	uint32_t first = batch * FILES_PER_GROUP;
 
 	bpf_probe_read_kernel(files, sizeof(files), table->files + first);
 	/* Descriptors are given out from the lowest, so most other batches are empty. */
 	if (files[0] || files[1])
-		prefetch_files(files);
-	for (uint32_t i = 0; i < BATCH; i++) {
+		prefetch_files(files, false);
+	for (uint32_t i = 0; i < FILES_PER_GROUP; i++) {
 		if (files[i])
 			report_descriptor(table->seed, first + i, files[i]);
 	}
@@ -109,7 +82,7 @@ int isotop_file_fingerprints(struct bpf_iter__task *context)
 
 	table_report.record = begin_fingerprint(task, &view);
 	if (places <= LARGEST_TABLE)
-		bpf_loop(places / BATCH, report_batch, &table, 0);
+		bpf_loop(places / FILES_PER_GROUP, report_batch, &table, 0);
 
 	uint64_t count = table_report.record.size_count;
 

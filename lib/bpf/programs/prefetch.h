@@ -13,6 +13,8 @@
 
 #define GROUP_TASKS 16
 #define GROUPS_PER_PASS 2048
+/* A table of descriptors has a multiple of 64 places. */
+#define FILES_PER_GROUP 16
 
 struct task_group {
 	struct task_struct *tasks[GROUP_TASKS];
@@ -90,19 +92,13 @@ static __always_inline void prefetch_group(struct prefetch *prefetch, uint32_t p
 }
 
 /* The same for what a full record takes from one process. */
-static __always_inline void prefetch_details(struct task_struct *task_address,
-					     struct signal_struct *signal_address,
-					     struct mm_struct *mm_address,
-					     struct cred *user_address)
+static __always_inline void prefetch_details(const volatile struct task_struct *task,
+					     const volatile struct signal_struct *signal,
+					     const volatile struct mm_struct *mm,
+					     const volatile struct cred *user)
 {
 	if (!READS_DIRECTLY)
 		return;
-
-	const volatile struct task_struct *task = TYPED(task_address);
-	const volatile struct signal_struct *signal = TYPED(signal_address);
-	const volatile struct mm_struct *mm = TYPED(mm_address);
-	const volatile struct cred *user = TYPED(user_address);
-
 	(void)task->thread_node.next;
 	(void)task->utime;
 	(void)task->ioac.rchar;
@@ -120,4 +116,39 @@ static __always_inline void prefetch_details(struct task_struct *task_address,
 	(void)mm->rss_stat[0].count;
 	(void)mm->rss_stat[3].count;
 	(void)user->euid.val;
+}
+
+/* Fetch the files of a group of descriptors, and then what a fingerprint or a record takes. */
+static __always_inline void prefetch_files(const uintptr_t *addresses, bool for_records)
+{
+	uintptr_t last_word = bpf_core_type_size(struct file) - sizeof(uint32_t);
+
+#pragma unroll
+	for (uint32_t i = 0; i < FILES_PER_GROUP; i++) {
+		const volatile struct file *file = TYPED((struct file *)addresses[i]);
+
+		(void)file->f_inode;
+		(void)file->f_path.dentry;
+		/* The iterator takes a reference, and newer kernels count those at the end. */
+		if (for_records)
+			(void)((volatile struct seqcount *)TYPED(
+				       (struct seqcount *)(addresses[i] + last_word)))
+				->sequence;
+	}
+#pragma unroll
+	for (uint32_t i = 0; i < FILES_PER_GROUP; i++) {
+		struct file *file = TYPED((struct file *)addresses[i]);
+		const volatile struct inode *inode = file->f_inode;
+		const volatile struct dentry *name = file->f_path.dentry;
+
+		(void)inode->i_mode;
+		(void)inode->i_ino;
+		if (for_records) {
+			(void)inode->i_size;
+			(void)inode->i_blocks;
+			(void)inode->i_flctx;
+			(void)inode->i_data.i_pages.xa_flags;
+			(void)name->d_parent;
+		}
+	}
 }

@@ -16,6 +16,10 @@
 #define FMODE_READ 1
 #define FMODE_WRITE 2
 
+/* The table that turns libbpf's number of a type into the kernel's. See ../type_excerpt.h. */
+#define TYPE_SHIFT_SECTION ".rodata.shifts"
+#define TYPE_SHIFT_COUNT 256
+
 /* What a run of the task program is given. */
 struct task_request {
 	uint64_t begins;  /* Start from the first process, and not where the last run ended. */

@@ -26,8 +26,9 @@ enum { PIDTYPE_TGID = 1, PIDTYPE_PGID, PIDTYPE_SID };
 #define MOST_PID_LEVELS 64
 #define TRIES_AT_A_SUM 3
 
-#define TASK_WITH(node, member) \
-	((struct task_struct *)((char *)(node)-bpf_core_field_offset(struct task_struct, member)))
+#define TASK_WITH(node, member)                                                               \
+	TYPED((struct task_struct *)((char *)(node)-bpf_core_field_offset(struct task_struct, \
+									  member)))
 
 /* What the last full record of a process said. Two pids that share a place evict each other. */
 struct task_memory {
@@ -94,8 +95,8 @@ static __always_inline int32_t number_of(struct pid *pid)
 {
 	unsigned level = task_walk.view.level % MOST_PID_LEVELS;
 	struct upid *number =
-		(struct upid *)((char *)pid + bpf_core_field_offset(struct pid, numbers) +
-				level * sizeof(struct number));
+		TYPED((struct upid *)((char *)pid + bpf_core_field_offset(struct pid, numbers) +
+				      level * sizeof(struct number)));
 
 	if (!pid || FIELD(pid, level) < level || FIELD(number, ns) != task_walk.view.namespace)
 		return 0;
@@ -160,7 +161,7 @@ static long add_counters_of_thread(uint32_t index, void *unused)
 /* Begin a sum with the run time of the threads that have ended. */
 static __always_inline struct signal_struct *begin_threads(void)
 {
-	struct task_struct *task = task_walk.task;
+	struct task_struct *task = TYPED(task_walk.task);
 	struct signal_struct *signal = FIELD(task, signal);
 
 	task_walk.signal = signal;
@@ -179,7 +180,7 @@ static __always_inline uint32_t counters_version(struct signal_struct *signal)
 static long try_to_sum_counters(uint32_t index, void *unused)
 {
 	struct process_record *record = &task_walk.record;
-	struct task_struct *task = task_walk.task;
+	struct task_struct *task = TYPED(task_walk.task);
 	uint32_t version = counters_version(FIELD(task, signal));
 	struct signal_struct *signal = begin_threads();
 
@@ -218,7 +219,7 @@ static __always_inline void describe_terminal(struct tty_struct *terminal,
 /* Fill in the record of the process being visited. Its pid is 0 if the process is out of view. */
 static __always_inline void describe_process(struct process_record *record)
 {
-	struct task_struct *task = task_walk.task;
+	struct task_struct *task = TYPED(task_walk.task);
 	struct signal_struct *signal = FIELD(task, signal);
 	struct mm_struct *mm = FIELD(task, mm);
 	struct cred *user = (struct cred *)FIELD(task, real_cred);
@@ -302,7 +303,7 @@ static __always_inline void remember(const struct process_record *record, int32_
 static __always_inline bool is_idle(const struct task_memory *memory, uint32_t own_run_ns,
 				    int64_t now_ns)
 {
-	struct task_struct *task = task_walk.task;
+	struct task_struct *task = TYPED(task_walk.task);
 
 	if (task_walk.request.in_full || now_ns >= memory->due_ns ||
 	    memory->own_run_ns != own_run_ns ||
@@ -318,7 +319,7 @@ static __always_inline bool is_idle(const struct task_memory *memory, uint32_t o
 static long visit_next_process(uint32_t index, struct task_batch **context)
 {
 	struct task_batch *batch = *context;
-	struct task_struct *task = task_walk.task;
+	struct task_struct *task = TYPED(task_walk.task);
 	uint64_t length = batch->length;
 
 	if (length > sizeof(batch->records) - sizeof(struct process_record) ||
@@ -390,7 +391,7 @@ static long climb_to_first_task(uint32_t index, void *unused)
 {
 	struct task_struct *task = task_walk.task;
 
-	task_walk.task = FIELD(task, real_parent);
+	task_walk.task = FIELD(TYPED(task), real_parent);
 	if (task_walk.task != task)
 		return 0;
 	task_walk.first = task;
@@ -420,7 +421,7 @@ static __always_inline bool can_go_on(void)
 	struct task_struct *task = task_walk.task;
 
 	return BPF_CORE_READ(task, tasks.next, prev) == &task->tasks &&
-	       FIELD(task, start_boottime) == task_walk.start_ns;
+	       FIELD(TYPED(task), start_boottime) == task_walk.start_ns;
 }
 
 SEC("raw_tp")
