@@ -412,8 +412,7 @@ int process_table_new(const struct isotop_options *options, const struct procfs 
 		free(table);
 		return error;
 	}
-	error = process_reader_open(&table->reader, options, procfs, loader,
-				    scope_is_narrowed(table->scope) ? 0 : ahead,
+	error = process_reader_open(&table->reader, options, procfs, loader, ahead,
 				    scope_is_small(table->scope));
 	if (error) {
 		process_table_free(table);

@@ -24,5 +24,4 @@ bool scope_confirm(struct scope *scope, int32_t pid, const struct proc_stat *sta
 /* Whether it is a few given processes, which cost less one by one than any pass over all. */
 bool scope_is_small(const struct scope *scope);
 
-bool scope_is_narrowed(const struct scope *scope);
 bool scope_changes_without_forks(const struct scope *scope);

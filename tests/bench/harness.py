@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import tempfile
 import time
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable, Iterator, Optional
@@ -82,6 +83,17 @@ class Bench:
             for name in order:
                 results[name].append(contenders[name]())
             order.reverse()
+        return results
+
+    def race_crowds(self, crowds: list[tuple[str, int, dict[str, Contender]]]
+                    ) -> list[dict[str, list[Figures]]]:
+        """Each round has every crowd in turn, so that a machine that slows down slows them all."""
+        results: list[dict[str, list[Figures]]] = [defaultdict(list) for _ in crowds]
+        for _ in range(self.rounds):
+            for (kind, size, contenders), figures in zip(crowds, results):
+                with self.crowd(kind, size):
+                    for name, contender in contenders.items():
+                        figures[name].append(contender())
         return results
 
     def report(self, what: str, ours: list[float], theirs: list[float], unit: str = "ms",

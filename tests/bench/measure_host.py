@@ -83,10 +83,7 @@ def measure_namespaces(bench: Bench) -> None:
                                     sockets=50000),
     }
     # Both crowds have 200 sleepers, which in the second have namespaces of their own.
-    results = []
-    for kind in ("connections", "namespaces"):
-        with bench.crowd(kind, 225):
-            results.append(bench.race(contenders))
+    results = bench.race_crowds([("connections", 225, contenders), ("namespaces", 225, contenders)])
     for what in contenders:
         bench.report(what, column(results[0][what], "cycle_ms"),
                      column(results[1][what], "cycle_ms"), at_most=1.25)

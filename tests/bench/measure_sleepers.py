@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from collections import defaultdict
 from typing import Optional
 
 from harness import (ROOT, Bench, Contender, Figures, Measure, column, heading, path_name,
@@ -130,14 +129,9 @@ def measure_scale(bench: Bench) -> None:
     sizes = [bench.processes * 2 // 5, bench.processes * 4]
     heading("Scale", *map(str, sizes))
     paths = bench.main_paths
-    results: list[dict[str, list[Figures]]] = [defaultdict(list), defaultdict(list)]
-    # Each round has both crowds in turn, so that a machine that slows down slows both.
-    for _ in range(bench.rounds):
-        for size, figures in zip(sizes, results):
-            with bench.crowd("quiet", size):
-                for path in paths:
-                    figures[f"floor {path}"].append(floor(bench, path, size)())
-                    figures[path].append(steady(bench, path, size)())
+    results = bench.race_crowds([
+        ("quiet", size, {f"floor {path}": floor(bench, path, size) for path in paths}
+         | {path: steady(bench, path, size) for path in paths}) for size in sizes])
     for path in paths:
         bench.report(f"floor of {path}", column(results[0][f"floor {path}"], "sample_ms"),
                      column(results[1][f"floor {path}"], "sample_ms"))

@@ -88,11 +88,15 @@ static struct census take_census(struct namespace_reader *reader, int folder)
 	return reader->has_counts ? census : census_parse("", "");
 }
 
-/* For an empty namespace, only checks that the process is still in it, and opens nothing. */
-static int open_diag(struct namespace_reader *reader, size_t process, uint64_t netns, bool is_empty,
+/*
+ * `folder` is the `net` of a process, or an error. For an empty namespace, this only checks that
+ * the process is still in it, and opens nothing.
+ */
+static int open_diag(struct namespace_reader *reader, int folder, uint64_t netns, bool is_empty,
 		     struct mnl_socket **out)
 {
 	struct stat status;
+	uint64_t present = netns;
 
 	if (!scan_procfs(reader->scan)->real)
 		return -ENOSYS;
@@ -100,15 +104,16 @@ static int open_diag(struct namespace_reader *reader, size_t process, uint64_t n
 		return is_empty ? 0 : -EPERM;
 	if (netns == reader->own_netns)
 		return netlink_open(NETLINK_SOCK_DIAG, out);
+	if (is_empty)
+		return error_is_exit(read_netns(reader, folder, "../ns/net", &present)) ||
+				       present != netns ?
+			       -ESRCH :
+			       0;
 
-	/* Opening another user's folder `ns` would take CAP_DAC_READ_SEARCH too. */
-	CLEANUP(close_fd) int folder = descriptors_open_folder(reader->scan, process, ".");
-	CLEANUP(close_fd) int fd = folder < 0 ? folder : file_open(folder, "ns/net");
+	CLEANUP(close_fd) int fd = folder < 0 ? folder : file_open(folder, "../ns/net");
 
 	if (error_is_exit(fd) || (fd >= 0 && (fstat(fd, &status) < 0 || status.st_ino != netns)))
 		return -ESRCH;
-	if (is_empty)
-		return 0;
 	return fd < 0 ? fd : netlink_opener_open(&reader->opener, fd, NETLINK_SOCK_DIAG, out);
 }
 
@@ -158,7 +163,7 @@ static int read_network(struct namespace_reader *reader, size_t process, uint64_
 			file_open_directory(isotop_scan_proc_fd(reader->scan), "thread-self/net") :
 			descriptors_open_folder(reader->scan, process, "net");
 	struct census census = take_census(reader, folder);
-	int error = open_diag(reader, process, netns, census_is_empty(&census), &diag);
+	int error = open_diag(reader, folder, netns, census_is_empty(&census), &diag);
 	uint64_t file = reader->needs_files ? inode_of(folder, "unix") : 0;
 
 	/* The lists belong to the namespace, and their time is not the process's fault. */
