@@ -12,48 +12,63 @@ static int compare_entries(const void *left, const void *right)
 	return COMPARE(pid_at(left), pid_at(right));
 }
 
-static void index_records(struct fingerprints *pass)
+static bool keep_records(struct fingerprints *pass, const void *records, size_t length)
 {
-	bool in_order = true;
-	int32_t last_pid = 0;
+	char *kept = arena_alloc(&pass->records, length);
 
-	pass->by_pid = VECTOR(const struct fingerprint_record *);
-	for (size_t offset = 0; offset < pass->records.length;) {
-		const struct fingerprint_record *record = (void *)(pass->records.text + offset);
+	if (!kept)
+		return false;
+	memcpy(kept, records, length);
+	for (size_t offset = 0; offset < length;) {
+		const struct fingerprint_record *record = (void *)(kept + offset);
 
 		if (vector_append(&pass->by_pid, &record) < 0)
-			break;
-		in_order &= record->pid >= last_pid;
-		last_pid = record->pid;
+			return false;
 		offset += sizeof(*record) + record->size_count * sizeof(struct file_size);
 	}
-	if (!in_order)
-		vector_sort(&pass->by_pid, compare_entries);
+	return true;
+}
+
+static void sort_records(struct vector *by_pid)
+{
+	size_t sorted = 1;
+
+	while (sorted < by_pid->count &&
+	       compare_entries(vector_at(by_pid, sorted - 1), vector_at(by_pid, sorted)) <= 0)
+		sorted++;
+	if (sorted < by_pid->count)
+		vector_sort(by_pid, compare_entries);
 }
 
 void fingerprints_read_files(const struct feature *feature, struct fingerprints *pass)
 {
-	iterator_read_all(feature, &pass->records);
-	index_records(pass);
+	CLEANUP(close_fd) int iterator = iterator_open(feature, feature->links[0]);
+	CLEANUP(buffer_free) struct buffer chunk = { 0 };
+
+	pass->by_pid = VECTOR(const struct fingerprint_record *);
+	while (iterator >= 0 && iterator_read(iterator, &chunk) > 0 &&
+	       keep_records(pass, chunk.text, chunk.length))
+		buffer_clear(&chunk);
+	sort_records(&pass->by_pid);
 }
 
 void fingerprints_read_surroundings(const struct feature *feature, struct fingerprints *pass)
 {
 	CLEANUP(free_pointer) struct surroundings_batch *batch = malloc(sizeof(*batch));
 
+	pass->by_pid = VECTOR(const struct fingerprint_record *);
 	for (uint64_t begins = 1; batch && (begins || batch->more_follow); begins = 0) {
 		if (feature_run(feature, 0, &begins, sizeof(begins)) < 0 ||
-		    feature_map_read(feature, 0, &(uint32_t){ 0 }, batch) < 0)
+		    feature_map_read(feature, 0, &(uint32_t){ 0 }, batch) < 0 ||
+		    !keep_records(pass, batch->records, batch->count * sizeof(*batch->records)))
 			break;
-		buffer_append(&pass->records, (const char *)batch->records,
-			      batch->count * sizeof(*batch->records));
 	}
-	index_records(pass);
+	sort_records(&pass->by_pid);
 }
 
 void fingerprints_free(struct fingerprints *pass)
 {
-	buffer_free(&pass->records);
+	arena_free(&pass->records);
 	vector_free(&pass->by_pid);
 }
 

@@ -7,11 +7,12 @@
 
 #include "bpf/feature.h"
 #include "bpf/programs/fingerprint_records.h"
+#include "util/arena.h"
 #include "util/vector.h"
 
 /* One pass. All zero is an empty one, in which every fingerprint is 0. */
 struct fingerprints {
-	struct buffer records;
+	struct arena records; /* In pieces: one large block would not fit the holes in the heap. */
 	struct vector by_pid; /* Pointers into `records`. */
 };
 

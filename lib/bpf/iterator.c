@@ -28,14 +28,3 @@ int iterator_read(int iterator, struct buffer *records)
 	records->length += (size_t)size;
 	return (int)size;
 }
-
-int iterator_read_all(const struct feature *feature, struct buffer *records)
-{
-	CLEANUP(close_fd) int iterator = iterator_open(feature, feature->links[0]);
-	int size = iterator < 0 ? iterator : 1;
-
-	buffer_clear(records);
-	while (size > 0)
-		size = iterator_read(iterator, records);
-	return size;
-}

@@ -11,6 +11,3 @@ int iterator_read(int iterator, struct buffer *records);
 
 /* The most that one iterator_read() appends. */
 size_t iterator_chunk_bytes(void);
-
-/* Replace the buffer's contents with a whole pass of the feature's first program. */
-int iterator_read_all(const struct feature *feature, struct buffer *records);
