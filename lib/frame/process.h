@@ -44,7 +44,6 @@ struct process {
 	struct proc_stat stat; /* With the `rss_pages` of `statm`. */
 	struct proc_statm statm;
 	uint64_t counters[ALL_COUNTERS];
-	double rates[ALL_COUNTERS]; /* For this sample. NaN while pending. */
 	double smoothed_percent;
 
 	struct rate baselines[ALL_COUNTERS];

@@ -19,6 +19,17 @@ static enum isotop_state counter_state(const struct process *process, enum count
 						process->io_states.calls;
 }
 
+/* For this sample, whether or not the baseline has advanced with it. NaN while pending. */
+static double rate_of(const struct process *process, enum counter counter)
+{
+	struct rate next = process->baselines[counter];
+	double per_second = NAN;
+
+	if (counter_state(process, counter) == ISOTOP_STATE_KNOWN)
+		rate_update(&next, process->counters[counter], process->checked_ns, &per_second);
+	return per_second;
+}
+
 static void smooth(struct process *process, const struct rate *before)
 {
 	const struct rate *now = &process->baselines[COUNTER_CPU_NS];
@@ -63,19 +74,18 @@ static void update_rates(struct process *process, bool advances)
 	for (enum counter counter = 0; counter < ALL_COUNTERS; counter++) {
 		struct rate *baseline = &process->baselines[counter];
 		struct rate next = *baseline;
+		double per_second;
 
 		if (counter_state(process, counter) != ISOTOP_STATE_KNOWN) {
 			*baseline = (struct rate){ 0 };
-			process->rates[counter] = NAN;
 			continue;
 		}
-		rate_update(&next, process->counters[counter], process->checked_ns,
-			    &process->rates[counter]);
-		if (advances || isnan(next.per_second))
+		rate_update(&next, process->counters[counter], process->checked_ns, &per_second);
+		if (advances || isnan(per_second))
 			*baseline = next;
 	}
 	smooth(process, &cpu_before);
-	process->identity.cpu_percent = process->rates[COUNTER_CPU_NS] * PERCENT_PER_NS;
+	process->identity.cpu_percent = rate_of(process, COUNTER_CPU_NS) * PERCENT_PER_NS;
 }
 
 void process_measure_from(struct process *process, int64_t since_ns)
@@ -100,18 +110,19 @@ double process_total_percent(const struct process *process)
 	if (process->resting)
 		return 0;
 
-	double rate = process->rates[COUNTER_CPU_NS] + process->rates[COUNTER_CHILDREN_CPU_NS];
+	double rate = rate_of(process, COUNTER_CPU_NS) + rate_of(process, COUNTER_CHILDREN_CPU_NS);
 
 	return isnan(rate) ? 0 : rate * PERCENT_PER_NS;
 }
 
 /* The state of the rates of `count` counters from `first` on. */
-static enum isotop_state rate_state(const struct process *process, enum counter first, size_t count)
+static enum isotop_state rate_state(const struct process *process, const double *rates,
+				    enum counter first, size_t count)
 {
 	if (counter_state(process, first) != ISOTOP_STATE_KNOWN)
 		return counter_state(process, first);
 	for (size_t i = first; i < first + count; i++) {
-		if (isnan(process->rates[i]))
+		if (isnan(rates[i]))
 			return ISOTOP_STATE_PENDING;
 	}
 	return ISOTOP_STATE_KNOWN;
@@ -119,34 +130,38 @@ static enum isotop_state rate_state(const struct process *process, enum counter 
 
 static void describe_rates(const struct process *process, struct isotop_process *row)
 {
-	const double *rates = process->rates;
+	double rates[ALL_COUNTERS];
 
-	row->cpu_rate_state = rate_state(process, COUNTER_CPU_NS, 1);
+	for (enum counter counter = 0; counter < ALL_COUNTERS; counter++)
+		rates[counter] = rate_of(process, counter);
+	row->cpu_rate_state = rate_state(process, rates, COUNTER_CPU_NS, 1);
 	if (row->cpu_rate_state == ISOTOP_STATE_KNOWN) {
 		row->cpu_percent = rates[COUNTER_CPU_NS] * PERCENT_PER_NS;
 		row->cpu_percent_smoothed = process->smoothed_percent;
 	}
-	row->children_cpu_rate_state = row->cpu_rate_state == ISOTOP_STATE_KNOWN ?
-					       rate_state(process, COUNTER_CHILDREN_CPU_NS, 1) :
-					       row->cpu_rate_state;
+	row->children_cpu_rate_state =
+		row->cpu_rate_state == ISOTOP_STATE_KNOWN ?
+			rate_state(process, rates, COUNTER_CHILDREN_CPU_NS, 1) :
+			row->cpu_rate_state;
 	if (row->children_cpu_rate_state == ISOTOP_STATE_KNOWN) {
 		row->children_cpu_percent = rates[COUNTER_CHILDREN_CPU_NS] * PERCENT_PER_NS;
 		row->total_cpu_percent = row->cpu_percent + row->children_cpu_percent;
 	}
-	row->fault_rate_state = rate_state(process, COUNTER_MINOR_FAULTS, 2);
+	row->fault_rate_state = rate_state(process, rates, COUNTER_MINOR_FAULTS, 2);
 	if (row->fault_rate_state == ISOTOP_STATE_KNOWN) {
 		row->minor_fault_rate = rates[COUNTER_MINOR_FAULTS];
 		row->major_fault_rate = rates[COUNTER_MAJOR_FAULTS];
 	}
-	row->io_rate_state = rate_state(process, COUNTER_READ_BYTES, 2);
+	row->io_rate_state = rate_state(process, rates, COUNTER_READ_BYTES, 2);
 	if (row->io_rate_state == ISOTOP_STATE_KNOWN) {
 		row->read_rate = rates[COUNTER_READ_BYTES];
 		row->write_rate = rates[COUNTER_WRITE_BYTES];
 	}
-	row->cancelled_write_rate_state = rate_state(process, COUNTER_CANCELLED_WRITE_BYTES, 1);
+	row->cancelled_write_rate_state =
+		rate_state(process, rates, COUNTER_CANCELLED_WRITE_BYTES, 1);
 	if (row->cancelled_write_rate_state == ISOTOP_STATE_KNOWN)
 		row->cancelled_write_rate = rates[COUNTER_CANCELLED_WRITE_BYTES];
-	row->syscall_io_rate_state = rate_state(process, COUNTER_SYSCALL_READ_BYTES, 4);
+	row->syscall_io_rate_state = rate_state(process, rates, COUNTER_SYSCALL_READ_BYTES, 4);
 	if (row->syscall_io_rate_state == ISOTOP_STATE_KNOWN) {
 		row->syscall_read_rate = rates[COUNTER_SYSCALL_READ_BYTES];
 		row->syscall_write_rate = rates[COUNTER_SYSCALL_WRITE_BYTES];
