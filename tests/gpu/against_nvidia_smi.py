@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Compare the source `gpu_memory` with nvidia-smi, on a real NVIDIA GPU.
+"""Compare the sources `gpu_memory` and `gpu_usage` with nvidia-smi, on a real NVIDIA GPU.
 
-Run it by hand, in the machine's first pid namespace, while nothing else allocates on the GPU. It
+Run it by hand, in the machine's first pid namespace, while nothing else uses the GPU. It
 takes about 10 GiB of the first GPU. The checks of other users and namespaces need root.
 
     ISOTOP_LIBRARY=build/test/lib/libisotop.so.1 PYTHONPATH=bindings/python \\
@@ -29,11 +29,26 @@ NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
 MYSELF = [sys.executable, os.path.abspath(__file__)]
 
 
-def hold(lines):
-    """The child: for each line, hold that many MiB on the GPU, in one more block or in none."""
+# A kernel that takes 10 ms.
+SPIN = b""".version 6.0
+.target sm_50
+.address_size 64
+.entry spin() {
+    .reg .u64 now, end;
+    .reg .pred early;
+    mov.u64 end, %globaltimer;
+    add.u64 end, end, 10000000;
+again:
+    mov.u64 now, %globaltimer;
+    setp.lt.u64 early, now, end;
+    @early bra again;
+}"""
+
+
+def open_cuda():
+    """Gives a function that calls the driver."""
     cuda = ctypes.CDLL("libcuda.so.1")
     context = ctypes.c_void_p()
-    blocks = []
 
     def call(name, *arguments):
         code = getattr(cuda, name)(*arguments)
@@ -42,6 +57,26 @@ def hold(lines):
     call("cuInit", 0)
     call("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
     call("cuCtxSetCurrent", context)
+    return call
+
+
+def spin(percent):
+    """The child: keep the GPU busy for that share of the time."""
+    call = open_cuda()
+    module, kernel = ctypes.c_void_p(), ctypes.c_void_p()
+    call("cuModuleLoadData", ctypes.byref(module), SPIN)
+    call("cuModuleGetFunction", ctypes.byref(kernel), module, b"spin")
+    print("done", flush=True)
+    while True:
+        call("cuLaunchKernel", kernel, 1, 1, 1, 1, 1, 1, 0, None, None, None)
+        call("cuCtxSynchronize")
+        time.sleep(0.01 * (100 - percent) / percent)
+
+
+def hold(lines):
+    """The child: for each line, hold that many MiB on the GPU, in one more block or in none."""
+    call = open_cuda()
+    blocks = []
     for line in lines:
         if size := int(line) * MIB:
             blocks.append(ctypes.c_uint64())
@@ -159,6 +194,47 @@ def check_gpus(dump):
     # With no sysfs, the address comes from NVML.
     with tempfile.TemporaryDirectory() as empty, collector(sys_root=empty) as sampler:
         compare()
+
+
+def smi_percent(pid, seconds):
+    """The mean of pmon's column `sm`, where a dash means no use."""
+    lines = [line.split() for line in output_of("nvidia-smi", "pmon", "-c", str(seconds)).splitlines()]
+    return statistics.mean(0 if line[3] == "-" else int(line[3])
+                           for line in lines if line[1] == str(pid))
+
+
+def compare_usage(sampler, child, idle, percent):
+    smi_percent(child.pid, 2)  # The driver's samples are then all of this load.
+    before = refreshed(sampler).process(child.pid).gpu_seconds
+    began = time.monotonic()
+    listed = smi_percent(child.pid, 5)
+    snapshot = refreshed(sampler)
+    share = 100 * (snapshot.process(child.pid).gpu_seconds - before) / (time.monotonic() - began)
+    busy, celsius, watts = smi("--query-gpu=utilization.gpu,temperature.gpu,power.draw")[0]
+    gpu = snapshot.gpus[0]
+    for what, ours, theirs, tolerance in (
+            ("gpu_percent", snapshot.process(child.pid).gpu_percent, listed, 10),
+            ("gpu_seconds, as a share", share, percent, 10),
+            ("busy_percent", gpu.busy_percent, busy, 10),
+            ("temperature_celsius", gpu.temperature_celsius, celsius, 2),
+            ("power_watts", gpu.power_watts, watts, 10)):
+        print(f"  at {percent}%, {what}: {ours:.1f}; expected {theirs}")
+        assert abs(ours - float(theirs)) <= tolerance
+    assert snapshot.process(idle.pid).gpu_percent == 0
+
+
+def check_usage(dump):
+    with holder(64) as idle, isotop.Collector({"gpu_usage"}, without="all") as sampler:
+        for percent in 100, 30:
+            with start([*MYSELF, "--spin", str(percent)]) as child:
+                try:
+                    assert child.stdout.readline() == "done\n", "the child cannot use the GPU"
+                    compare_usage(sampler, child, idle, percent)
+                    row = row_of(dump_json(dump, "--demand", "gpu_usage"), child)
+                    print(f"  in one answer: {row['gpu_percent']}")
+                    assert abs(row["gpu_percent"] - percent) <= 10
+                finally:
+                    child.kill()
 
 
 def check_command_line(dump):
@@ -329,6 +405,8 @@ if __name__ == "__main__":
     sys.stdout.reconfigure(line_buffering=True)
     if sys.argv[1:] == ["--hold"]:
         hold(sys.stdin)
+    elif sys.argv[1:2] == ["--spin"]:
+        spin(int(sys.argv[2]))
     elif sys.argv[1:2] == ["--inside"]:
         inside_namespace(*sys.argv[2:])
     else:
