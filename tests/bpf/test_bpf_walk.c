@@ -3,8 +3,10 @@
 #include <sched.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
+#include <sys/mount.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 
 #include "support/holding.h"
@@ -77,6 +79,38 @@ static void both_walks_give_the_same_rows(void **state)
 	compare_table(links, bpf, "pipes", 1);
 	compare_table(links, bpf, "sockets", 2);
 	assert_int_equal(isotop_snapshot_open_files(bpf, 0)->fd_count, MANY + 10);
+}
+
+/* The program takes the folder's path from the file before, where that is right. */
+static void hold_neighbours(struct child *self)
+{
+	char longest[256] = "";
+	const char *const names[] = { "a",	 "longer",  "b",
+				      "deleted", "c",	    memset(longest, 'n', 255),
+				      "d",	 "in/e",    "f",
+				      "bound",	 "bound",   "g",
+				      "again/a", "again/b", "h" };
+
+	close_everything();
+	require(chdir(self->argument) == 0 && unshare(CLONE_NEWNS) == 0);
+	require(mkdir("in", 0700) == 0 && mkdir("again", 0700) == 0);
+	require(close(creat("bound", 0600)) == 0 && close(creat("source of it", 0600)) == 0);
+	require(mount("source of it", "bound", NULL, MS_BIND, NULL) == 0);
+	require(mount(".", "again", NULL, MS_BIND, NULL) == 0);
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		require(open(names[i], O_RDWR | O_CREAT, 0600) >= 0);
+	require(unlink("deleted") == 0);
+}
+
+static void files_that_follow_each_other_have_their_own_paths(void **state)
+{
+	const char *folder = scratch_path("neighbours");
+
+	require(mkdir(folder, 0700) == 0);
+
+	pid_t pid = child_start(hold_neighbours, (void *)folder)->pid;
+
+	compare_table(walk("frame_path=cpuclock", pid), walk("frame_path=bpf", pid), "files", 15);
 }
 
 static void *open_in_own_table(void *child)
@@ -307,6 +341,7 @@ int main(int count, char **arguments)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(both_walks_give_the_same_rows),
+		TEST(files_that_follow_each_other_have_their_own_paths),
 		TEST(one_pass_over_all_tasks_gives_each_its_own),
 		TEST(file_is_described_without_proc),
 		TEST(every_change_to_a_sleepers_file_shows_in_the_next_cycle),

@@ -5,9 +5,10 @@
 #include "records.h"
 
 #define PATH_MAX 4096
+#define NAME_MAX 255
 
 /* Too large for the stack. Each loaded copy of the program has one reader at a time. */
-static char link_text[PATH_MAX + 8];
+static char link_text[PATH_MAX + NAME_MAX + 8];
 
 /*
  * What the records of one task have in common, as of the first of them. Not static: clang would
@@ -20,6 +21,10 @@ struct {
 	int32_t pid;
 	uint32_t netns;
 	uint32_t fetched_fds; /* The files of all lower numbers have been prefetched. */
+	/* The folder whose path `link_text` starts with, if its length is not 0. */
+	uint32_t folder_length;
+	uintptr_t mount;
+	uintptr_t folder;
 } owner;
 
 static __always_inline void learn_owner(struct task_struct *task, uint64_t session)
@@ -30,7 +35,7 @@ static __always_inline void learn_owner(struct task_struct *task, uint64_t sessi
 	struct view view = view_of_reader();
 
 	owner.session = session;
-	owner.fetched_fds = 0;
+	owner.fetched_fds = owner.folder_length = 0;
 	owner.seed = table_seed(task);
 	owner.global_pid = task->pid;
 	owner.pid = number_in(&view, BPF_CORE_READ(task, thread_pid));
@@ -47,6 +52,38 @@ static __always_inline void prefetch_group_of(struct task_struct *task, uint32_t
 	owner.fetched_fds = first + FILES_PER_GROUP;
 	bpf_probe_read_kernel(files, sizeof(files), BPF_CORE_READ(task, files, fdt, fd) + first);
 	prefetch_files(files, true);
+}
+
+/*
+ * Put a file's path in `link_text`, and return its size with the NUL. Files that follow each other
+ * are often in one folder, and then only the name is new. If that folder is renamed meanwhile, the
+ * earlier file has the old fingerprint, so the process will be listed again.
+ */
+static __always_inline long find_path(struct file *file, uint16_t mode)
+{
+	struct dentry *name = file->f_path.dentry;
+	struct vfsmount *mount = file->f_path.mnt;
+	/* It is odd during a rename. */
+	uint32_t version = *(volatile uint32_t *)&name->d_seq.seqcount.sequence & ~1U;
+	uintptr_t folder = (uintptr_t)name->d_parent;
+	uint64_t length = name->d_name.len;
+	uint64_t start = owner.folder_length;
+	bool is_plain = (mode & S_IFMT) == S_IFREG && name->d_hash.pprev &&
+			folder != (uintptr_t)name && name != mount->mnt_root && length <= NAME_MAX;
+	long size = 0;
+
+	if (is_plain && start && start < PATH_MAX - NAME_MAX && owner.folder == folder &&
+	    owner.mount == (uintptr_t)mount &&
+	    bpf_probe_read_kernel(link_text + start, length + 1, name->d_name.name) == 0 &&
+	    *(volatile uint32_t *)&name->d_seq.seqcount.sequence == version)
+		return (long)(start + length + 1);
+	size = bpf_d_path(&file->f_path, link_text, PATH_MAX);
+	is_plain &= size > (long)length + 1 &&
+		    *(volatile uint32_t *)&name->d_seq.seqcount.sequence == version;
+	owner.folder_length = is_plain ? size - length - 1 : 0;
+	owner.folder = folder;
+	owner.mount = (uintptr_t)mount;
+	return size;
 }
 
 SEC("iter/task_file")
@@ -87,7 +124,7 @@ int isotop_files(struct bpf_iter__task_file *context)
 	if ((record.mode & S_IFMT) == S_IFREG && has_unwritten_pages(inode))
 		record.unwritten = 1;
 	if (record.file_system != MAGIC_SOCKFS && record.file_system != MAGIC_PIPEFS)
-		size = bpf_d_path(&file->f_path, link_text, PATH_MAX);
+		size = find_path(file, record.mode);
 	if (size <= 0 || size > PATH_MAX) {
 		bpf_seq_write(out, &record, sizeof(record));
 		return 0;

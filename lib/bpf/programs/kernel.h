@@ -201,16 +201,21 @@ struct inode {
 };
 
 struct dentry {
+	struct seqcount_spinlock {
+		struct seqcount seqcount;
+	} d_seq;
 	struct hlist_bl_node {
 		struct hlist_bl_node **pprev;
 	} d_hash;
 	struct dentry *d_parent;
 	struct qstr {
-		uint32_t hash;
+		uint32_t hash, len;
+		const char *name;
 	} d_name;
 };
 
 struct vfsmount {
+	struct dentry *mnt_root;
 	struct super_block *mnt_sb;
 };
 
