@@ -8,7 +8,7 @@
 #include "query/plan.h"
 
 /* With about so many descriptors to list, BPF saves the time that its load takes. */
-#define DESCRIPTORS_WORTH_BPF 15000
+#define DESCRIPTORS_WORTH_BPF 10000
 
 static bool bpf_pays(const struct isotop_options *options)
 {
