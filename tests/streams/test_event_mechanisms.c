@@ -271,17 +271,17 @@ static void the_thread_comes_and_goes_with_the_demand(void **state)
 	size_t descriptors = own_descriptors();
 
 	for (int round = 0; round < 2; round++) {
-		assert_int_equal(own_threads("isotop-events"), 0);
+		assert_int_equal(count_threads("isotop-events"), 0);
 		assert_ok(isotop_collector_set_demand(collector, ISOTOP_SOURCE_LIFE_EVENTS));
 		watch_one_child(story_begin_listening(collector));
-		assert_int_equal(own_threads("isotop-events"), 1);
+		assert_int_equal(count_threads("isotop-events"), 1);
 		assert_ok(isotop_collector_set_demand(collector, 0));
 
 		struct isotop_snapshot *snapshot = sample(collector);
 
 		assert_null(*isotop_snapshot_sources(snapshot));
 		assert_state(isotop_snapshot_life_events_loss(snapshot)->reading.state, "off");
-		wait_until(own_threads("isotop-events") == 0 && own_descriptors() <= descriptors);
+		wait_until(count_threads("isotop-events") == 0 && own_descriptors() <= descriptors);
 	}
 }
 

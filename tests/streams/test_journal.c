@@ -213,9 +213,9 @@ static void after_the_linger_the_follower_is_gone(void **state)
 	send_numbers(0, 5);
 	set_demand(&reader, ISOTOP_SOURCE_JOURNAL);
 	expect_numbers(&reader, 0, 5);
-	assert_true(own_threads("isotop-journal") > 0);
+	assert_true(count_threads("isotop-journal") > 0);
 	set_demand(&reader, 0);
-	wait_until(own_threads("isotop-journal") == 0 && own_descriptors() <= descriptors);
+	wait_until(count_threads("isotop-journal") == 0 && own_descriptors() <= descriptors);
 
 	/* The next one starts with a backlog, but repeats nothing. */
 	store_numbers(5, 10);

@@ -28,7 +28,7 @@ static void the_fallback_is_named(void **state)
 	assert_contains(status_of(snapshot, "life_events")->reason, "namespaces");
 	assert_int_equal(isotop_snapshot_life_event_count(snapshot), 0);
 	assert_int_equal(isotop_snapshot_life_events_loss(snapshot)->life_events_dropped, 0);
-	wait_until(own_threads("isotop-events") == 0);
+	wait_until(count_threads("isotop-events") == 0);
 }
 
 static void the_next_sample_has_the_fork_and_the_exit(void **state)

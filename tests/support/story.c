@@ -77,20 +77,6 @@ const struct isotop_life_event *story_await(struct story *story, pid_t pid, cons
 	return find_last(story, pid, kind);
 }
 
-size_t own_threads(const char *name)
-{
-	CLEANUP(buffer_free) struct buffer comm = { 0 };
-	CLEANUP(directory_close) struct directory tasks;
-	struct directory_entry task;
-	size_t count = 0;
-
-	require(directory_open(&tasks, AT_FDCWD, "/proc/self/task") == 0);
-	while (directory_next(&tasks, &task))
-		count += file_read(tasks.fd, test_format("%s/comm", task.name), &comm) == 0 &&
-			 strcmp(comm.text, test_format("%s\n", name)) == 0;
-	return count;
-}
-
 size_t own_descriptors(void)
 {
 	CLEANUP(directory_close) struct directory folder;

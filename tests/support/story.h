@@ -26,6 +26,5 @@ const char *story_of(const struct story *story, pid_t pid);
 /* Sample until a pid has had an event of that kind, and return the last such. */
 const struct isotop_life_event *story_await(struct story *story, pid_t pid, const char *kind);
 
-/* How many threads of this process have that name, and how many descriptors it has. */
-size_t own_threads(const char *name);
+/* How many descriptors this process has. */
 size_t own_descriptors(void);
