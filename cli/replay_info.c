@@ -24,7 +24,7 @@ static void print_text(FILE *out, const struct isotop_recording *recording,
 		       const struct isotop_recording_info *info)
 {
 	static const struct isotop_column size = { .unit = "bytes", .type = ISOTOP_TYPE_UINT64 };
-	const struct isotop_recording_gap *gap;
+	const struct isotop_gap *gap;
 
 	if (info->snapshots) {
 		fputs("host       ", out);
@@ -65,7 +65,7 @@ static void print_json_name(FILE *out, const char *name)
 static void print_json(FILE *out, const struct isotop_recording *recording,
 		       const struct isotop_recording_info *info)
 {
-	const struct isotop_recording_gap *gap;
+	const struct isotop_gap *gap;
 
 	fputs("{\"host\":", out);
 	print_json_name(out, info->host);
@@ -95,7 +95,7 @@ char *view_recording(const struct arguments *arguments)
 	const struct isotop_recording_info *info;
 	struct draft text;
 
-	if (isotop_recording_info(arguments->recording, &info) < 0)
+	if (isotop_recording_inspect(arguments->recording, &info) < 0)
 		fail(EXIT_FAILURE, "%s", isotop_recording_error(arguments->recording));
 	if (arguments->format == FORMAT_JSON)
 		print_json(draft_open(&text), arguments->recording, info);

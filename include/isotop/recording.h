@@ -25,7 +25,7 @@ struct isotop_recording_info {
 };
 
 /** A break between two snapshots that follow each other. The library allocates it. */
-struct isotop_recording_gap {
+struct isotop_gap {
 	double from_unix;
 	double to_unix;	     /**< Before `from_unix` if the clock was set back. */
 	const char *cause;   /**< "restart", "reboot", "pause", "clock step" or "damage". */
@@ -75,12 +75,12 @@ int isotop_recording_set(struct isotop_recording *recording, const char *key, co
  *
  * @param out  Receives what was found, valid until the next call of this function.
  */
-int isotop_recording_info(struct isotop_recording *recording,
-			  const struct isotop_recording_info **out);
+int isotop_recording_inspect(struct isotop_recording *recording,
+			     const struct isotop_recording_info **out);
 
-/** One of the first 1,000 gaps that isotop_recording_info() last found; NULL past the last. */
-const struct isotop_recording_gap *isotop_recording_gap(const struct isotop_recording *recording,
-							size_t index);
+/** One of the first 1,000 gaps that isotop_recording_inspect() last found; NULL past the last. */
+const struct isotop_gap *isotop_recording_gap(const struct isotop_recording *recording,
+					      size_t index);
 
 /**
  * Read a time as people type it: "14:05", "yesterday 14:05", "2026-03-01 14:05", ISO 8601 with a

@@ -204,8 +204,8 @@ int isotop_recording_set(struct isotop_recording *recording, const char *key, co
 	return list->failed ? recording_fail_plainly(recording, -ENOMEM) : 0;
 }
 
-int isotop_recording_info(struct isotop_recording *recording,
-			  const struct isotop_recording_info **out)
+int isotop_recording_inspect(struct isotop_recording *recording,
+			     const struct isotop_recording_info **out)
 {
 	CLEANUP(buffer_free) struct buffer message = { 0 };
 	int error = take_survey(recording, &recording->shown);
@@ -221,8 +221,8 @@ int isotop_recording_info(struct isotop_recording *recording,
 	return 0;
 }
 
-const struct isotop_recording_gap *isotop_recording_gap(const struct isotop_recording *recording,
-							size_t index)
+const struct isotop_gap *isotop_recording_gap(const struct isotop_recording *recording,
+					      size_t index)
 {
 	const struct vector *gaps = &recording->shown.gaps;
 

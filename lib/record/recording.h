@@ -14,7 +14,7 @@ struct isotop_recording {
 	isotop_log_fn log;
 	void *log_data;
 	struct narrowing narrowing;
-	struct survey shown;  /* What isotop_recording_info() has handed out. */
+	struct survey shown;  /* What isotop_recording_inspect() has handed out. */
 	struct survey survey; /* For the reader's own use. */
 
 	/* The place of isotop_recording_next(). */

@@ -86,8 +86,8 @@ static const char *gap_cause(const struct walk *walk, const struct summary *summ
 static int note_gap(struct walk *walk, const struct summary *summary)
 {
 	struct survey *survey = walk->survey;
-	struct isotop_recording_gap gap = { walk->before.last_unix, summary->head.time_unix,
-					    gap_cause(walk, summary) };
+	struct isotop_gap gap = { walk->before.last_unix, summary->head.time_unix,
+				  gap_cause(walk, summary) };
 
 	if (!gap.cause || survey->info.gaps++ >= MOST_GAPS)
 		return 0;
@@ -137,7 +137,7 @@ int survey_take(struct survey *survey, int folder)
 
 	survey_free(survey);
 	survey->info.first_unix = survey->info.last_unix = NAN;
-	survey->gaps = VECTOR(struct isotop_recording_gap);
+	survey->gaps = VECTOR(struct isotop_gap);
 	survey->tables = survey->sources = VECTOR(const char *);
 	while (!(error = folder_after(folder, number, &number)) &&
 	       !(error = visit(&walk, folder, number)))

@@ -50,7 +50,7 @@ static bool read_all(const char *path)
 
 	check(isotop_recording_new(&recording) == 0);
 	if (isotop_recording_open(recording, path) == 0) {
-		check(isotop_recording_info(recording, &info) == 0);
+		check(isotop_recording_inspect(recording, &info) == 0);
 		for (; isotop_recording_next(recording, &snapshot) == 0; count++)
 			use_snapshot(snapshot);
 		check(isotop_recording_set(recording, "scope.tree", "1") == 0);

@@ -76,8 +76,8 @@ def test_pkg_config(prefix, pkg_config, run, environment, tmp_path, static, comp
         flags[flags.index("-lisotop")] = "-l:libisotop.a"
     else:
         environment = {**environment, "LD_LIBRARY_PATH": str(prefix / "lib")}
-    run(compiler, f"-std={standard}", "-Wall", "-Wextra", "-Wpedantic", "-Werror", source, "-o",
-        program, *flags, env=environment)
+    run(compiler, f"-std={standard}", "-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Werror",
+        source, "-o", program, *flags, env=environment)
     assert run(program, env=environment).stdout == "monitor 1\n"
     assert ("[libisotop.so.1]" in run("readelf", "-d", program).stdout) != static
 

@@ -344,7 +344,7 @@ static void gaps_say_their_cause_and_a_repeated_time_is_ambiguous(void **state)
 
 	struct isotop_recording *recording = recording_at(scratch_path("r"), NULL);
 
-	assert_ok(isotop_recording_info(recording, &info));
+	assert_ok(isotop_recording_inspect(recording, &info));
 	assert_int_equal(info->snapshots, 11);
 	assert_int_equal(info->gaps, COUNT_OF(causes));
 	for (size_t i = 0; i < COUNT_OF(causes); i++)

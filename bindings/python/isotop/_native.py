@@ -52,7 +52,7 @@ class RecordingInfo(ctypes.Structure):
                 ("host", c_char_p), ("tables", POINTER(c_char_p))]
 
 
-class RecordingGap(ctypes.Structure):
+class Gap(ctypes.Structure):
     _fields_ = [("from_unix", c_double), ("to_unix", c_double), ("cause", c_char_p)]
 
 
@@ -144,7 +144,7 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "isotop_recording_open": (c_int, c_void_p, c_char_p),
     "isotop_recording_error": (c_char_p, c_void_p),
     "isotop_recording_schema": (c_void_p, c_void_p),
-    "isotop_recording_info": (c_int, c_void_p, c_void_p),
+    "isotop_recording_inspect": (c_int, c_void_p, c_void_p),
     "isotop_recording_gap": (c_void_p, c_void_p, c_size_t),
     "isotop_recording_parse_time": (c_int, c_void_p, c_char_p, c_void_p),
     "isotop_recording_at": (c_int, c_void_p, c_double, _OUT),

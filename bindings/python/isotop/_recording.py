@@ -203,9 +203,9 @@ class Recording:
         """What the folder holds now. It lists the first 1,000 gaps."""
         reader = _Reader(self._path)
         out = ctypes.POINTER(_native.RecordingInfo)()
-        reader.check(lib.isotop_recording_info(reader.pointer, ctypes.byref(out)))
+        reader.check(lib.isotop_recording_inspect(reader.pointer, ctypes.byref(out)))
         info = out.contents
-        gaps = map(_native.RecordingGap.from_address,
+        gaps = map(_native.Gap.from_address,
                    _native.listed(lib.isotop_recording_gap, reader.pointer))
         first, last = (info.first_unix, info.last_unix) if info.snapshots else (None, None)
         return RecordingInfo(text(info.host), first, last, info.snapshots, info.bytes,
