@@ -152,7 +152,10 @@ static int reopen_with_excerpt(const struct libbpf *libbpf, const struct embedde
 	return excerpt;
 }
 
-/* Open the first object that holds all of `wanted`. `older` gets what the object before holds. */
+/*
+ * Open the first object that holds all of `wanted`. `older` gets what the object before holds, and
+ * `excerpt` the result of reopen_with_excerpt().
+ */
 static int open_object(const struct libbpf *libbpf, unsigned wanted, struct bpf_object **out,
 		       unsigned *older, int *excerpt)
 {

@@ -69,7 +69,7 @@ static size_t count_words(const uint32_t *type)
 	return HEAD_WORDS + layout->own_words + (size_t)layout->item_words * (type[1] & 0xffffff);
 }
 
-/* The kernel and libbpf have each checked their own, so only a later format is refused. */
+/* The kernel's types and our object's are well formed, so only a later format is refused. */
 static int parse_types(const void *bytes, size_t size, struct types *types)
 {
 	const struct btf_header *header = bytes;

@@ -1,7 +1,9 @@
 /* BPF with no more privilege than the docs ask for, and under the host's limits. */
+#include <linux/bpf.h>
 #include <sys/resource.h>
 
 #include "bpf/feature.h"
+#include "bpf/programs/records.h"
 #include "os/file.h"
 #include "support/holding.h"
 
@@ -56,13 +58,51 @@ static void all_passes_load_with_direct_reads_where_the_kernel_has_those(void **
 	feature_loader_free(&loader);
 }
 
+static void ask_about(const struct feature *feature, int fd, void *info, uint32_t size)
+{
+	union bpf_attr request = { .info = { (uint32_t)fd, size, (uintptr_t)info } };
+
+	require(feature_request(feature, BPF_OBJ_GET_INFO_BY_FD, &request, sizeof(request.info)) ==
+		0);
+}
+
+/* Whether the task program has a table of shifts that is not all zero. */
+static bool tasks_are_fitted_to_an_excerpt(void)
+{
+	CLEANUP(buffer_free) struct buffer reason = { 0 };
+	struct feature_loader loader = { 0 };
+	struct feature *tasks;
+	uint32_t ids[16];
+	uint32_t shifts[TYPE_SHIFT_COUNT] = { 0 };
+	struct bpf_prog_info program = { .nr_map_ids = COUNT_OF(ids), .map_ids = (uintptr_t)ids };
+
+	require(feature_open(&loader, FEATURE_TASKS, FEATURE_BIT(FEATURE_DIRECT_READS), &tasks,
+			     &reason) == 0);
+	ask_about(tasks, tasks->programs[0], &program, sizeof(program));
+	for (size_t i = 0; i < LEAST(program.nr_map_ids, COUNT_OF(ids)); i++) {
+		CLEANUP(close_fd)
+		int fd = feature_request(tasks, BPF_MAP_GET_FD_BY_ID, &ids[i], sizeof(ids[i]));
+		struct bpf_map_info map = { 0 };
+
+		ask_about(tasks, fd, &map, sizeof(map));
+		if (strcmp(map.name, TYPE_SHIFT_SECTION) == 0)
+			require(feature_map_read(&(struct feature){ .maps = { fd } }, 0,
+						 &(uint32_t){ 0 }, shifts) == 0);
+	}
+	feature_free(tasks);
+	feature_loader_free(&loader);
+	return shifts[1] != 0;
+}
+
 /* The excerpt of the kernel's types is a file, and a write past the limit would kill the host. */
 static void load_with_no_room_for_files(struct child *self)
 {
 	unsigned with_excerpt = programs_that_load();
 
+	require(tasks_are_fitted_to_an_excerpt() ==
+		((with_excerpt & FEATURE_BIT(FEATURE_DIRECT_READS)) != 0));
 	require(setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 0, 0 }) == 0);
-	require(programs_that_load() == with_excerpt);
+	require(programs_that_load() == with_excerpt && !tasks_are_fitted_to_an_excerpt());
 	require(process_of(sample(COLLECTOR("frame_path=bpf")), getpid())->ppid == getppid());
 }
 

@@ -5,7 +5,9 @@
  * instruction, and the processor can wait for many of them at once. Before that, each read is a
  * call. An address that is not valid reads as zero either way.
  *
- * A pointer that FIELD() gives has its type, but loses it in a map, a global or a calculation.
+ * A pointer that FIELD() gives has its type, but loses it in a map, a global or a calculation. A
+ * FIELD() without a type compiles, but the verifier refuses it, and the loader takes the older
+ * form.
  */
 #pragma once
 
@@ -18,7 +20,11 @@
 
 extern void *bpf_rdonly_cast(const void *pointer, uint32_t type) __ksym;
 
-/* All zero unless the loader has filled it in. The verifier takes its entries as constants. */
+/*
+ * libbpf gives a type its number in an excerpt of the kernel's types, and the loader puts here what
+ * to add for the kernel's own. Without an excerpt, all is zero. The verifier takes them as
+ * constants.
+ */
 const volatile uint32_t type_shifts[TYPE_SHIFT_COUNT] SEC(TYPE_SHIFT_SECTION);
 
 static __always_inline uint32_t kernel_number(uint64_t type)

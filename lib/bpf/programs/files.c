@@ -7,11 +7,14 @@
 #define PATH_MAX 4096
 #define NAME_MAX 255
 
-/* Too large for the stack. Each loaded copy of the program has one reader at a time. */
+/*
+ * Too large for the stack. Each loaded copy of the program has one reader at a time. The verifier
+ * wants room for a name after the longest path.
+ */
 static char link_text[PATH_MAX + NAME_MAX + 8];
 
 /*
- * What the records of one task have in common, as of the first of them. Not static: clang would
+ * What the records of one task have in common, and pass on to each other. Not static: clang would
  * split it, and describe the pieces in a way that the kernel refuses.
  */
 struct {
@@ -63,7 +66,7 @@ static __always_inline long find_path(struct file *file, uint16_t mode)
 {
 	struct dentry *name = file->f_path.dentry;
 	struct vfsmount *mount = file->f_path.mnt;
-	/* It is odd during a rename. */
+	/* The count is odd during a rename, and the mask then makes the comparisons below fail. */
 	uint32_t version = *(volatile uint32_t *)&name->d_seq.seqcount.sequence & ~1U;
 	uintptr_t folder = (uintptr_t)name->d_parent;
 	uint64_t length = name->d_name.len;

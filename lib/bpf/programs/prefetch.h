@@ -1,5 +1,5 @@
 /*
- * Fetching tasks into the cache before the walk comes to them.
+ * Fetching tasks and files into the cache before a walk comes to them.
  *
  * Following a list waits for one cache miss after another. But tasks come in much the same order
  * in each pass, so their addresses are noted in groups, and the next pass reads a whole group at

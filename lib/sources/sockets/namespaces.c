@@ -89,8 +89,8 @@ static struct census take_census(struct namespace_reader *reader, int folder)
 }
 
 /*
- * `folder` is the `net` of a process, or an error. For an empty namespace, this only checks that
- * the process is still in it, and opens nothing.
+ * `folder` is the `net` of a process, or an error. For another namespace that is empty, this only
+ * checks that the process is still in it, and opens nothing.
  */
 static int open_diag(struct namespace_reader *reader, int folder, uint64_t netns, bool is_empty,
 		     struct mnl_socket **out)
