@@ -600,7 +600,8 @@ class Process(ProcessRow):
     mount_namespace: int | None
     """The inode of its mount namespace (source `process_detail`)."""
     net_namespace: int | None
-    """The inode of its network namespace (source `process_detail`)."""
+    """The inode of its network namespace, which sockets gives as netns (source
+    `process_detail`)."""
     pid_namespace: int | None
     """The inode of its pid namespace (source `process_detail`)."""
     time_namespace: int | None
