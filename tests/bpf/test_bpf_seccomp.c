@@ -15,6 +15,8 @@ static void install_filter(uint32_t fate_of_bpf)
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
 
+	/* A thread that has just found no filter would go on to the call. */
+	wait_until(other_threads_sleep());
 	require(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC,
 			&(struct sock_fprog){ COUNT_OF(code), code }) == 0);
 }

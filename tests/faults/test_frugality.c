@@ -72,22 +72,6 @@ static void cycle_allocates_nothing_for_an_unchanged_process(void **state)
 	assert_false(allocator_has_failed());
 }
 
-static bool other_threads_sleep(void)
-{
-	CLEANUP(directory_close) struct directory tasks;
-	CLEANUP(buffer_free) struct buffer stat = { 0 };
-	struct directory_entry task;
-	bool asleep = true;
-
-	require(directory_open(&tasks, AT_FDCWD, "/proc/self/task") == 0);
-	while (directory_next(&tasks, &task)) {
-		if (task.number != getpid() &&
-		    file_read(tasks.fd, proc_path(task.number, "stat").text, &stat) == 0)
-			asleep &= strrchr(stat.text, ')')[2] == 'S';
-	}
-	return asleep;
-}
-
 /* Between cycles: the rows of the one before may still be being freed when a sample returns. */
 static int64_t bytes_held(void)
 {

@@ -1,7 +1,7 @@
 #include <ftw.h>
 #include <sys/stat.h>
 
-#include "os/file.h"
+#include "os/procfs.h"
 #include "support/support.h"
 #include "util/arena.h"
 #include "util/buffer.h"
@@ -118,6 +118,22 @@ size_t count_entries(const char *path)
 	while (directory_next(&listing, &entry))
 		count++;
 	return count;
+}
+
+bool other_threads_sleep(void)
+{
+	CLEANUP(directory_close) struct directory tasks;
+	CLEANUP(buffer_free) struct buffer stat = { 0 };
+	struct directory_entry task;
+	bool asleep = true;
+
+	require(directory_open(&tasks, AT_FDCWD, "/proc/self/task") == 0);
+	while (directory_next(&tasks, &task)) {
+		if (task.number != getpid() &&
+		    file_read(tasks.fd, proc_path(task.number, "stat").text, &stat) == 0)
+			asleep &= strrchr(stat.text, ')')[2] == 'S';
+	}
+	return asleep;
 }
 
 size_t count_threads(const char *prefix)

@@ -27,3 +27,6 @@ size_t count_entries(const char *path);
 
 /* The number of this process's threads whose names start so. */
 size_t count_threads(const char *prefix);
+
+/* Whether all threads but the main one do. */
+bool other_threads_sleep(void);
