@@ -54,6 +54,8 @@ static int fill_inventory(struct inventory *inventory, const struct sockets_stat
 		return 0;
 	}
 	error = inventory_pair(inventory);
+	/* The links and rows can use its room. */
+	map_free(&inventory->by_inode);
 	return error ? error : inventory_link(inventory, before ? before->link_count : 0);
 }
 
