@@ -11,9 +11,9 @@ static void *libbpf;
 #define CALL(function, ...) ((__typeof__(&(function)))dlsym(libbpf, #function))(__VA_ARGS__)
 
 /* Members have the same names, places and sizes, and so do their members. */
-static void assert_same_layout(const struct btf *one,
-			       uint32_t one_id, /* NOLINT(misc-no-recursion) */
-			       const struct btf *other, uint32_t other_id)
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static void assert_same_layout(const struct btf *one, uint32_t one_id, const struct btf *other,
+			       uint32_t other_id)
 {
 	const struct btf_type *a = CALL(btf__type_by_id, one, CALL(btf__resolve_type, one, one_id));
 	const struct btf_type *b =

@@ -198,7 +198,7 @@ def check_gpus(dump):
 
 def smi_percent(pid, seconds):
     """The mean of pmon's column `sm`, where a dash means no use."""
-    lines = [line.split() for line in output_of("nvidia-smi", "pmon", "-c", str(seconds)).splitlines()]
+    lines = map(str.split, output_of("nvidia-smi", "pmon", "-c", str(seconds)).splitlines())
     return statistics.mean(0 if line[3] == "-" else int(line[3])
                            for line in lines if line[1] == str(pid))
 

@@ -48,10 +48,12 @@ static __always_inline void learn_owner(struct task_struct *task, uint64_t sessi
 static __always_inline void prefetch_group_of(struct task_struct *task, uint32_t fd)
 {
 	uintptr_t files[FILES_PER_GROUP];
-	uint32_t first = fd - fd % FILES_PER_GROUP;
 
 	if (!READS_DIRECTLY || fd < owner.fetched_fds)
 		return;
+
+	uint32_t first = fd - fd % FILES_PER_GROUP;
+
 	owner.fetched_fds = first + FILES_PER_GROUP;
 	bpf_probe_read_kernel(files, sizeof(files), BPF_CORE_READ(task, files, fdt, fd) + first);
 	prefetch_files(files, true);
