@@ -14,8 +14,8 @@
 #include <unistd.h>
 
 static const struct kind *const kinds[] = {
-	&quiet_crowd,	 &busy_crowd,	     &forking_crowd,	&host_crowd,
-	&database_crowd, &connections_crowd, &namespaces_crowd,
+	&quiet_crowd,	 &busy_crowd,	     &forking_crowd, &host_crowd,
+	&database_crowd, &connections_crowd, &idle_crowd,    &namespaces_crowd,
 };
 
 void member_is_ready(const struct member *member)

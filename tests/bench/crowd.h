@@ -21,7 +21,8 @@ struct kind {
 };
 
 extern const struct kind quiet_crowd, busy_crowd, forking_crowd;
-extern const struct kind host_crowd, database_crowd, connections_crowd, namespaces_crowd;
+extern const struct kind host_crowd, database_crowd, connections_crowd, idle_crowd,
+	namespaces_crowd;
 
 void member_is_ready(const struct member *member);
 

@@ -9,8 +9,8 @@
  *	 1 is a proxy with both ends of 600 connections, 30 of which take turns to talk.
  *	 4 are containers, each with a network namespace and a listener in it.
  *
- * `connections` is 25 members with both ends of 1,000 connections each, and any others asleep.
- * `namespaces` is the same, but each of those others has an empty network namespace.
+ * In `connections`, each member has both ends of 1,000 connections. The members of `idle` only
+ * sleep, and those of `namespaces` each do so in an empty network namespace.
  */
 #include <pthread.h>
 #include <sched.h>
@@ -21,7 +21,6 @@
 
 #define FIRST_PORT 8000
 #define PROXY_CONNECTIONS 600
-#define CONNECTION_HOLDERS 25
 
 struct connection {
 	int client;
@@ -127,23 +126,27 @@ static void run_host(const struct member *member)
 	run_container(member);
 }
 
-static void run_connections(const struct member *member)
+static _Noreturn void run_idle(const struct member *member)
 {
-	struct connection connections[1000];
-
-	if (member->number < CONNECTION_HOLDERS)
-		open_connections(FIRST_PORT + member->number, connections, 1000);
 	member_is_ready(member);
 	sleep_for_ever();
 }
 
+static void run_connections(const struct member *member)
+{
+	struct connection connections[1000];
+
+	open_connections(FIRST_PORT + member->number, connections, 1000);
+	run_idle(member);
+}
+
 static void run_namespaces(const struct member *member)
 {
-	if (member->number >= CONNECTION_HOLDERS)
-		must(unshare(CLONE_NEWNET), "unshare");
-	run_connections(member);
+	must(unshare(CLONE_NEWNET), "unshare");
+	run_idle(member);
 }
 
 const struct kind host_crowd = { "host", open_log, run_host };
 const struct kind connections_crowd = { "connections", .run = run_connections };
+const struct kind idle_crowd = { "idle", .run = run_idle };
 const struct kind namespaces_crowd = { "namespaces", .run = run_namespaces };

@@ -4,11 +4,12 @@
  *
  * floor files INTERVAL_MS SAMPLES: the owner, `io` and `stat` of every process.
  *
- * floor clocks INTERVAL_MS SAMPLES: every CPU clock, and the same of the processes that have run.
+ * floor clocks INTERVAL_MS SAMPLES: every CPU clock, the same files and `statm` of the processes
+ * that have run, and `stat` of the others every two seconds.
  *
  * floor cycles INTERVAL_MS SAMPLES: as `clocks`, and in every other sample what the default sources
- * ask again to keep their documented ages. That leaves out commands, locks, cgroups, other network
- * namespaces and the links of sockets.
+ * ask again to keep their documented ages. That leaves out command lines, locks, the files of
+ * cgroups, other network namespaces and the links of sockets.
  *
  * floor descriptors: one sample, and one pass over every link, each file's status, each pipe's
  * direction and the Unix sockets.
@@ -32,6 +33,7 @@
 
 #define MOST_PROCESSES 262144
 #define MOST_DESCRIPTORS (1 << 20)
+#define IDLE_AGE_MS 2000   /* The default of max_idle_age_ms. */
 #define CYCLES_PER_LIST 15 /* descriptors.max_idle_age_ms, in periods. */
 #define IDLE_BUDGET 65536  /* The default of open_files.idle_budget. */
 
@@ -40,6 +42,7 @@ struct process {
 	clockid_t clock;
 	struct timespec used;
 	bool has_run;	 /* Since the last cycle. */
+	bool is_fresh;	 /* It has been read since its last turn. */
 	size_t first_fd; /* In `descriptors`. */
 	size_t fd_count;
 };
@@ -108,8 +111,21 @@ static bool read_files_if_run(struct process *process)
 		return false;
 	if (memcmp(&before, &process->used, sizeof(before)) == 0)
 		return true;
-	process->has_run = true;
-	return read_files(process);
+	process->has_run = process->is_fresh = true;
+	return read_in(process, "statm") && read_files(process);
+}
+
+/* Others can renice a sleeper. They take turns, so that each is read once in the age. */
+static void read_aged(void)
+{
+	static size_t done;
+	size_t due = (size_t)(clock_ms(CLOCK_MONOTONIC) / IDLE_AGE_MS * (double)process_count);
+
+	for (done = done ? done : due; done < due; done++) {
+		if (!processes[done % process_count].is_fresh)
+			read_in(&processes[done % process_count], "stat");
+		processes[done % process_count].is_fresh = false;
+	}
 }
 
 static size_t sample(bool by_clock)
@@ -118,6 +134,8 @@ static size_t sample(bool by_clock)
 
 	for (size_t i = 0; i < process_count; i++)
 		seen += by_clock ? read_files_if_run(&processes[i]) : read_files(&processes[i]);
+	if (by_clock)
+		read_aged();
 	return seen;
 }
 
@@ -172,15 +190,14 @@ static void list_descriptors(struct process *process)
 		closedir(links);
 }
 
-/* Others can renice a process and write its files. If it has run, its links may differ. */
+/* Others can move a process and write its files. If it has run, its links may differ. */
 static size_t revisit(struct process *process, bool is_old, size_t budget)
 {
 	size_t looked_at = 0;
 	bool reads_links = process->has_run || is_old;
 	int links = -1;
 
-	if (!process->has_run)
-		read_in(process, "stat");
+	read_in(process, "cgroup");
 	for (size_t i = 0; i < process->fd_count; i++) {
 		const struct descriptor *next = &descriptors[process->first_fd + i];
 		bool looks = next->is_first && (process->has_run || looked_at < budget);

@@ -82,8 +82,9 @@ def measure_namespaces(bench: Bench) -> None:
         "without it": timed_program(["setpriv", "--bounding-set=-sys_admin", *command],
                                     sockets=50000),
     }
-    # Both crowds have 200 sleepers, which in the second have namespaces of their own.
-    results = bench.race_crowds([("connections", 225, contenders), ("namespaces", 225, contenders)])
+    # The same connections stay throughout, so that only the namespaces differ.
+    with bench.crowd("connections", 25):
+        results = bench.race_crowds([("idle", 200, contenders), ("namespaces", 200, contenders)])
     for what in contenders:
         bench.report(what, column(results[0][what], "cycle_ms"),
                      column(results[1][what], "cycle_ms"), at_most=1.25)
