@@ -121,7 +121,7 @@ static void read_aged(void)
 	static size_t done;
 	size_t due = (size_t)(clock_ms(CLOCK_MONOTONIC) / IDLE_AGE_MS * (double)process_count);
 
-	for (done = done ? done : due; done < due; done++) {
+	for (done = done ? done : due; process_count && done < due; done++) {
 		if (!processes[done % process_count].is_fresh)
 			read_in(&processes[done % process_count], "stat");
 		processes[done % process_count].is_fresh = false;
