@@ -29,17 +29,6 @@ static bool keep_records(struct fingerprints *pass, const void *records, size_t 
 	return true;
 }
 
-static void sort_records(struct vector *by_pid)
-{
-	size_t sorted = 1;
-
-	while (sorted < by_pid->count &&
-	       compare_entries(vector_at(by_pid, sorted - 1), vector_at(by_pid, sorted)) <= 0)
-		sorted++;
-	if (sorted < by_pid->count)
-		vector_sort(by_pid, compare_entries);
-}
-
 void fingerprints_read_files(const struct feature *feature, struct fingerprints *pass)
 {
 	CLEANUP(close_fd) int iterator = iterator_open(feature, feature->links[0]);
@@ -49,7 +38,7 @@ void fingerprints_read_files(const struct feature *feature, struct fingerprints 
 	while (iterator >= 0 && iterator_read(iterator, &chunk) > 0 &&
 	       keep_records(pass, chunk.text, chunk.length))
 		buffer_clear(&chunk);
-	sort_records(&pass->by_pid);
+	vector_sort(&pass->by_pid, compare_entries);
 }
 
 void fingerprints_read_surroundings(const struct feature *feature, struct fingerprints *pass)
@@ -63,7 +52,7 @@ void fingerprints_read_surroundings(const struct feature *feature, struct finger
 		    !keep_records(pass, batch->records, batch->count * sizeof(*batch->records)))
 			break;
 	}
-	sort_records(&pass->by_pid);
+	vector_sort(&pass->by_pid, compare_entries);
 }
 
 void fingerprints_free(struct fingerprints *pass)

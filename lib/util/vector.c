@@ -32,7 +32,13 @@ int vector_append(struct vector *vector, const void *item)
 
 void vector_sort(struct vector *vector, int (*compare)(const void *, const void *))
 {
-	if (vector->count > 1)
+	size_t sorted = 1;
+
+	/* What the kernel lists is mostly in order already. */
+	while (sorted < vector->count &&
+	       compare(vector_at(vector, sorted - 1), vector_at(vector, sorted)) <= 0)
+		sorted++;
+	if (sorted < vector->count)
 		qsort(vector->items, vector->count, vector->item_size, compare);
 }
 
