@@ -79,12 +79,8 @@ const struct isotop_life_event *story_await(struct story *story, pid_t pid, cons
 
 size_t own_descriptors(void)
 {
-	CLEANUP(directory_close) struct directory folder;
-	struct directory_entry entry;
-	size_t count = 0;
+	size_t count = count_entries("/proc/self/fd");
 
-	require(directory_open(&folder, AT_FDCWD, "/proc/self/fd") == 0);
-	while (directory_next(&folder, &entry))
-		count++;
+	require(count > 0);
 	return count;
 }
