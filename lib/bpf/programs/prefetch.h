@@ -81,6 +81,8 @@ static __always_inline void prefetch_group(struct prefetch *prefetch, uint32_t p
 		if (threads) {
 			(void)task->thread_node.next;
 			(void)task->utime;
+			(void)task->stime;
+			(void)task->maj_flt;
 			(void)task->ioac.rchar;
 			(void)task->ioac.cancelled_write_bytes;
 		} else {
