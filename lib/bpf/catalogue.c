@@ -15,7 +15,8 @@ const struct feature_declaration feature_declarations[FEATURE_COUNT] = {
 		.programs = { { "isotop_files", ATTACH_NOTHING } },
 	},
 	[FEATURE_FILE_FINGERPRINTS] = {
-		.programs = { { "isotop_file_fingerprints", ATTACH_ITERATOR } },
+		.programs = { { "isotop_file_fingerprints", ATTACH_NOTHING } },
+		.maps = { { "tables_batch" } },
 	},
 	[FEATURE_SURROUNDING_FINGERPRINTS] = {
 		.programs = { { "isotop_surrounding_fingerprints", ATTACH_NOTHING } },

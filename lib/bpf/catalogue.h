@@ -26,8 +26,7 @@ enum feature_id {
 
 /* What feature_attach() does with a program. */
 enum attachment {
-	ATTACH_NOTHING,	 /* A `syscall` program, or an iterator that is given one task at a time. */
-	ATTACH_ITERATOR, /* An `iter/` program, over all tasks of our pid namespace. */
+	ATTACH_NOTHING,	   /* One that the library runs, or an iterator that it links itself. */
 	ATTACH_TRACEPOINT, /* A `tp_btf/` program. */
 };
 

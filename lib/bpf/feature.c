@@ -189,19 +189,16 @@ static int count_tracepoints(const struct feature *feature)
 	return count;
 }
 
-static int link_all(struct feature *feature, enum attachment attachment)
+static int link_tracepoints(struct feature *feature)
 {
 	for (size_t i = 0; i < MAX_FEATURE_PROGRAMS; i++) {
-		if (feature->declaration->programs[i].attachment != attachment)
+		if (feature->declaration->programs[i].attachment != ATTACH_TRACEPOINT)
 			continue;
 
-		int link = attachment == ATTACH_ITERATOR ? feature_link_iterator(feature, i, 0) :
-							   link_tracepoint(feature, i);
+		int link = link_tracepoint(feature, i);
 
 		if (link < 0)
 			return link;
-		if (attachment == ATTACH_ITERATOR)
-			feature_close_program(feature, i);
 		feature->links[i] = link;
 	}
 	return 0;
@@ -209,7 +206,7 @@ static int link_all(struct feature *feature, enum attachment attachment)
 
 int feature_attach(struct feature *feature, struct buffer *reason)
 {
-	int error = link_all(feature, ATTACH_TRACEPOINT);
+	int error = link_tracepoints(feature);
 
 	if (!error && count_tracepoints(feature)) {
 		int parking = parking_open(feature->programs, feature->links, MAX_FEATURE_PROGRAMS);
@@ -217,8 +214,6 @@ int feature_attach(struct feature *feature, struct buffer *reason)
 		feature->parking = GREATEST(parking, -1);
 		error = LEAST(parking, 0);
 	}
-	if (!error)
-		error = link_all(feature, ATTACH_ITERATOR);
 	if (error)
 		buffer_format(reason, "the BPF program cannot be attached: %s",
 			      feature_is_barred(feature) ? feature_barred_reason :

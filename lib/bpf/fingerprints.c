@@ -1,7 +1,5 @@
 #include "bpf/fingerprints.h"
 
-#include "bpf/iterator.h"
-
 static int32_t pid_at(const void *entry)
 {
 	return (*(const struct fingerprint_record *const *)entry)->pid;
@@ -29,27 +27,15 @@ static bool keep_records(struct fingerprints *pass, const void *records, size_t 
 	return true;
 }
 
-void fingerprints_read_files(const struct feature *feature, struct fingerprints *pass)
+void fingerprints_read(const struct feature *feature, struct fingerprints *pass)
 {
-	CLEANUP(close_fd) int iterator = iterator_open(feature, feature->links[0]);
-	CLEANUP(buffer_free) struct buffer chunk = { 0 };
-
-	pass->by_pid = VECTOR(const struct fingerprint_record *);
-	while (iterator >= 0 && iterator_read(iterator, &chunk) > 0 &&
-	       keep_records(pass, chunk.text, chunk.length))
-		buffer_clear(&chunk);
-	vector_sort(&pass->by_pid, compare_entries);
-}
-
-void fingerprints_read_surroundings(const struct feature *feature, struct fingerprints *pass)
-{
-	CLEANUP(free_pointer) struct surroundings_batch *batch = malloc(sizeof(*batch));
+	CLEANUP(free_pointer) struct fingerprint_batch *batch = malloc(sizeof(*batch));
 
 	pass->by_pid = VECTOR(const struct fingerprint_record *);
 	for (uint64_t begins = 1; batch && (begins || batch->more_follow); begins = 0) {
 		if (feature_run(feature, 0, &begins, sizeof(begins)) < 0 ||
 		    feature_map_read(feature, 0, &(uint32_t){ 0 }, batch) < 0 ||
-		    !keep_records(pass, batch->records, batch->count * sizeof(*batch->records)))
+		    !keep_records(pass, batch->records, batch->length))
 			break;
 	}
 	vector_sort(&pass->by_pid, compare_entries);

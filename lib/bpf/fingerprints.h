@@ -16,9 +16,8 @@ struct fingerprints {
 	struct vector by_pid; /* Pointers into `records`. */
 };
 
-/* Each makes a pass with its feature. What a failed pass has not reached stays unknown. */
-void fingerprints_read_files(const struct feature *feature, struct fingerprints *pass);
-void fingerprints_read_surroundings(const struct feature *feature, struct fingerprints *pass);
+/* Make a pass with either feature. What a failed pass has not reached stays unknown. */
+void fingerprints_read(const struct feature *feature, struct fingerprints *pass);
 
 void fingerprints_free(struct fingerprints *pass);
 

@@ -2,7 +2,7 @@
 clang = find_program('clang', required: get_option('bpf'))
 libbpf = dependency('libbpf', version: '>= 1.0', required: get_option('bpf'))
 
-library_sources += files('catalogue.c', 'feature.c', 'files.c', 'fingerprints.c', 'iterator.c', 'tasks.c')
+library_sources += files('catalogue.c', 'feature.c', 'files.c', 'fingerprints.c', 'tasks.c')
 library_sources += files('connections.c', 'hooks.c', 'map_share.c', 'parking.c', 'ring.c')
 has_bpf_programs = clang.found() and libbpf.found() and cc.sizeof('long') == 8
 if not has_bpf_programs

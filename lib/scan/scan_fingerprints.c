@@ -9,10 +9,7 @@ void scan_read_fingerprints(struct isotop_scan *scan, enum feature_id id, struct
 
 	if (!feature)
 		return;
-	if (id == FEATURE_FILE_FINGERPRINTS)
-		fingerprints_read_files(feature, pass);
-	else
-		fingerprints_read_surroundings(feature, pass);
+	fingerprints_read(feature, pass);
 	for (size_t i = 0; i < isotop_scan_process_count(scan); i++)
 		run_clocks_offer(
 			scan->clocks, i,

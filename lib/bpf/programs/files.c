@@ -41,7 +41,7 @@ static __always_inline void learn_owner(struct task_struct *task, uint64_t sessi
 	owner.fetched_fds = owner.folder_length = 0;
 	owner.seed = table_seed(task);
 	owner.global_pid = task->pid;
-	owner.pid = number_in(&view, BPF_CORE_READ(task, thread_pid));
+	owner.pid = number_in(&view, TYPED(BPF_CORE_READ(task, thread_pid)));
 	owner.netns = BPF_CORE_READ(task, nsproxy, net_ns, ns.inum);
 }
 

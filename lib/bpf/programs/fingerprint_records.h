@@ -27,7 +27,7 @@ struct fingerprint_record {
 
 /*
  * Files grow far more often than descriptors change, and one log can have hundreds of holders. So
- * the size of a regular file is reported beside the fingerprint. An iterator's buffer is small, so
+ * the size of a regular file is reported beside the fingerprint. A batch is small, so
  * from this descriptor on the size goes into the fingerprint.
  */
 #define SIZES_REPORTED 1024
@@ -63,11 +63,13 @@ file_size_from(uint32_t fd, uint32_t magic, uint64_t bytes, uint64_t blocks, int
 	};
 }
 
-#define SURROUNDINGS_PER_BATCH 1024
+/* A record begins no further into a batch than this. */
+#define FULL_BATCH_BYTES 16000
 
-/* What a run of the program for surroundings gives: the one entry of its map. */
-struct surroundings_batch {
-	uint32_t count;
+/* What a run of a fingerprint program gives: the one entry of its map. */
+struct fingerprint_batch {
+	uint32_t length;
 	uint32_t more_follow;
-	struct fingerprint_record records[SURROUNDINGS_PER_BATCH];
+	char records[FULL_BATCH_BYTES + sizeof(struct fingerprint_record) +
+		     SIZES_REPORTED * sizeof(struct file_size)];
 };

@@ -1,45 +1,37 @@
-/*
- * Pids as the reader's namespace numbers them. Each plain load of a pointer from a task has the
- * verifier search all the kernel's types, so those that are seldom needed use BPF_CORE_READ().
- */
+/* Pids as the reader's namespace numbers them. */
 #pragma once
 
-#include "kernel.h"
+#include "field.h"
 
-/* A pid has a number in each namespace, from the first down to its own. */
-struct number {
-	int32_t value;
-	void *namespace;
-};
+#define MOST_PID_LEVELS 64
 
 struct view {
 	unsigned level;
 	void *namespace;
 };
 
-static __always_inline struct number number_at(struct pid *pid, unsigned level)
+/* A pid has a number in each namespace, from the first down to its own. */
+static __always_inline struct upid *number_at(struct pid *pid, unsigned level)
 {
-	struct number number;
-
-	bpf_probe_read_kernel(&number, sizeof(number), (struct number *)pid->numbers + level);
-	return number;
+	return (struct upid *)((char *)pid + bpf_core_field_offset(struct pid, numbers) +
+			       level % MOST_PID_LEVELS * bpf_core_type_size(struct upid));
 }
 
 static __always_inline struct view view_of_reader(void)
 {
 	struct pid *pid = BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), thread_pid);
 	unsigned level = BPF_CORE_READ(pid, level);
+	struct upid *number = number_at(pid, level);
 
-	return (struct view){ level, number_at(pid, level).namespace };
+	return (struct view){ level, BPF_CORE_READ(number, ns) };
 }
 
-/* 0 for a pid that is out of view. */
+/* 0 for a pid that is out of view. `pid` must have its type; see field.h. */
 static __always_inline int32_t number_in(const struct view *view, struct pid *pid)
 {
-	if (!pid || BPF_CORE_READ(pid, level) < view->level)
+	struct upid *number = TYPED(number_at(pid, view->level));
+
+	if (!pid || FIELD(pid, level) < view->level || FIELD(number, ns) != view->namespace)
 		return 0;
-
-	struct number number = number_at(pid, view->level);
-
-	return number.namespace == view->namespace ? number.value : 0;
+	return FIELD(number, nr);
 }

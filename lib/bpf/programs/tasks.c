@@ -23,7 +23,6 @@ enum { PIDTYPE_TGID = 1, PIDTYPE_PGID, PIDTYPE_SID };
 #define MOST_TASKS (1 << 22) /* The highest `pid_max`. */
 /* A run cannot be preempted, so it ends with the process that takes it past so many tasks. */
 #define TASKS_PER_BATCH 2048
-#define MOST_PID_LEVELS 64
 #define TRIES_AT_A_SUM 3
 
 #define TASK_WITH(node, member)                                                               \
@@ -90,17 +89,9 @@ static __always_inline int64_t reader_time_ns(void)
 	return (int64_t)bpf_ktime_get_ns() + task_walk.monotonic_offset_ns;
 }
 
-/* As number_in(), with direct reads. */
 static __always_inline int32_t number_of(struct pid *pid)
 {
-	unsigned level = task_walk.view.level % MOST_PID_LEVELS;
-	struct upid *number =
-		TYPED((struct upid *)((char *)pid + bpf_core_field_offset(struct pid, numbers) +
-				      level * sizeof(struct number)));
-
-	if (!pid || FIELD(pid, level) < level || FIELD(number, ns) != task_walk.view.namespace)
-		return 0;
-	return FIELD(number, nr);
+	return number_in(&task_walk.view, pid);
 }
 
 /* A task and its process's signal_struct give these fields the same names. */
