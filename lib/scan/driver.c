@@ -35,8 +35,9 @@ static bool runs_are_covered(const struct driver *driver, const struct marks *la
 	return driver->fingerprint_covers_runs && last->fingerprint && now->fingerprint;
 }
 
-/* `last` is given where the marks are only compared, and not kept. */
-static struct marks read_marks(const struct visit *visit, size_t process, const struct marks *last)
+/* Marks that are only compared with the last ones, and not kept, can do with less. */
+static struct marks read_marks(const struct visit *visit, size_t process, const struct marks *last,
+			       bool are_kept)
 {
 	const struct driver *driver = visit->driver;
 	struct isotop_scan *scan = visit->scan;
@@ -47,8 +48,9 @@ static struct marks read_marks(const struct visit *visit, size_t process, const 
 	if (driver->fingerprint)
 		marks.fingerprint = driver->fingerprint(scan, process, visit->data);
 	if ((driver->invalidated_by & CHANGE_RAN) &&
-	    !(last && runs_are_covered(driver, last, &marks)))
-		marks.cpu_ns = run_clocks_read(scan->clocks, visit->procfs, process);
+	    (are_kept || !runs_are_covered(driver, last, &marks)))
+		marks.cpu_ns =
+			run_clocks_read_after(scan->clocks, visit->procfs, process, last->cpu_ns);
 	return marks;
 }
 
@@ -62,7 +64,7 @@ static unsigned find_changes(const struct run *run, size_t process, struct track
 
 	/* Between cycles, an eager source looks only for what cannot wait. */
 	bool periodic = scan->periodic;
-	struct marks now = periodic ? read_marks(&run->visit, process, &entry->marks) :
+	struct marks now = periodic ? read_marks(&run->visit, process, &entry->marks, false) :
 				      (struct marks){ .name_hash = identity->name_hash };
 	const struct last_read last = {
 		.marks = entry->marks,
@@ -160,7 +162,8 @@ static int64_t take_turn(void *data, const struct turn *turn, int64_t left)
 	visit->most_items = left;
 	visit->limited_by = run->option;
 
-	int error = driver_read(visit, read_marks(visit, turn->process, NULL));
+	const struct marks *last = &visit->scan->progress->tracked[turn->process].marks;
+	int error = driver_read(visit, read_marks(visit, turn->process, last, true));
 
 	if (error)
 		return error;

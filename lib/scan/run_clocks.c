@@ -51,3 +51,14 @@ uint64_t run_clocks_read(struct run_clocks *clocks, const struct procfs *procfs,
 		atomic_store_explicit(&clocks->cpu_ns[process], cpu_ns, memory_order_relaxed);
 	return cpu_ns;
 }
+
+uint64_t run_clocks_read_after(struct run_clocks *clocks, const struct procfs *procfs,
+			       size_t process, uint64_t last_ns)
+{
+	const uint64_t *sampled = clocks->scanned->cpu_ns;
+	uint64_t cpu_ns = atomic_load_explicit(&clocks->cpu_ns[process], memory_order_relaxed);
+
+	if (!cpu_ns && last_ns && sampled && sampled[process] > last_ns)
+		return sampled[process];
+	return run_clocks_read(clocks, procfs, process);
+}

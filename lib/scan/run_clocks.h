@@ -24,3 +24,11 @@ void run_clocks_offer(struct run_clocks *clocks, size_t process, uint64_t cpu_ns
 
 /* 0 if it cannot be read. */
 uint64_t run_clocks_read(struct run_clocks *clocks, const struct procfs *procfs, size_t process);
+
+/*
+ * The same for a caller who asks whether the process has run since its clock showed `last_ns`. If
+ * the last sample has seen that it has, that older reading will do. This spares the dearest clocks:
+ * the kernel sums all the threads of a process for each read.
+ */
+uint64_t run_clocks_read_after(struct run_clocks *clocks, const struct procfs *procfs,
+			       size_t process, uint64_t last_ns);
