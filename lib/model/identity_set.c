@@ -63,28 +63,13 @@ void identity_set_unref(struct identity_set *set)
 		free(set);
 }
 
-size_t identity_set_find_pid(const struct identity_set *set, int32_t pid, size_t guess)
+size_t identity_set_search(const struct identity_set *set, int32_t pid)
 {
-	if (!set)
-		return ISOTOP_NO_PROCESS;
-	if (guess < set->count && set->identities[guess].pid == pid)
-		return guess;
-
 	const struct isotop_identity key = { .pid = pid };
 	const struct isotop_identity *found =
 		bsearch(&key, set->identities, set->count, sizeof(key), compare_ids);
 
 	return found ? (size_t)(found - set->identities) : ISOTOP_NO_PROCESS;
-}
-
-size_t identity_set_find(const struct identity_set *set, int32_t pid, uint64_t start_ticks,
-			 size_t guess)
-{
-	size_t index = identity_set_find_pid(set, pid, guess);
-
-	if (index == ISOTOP_NO_PROCESS || set->identities[index].start_ticks != start_ticks)
-		return ISOTOP_NO_PROCESS;
-	return index;
 }
 
 bool identity_set_has_news(const struct identity_set *set, const struct identity_set *before)

@@ -19,12 +19,30 @@ int identity_set_new(const struct isotop_identity *identities, const uint64_t *c
 struct identity_set *identity_set_ref(struct identity_set *set);
 void identity_set_unref(struct identity_set *set);
 
-/* The index of a pid, or ISOTOP_NO_PROCESS. It takes constant time if `guess` is right. */
-size_t identity_set_find_pid(const struct identity_set *set, int32_t pid, size_t guess);
+/* The index of a pid, or ISOTOP_NO_PROCESS. The set must not be NULL. */
+size_t identity_set_search(const struct identity_set *set, int32_t pid);
+
+/* The same for any set, in constant time if `guess` is right. */
+static inline size_t identity_set_find_pid(const struct identity_set *set, int32_t pid,
+					   size_t guess)
+{
+	if (!set)
+		return ISOTOP_NO_PROCESS;
+	if (guess < set->count && set->identities[guess].pid == pid)
+		return guess;
+	return identity_set_search(set, pid);
+}
 
 /* The same for one very process. */
-size_t identity_set_find(const struct identity_set *set, int32_t pid, uint64_t start_ticks,
-			 size_t guess);
+static inline size_t identity_set_find(const struct identity_set *set, int32_t pid,
+				       uint64_t start_ticks, size_t guess)
+{
+	size_t index = identity_set_find_pid(set, pid, guess);
+
+	if (index == ISOTOP_NO_PROCESS || set->identities[index].start_ticks != start_ticks)
+		return ISOTOP_NO_PROCESS;
+	return index;
+}
 
 /* Whether it has a process that `before` lacks, or has under another name. */
 bool identity_set_has_news(const struct identity_set *set, const struct identity_set *before);

@@ -50,6 +50,7 @@ int snapshot_builder_begin(struct snapshot_builder *builder, struct isotop_schem
 		.missing = VECTOR(const char *),
 	};
 	builder->snapshot = snapshot;
+	builder->identities = identities;
 	if (!snapshot->process_rows)
 		return -ENOMEM;
 	snapshot->processes = snapshot->process_rows->rows;
@@ -72,9 +73,11 @@ static uint32_t *unmatched(struct isotop_snapshot *snapshot, size_t count)
 }
 
 /* The results of one cycle share an identity set, and so a join. */
-static const struct join *join_with(struct isotop_snapshot *snapshot,
+static const struct join *join_with(const struct snapshot_builder *builder,
 				    const struct identity_set *scanned)
 {
+	struct isotop_snapshot *snapshot = builder->snapshot;
+
 	for (size_t i = 0; i < SOURCE_SLOTS; i++) {
 		const struct view *view = snapshot->views[i];
 
@@ -91,7 +94,7 @@ static const struct join *join_with(struct isotop_snapshot *snapshot,
 	if (!join->scanned_index || !join->process_index)
 		return NULL;
 	for (size_t i = 0, guess = 0; i < snapshot->process_count; i++) {
-		const struct isotop_process *process = &snapshot->processes[i];
+		const struct isotop_identity *process = &builder->identities[i];
 		size_t index =
 			identity_set_find(scanned, process->pid, process->start_ticks, guess);
 
@@ -148,7 +151,7 @@ int snapshot_builder_join(struct snapshot_builder *builder, const struct isotop_
 	view->result = result_ref(result);
 	if (!result)
 		return 0;
-	if (result->scanned && !(view->join = join_with(builder->snapshot, result->scanned)))
+	if (result->scanned && !(view->join = join_with(builder, result->scanned)))
 		return -ENOMEM;
 	return reserve_indexes(view, source, builder->snapshot->process_count);
 }

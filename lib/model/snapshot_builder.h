@@ -21,6 +21,7 @@ struct snapshot_builder {
 	struct isotop_snapshot *snapshot; /* What there is so far, to be read. */
 	/* If set before the beginning: finished rows of `processes` to share, in pid order. */
 	struct process_rows *shared_rows;
+	const struct isotop_identity *identities; /* As given at the beginning. */
 };
 
 /* A head with the present time, in which no process is too new to count. */
@@ -33,7 +34,10 @@ int snapshot_builder_begin(struct snapshot_builder *builder, struct isotop_schem
 /* The rows of `processes`, to be filled in place. Each has its identity, which must stay. */
 struct isotop_process *snapshot_builder_processes(struct snapshot_builder *builder);
 
-/* Turn a source on, with the result of a scan, or with NULL while the source is pending. */
+/*
+ * Turn a source on, with the result of a scan, or with NULL while the source is pending. The
+ * identities of the beginning must still be there: they are far quicker to go through than rows.
+ */
 int snapshot_builder_join(struct snapshot_builder *builder, const struct isotop_source *source,
 			  struct result *result);
 
