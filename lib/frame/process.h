@@ -28,16 +28,17 @@ struct process {
 	bool has_reaped;     /* Since the baselines of its rates. */
 	bool was_suspect;    /* Of being stuck inside exec, when its files were last read. */
 	bool is_from_record; /* No file has been read since its last BPF record. */
+	char state;	     /* As in `stat`. */
 	uint64_t clock_ns;   /* Its CPU clock before the last read, or 0. */
 	int64_t checked_ns;  /* When the counters were last known to hold; 0 before any read. */
 	int64_t rested_ns;
 	int64_t read_ns;
+	int64_t due_ns;	      /* When it is to be read even if it has not run. */
 	uint64_t row_version; /* New for each state of a row but for its date. 0 after a read. */
 	uint64_t mark;	      /* See struct listed. */
 	struct isotop_identity identity;
 
-	int64_t due_ns;	      /* When it is to be read even if it has not run. */
-	int64_t sizes_due_ns; /* The same for `statm`, while `stat` shows no change of size. */
+	int64_t sizes_due_ns; /* As `due_ns` for `statm`, while `stat` shows no change of size. */
 	uint32_t uid;
 	enum isotop_state uid_state;
 	struct io_states io_states;
@@ -55,6 +56,9 @@ struct process {
 /* In a vector of pointers that is in the order of pids. NULL if there is none. */
 struct process *process_find(const struct vector *processes, int32_t pid);
 
+/* What is unlikely to have changed is read again only in so many times `max_idle_age_ms`. */
+#define SLOW_AGE_FACTOR 15
+
 /* Whether this kernel's `statm` has the exact RSS, or the estimate that `stat` has. */
 enum statm_kind { STATM_NOT_KNOWN, STATM_SUMMED, STATM_ESTIMATED };
 
@@ -63,6 +67,7 @@ struct process_reader {
 	const struct procfs *procfs;
 	struct tasks tasks;
 	bool use_clock;
+	bool is_restricted;   /* See procfs_is_restricted(). */
 	int skipped;	      /* SKIP_* bits. */
 	struct buffer reason; /* Why no faster path is in use. */
 	int64_t max_idle_ns;

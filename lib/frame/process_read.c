@@ -8,8 +8,6 @@
 #include "util/text.h"
 
 #define IO_RETRY_NS (2 * NS_PER_SECOND)
-/* So many times `max_idle_age_ms` can pass between two reads of an idle process's `statm`. */
-#define SIZES_AGE_FACTOR 15
 
 /* Beside enum process_outcome: `stat` did not answer. */
 enum { PROCESS_STUCK = PROCESS_REPLACED + 1 };
@@ -153,6 +151,7 @@ static int keep_stat(const struct process_reader *reader, struct process *proces
 		stat->rss_pages = statm->resident_pages;
 	process->row_version = 0;
 	process->is_from_record = false;
+	process->state = stat->state;
 	process->stat = *stat;
 	process->statm = *statm;
 	process->identity = (struct isotop_identity){
@@ -184,7 +183,7 @@ static int read_stat(struct process_reader *reader, struct process *process,
 	int64_t now_ns = isotop_now_ns();
 
 	process->sizes_due_ns =
-		stagger_next_ns(process->pid, now_ns, SIZES_AGE_FACTOR * reader->max_idle_ns);
+		stagger_next_ns(process->pid, now_ns, SLOW_AGE_FACTOR * reader->max_idle_ns);
 	return keep_stat(reader, process, &stat, &examined->statm, now_ns);
 }
 
@@ -195,7 +194,7 @@ static int read_stat(struct process_reader *reader, struct process *process,
 static int examine(struct process_reader *reader, struct process *process,
 		   struct examined *examined)
 {
-	bool check_state = !process->read_ns || process->was_suspect || process->stat.state == 'D';
+	bool check_state = !process->read_ns || process->was_suspect || process->state == 'D';
 	int error = exec_guard_examine(&reader->guard, process->pid, check_state, examined);
 
 	process->was_suspect = examined->suspect;
@@ -287,7 +286,7 @@ static int read_idle(struct process_reader *reader, struct process *process)
 	int outcome;
 
 	if (process->checked_ns < process->sizes_due_ns && !process->was_suspect &&
-	    process->stat.state != 'D') {
+	    process->state != 'D') {
 		outcome = parse_stat(exec_guard_read_stat(&reader->guard, &examined),
 				     &reader->guard.text, &stat);
 		if (outcome != PROCESS_ALIVE)
@@ -386,7 +385,7 @@ static int update_by_clock(struct process_reader *reader, struct process *proces
 	uint64_t clock_ns = read_clock(reader, process->pid);
 
 	/* The clock of a process that is on another CPU moves only at that CPU's ticks. */
-	if (clock_ns == 0 || clock_ns != process->clock_ns || process->stat.state == 'R')
+	if (clock_ns == 0 || clock_ns != process->clock_ns || process->state == 'R')
 		return read_after_clock(reader, process, clock_ns);
 	process->checked_ns = isotop_now_ns();
 	if (process->checked_ns < process->due_ns)
@@ -417,7 +416,7 @@ static int update_by_files(struct process_reader *reader, struct process *proces
 		return process_read(reader, process);
 
 	int64_t now_ns = isotop_now_ns();
-	uint64_t activity = process->stat.state == 'R' ? 0 : read_activity(reader, process);
+	uint64_t activity = process->state == 'R' ? 0 : read_activity(reader, process);
 	bool is_idle = activity && activity == process->activity &&
 		       (!process->io_skipped || now_ns < process->io_retry_ns);
 

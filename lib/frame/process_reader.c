@@ -17,7 +17,7 @@ static int open_iterator(struct process_reader *reader, struct feature_loader *l
 		return -EOPNOTSUPP;
 	if (small_scope)
 		obstacle = "BPF would visit every process, and the scope has only a few";
-	else if (procfs_is_restricted(reader->procfs))
+	else if (reader->is_restricted)
 		obstacle = "BPF would show what the proc root's hidepid hides";
 	if (obstacle) {
 		buffer_add(&reader->reason, obstacle);
@@ -53,6 +53,7 @@ int process_reader_open(struct process_reader *reader, const struct isotop_optio
 	*reader = (struct process_reader){
 		.procfs = procfs,
 		.max_idle_ns = options_number(options, "max_idle_age_ms") * NS_PER_MS,
+		.is_restricted = procfs_is_restricted(procfs),
 		.skipped = skipped,
 		.guard = { procfs, (skipped & SKIP_SIZES) != 0 },
 	};

@@ -6,11 +6,11 @@
 #include "frame/row_cache.h"
 #include "frame/scope.h"
 #include "os/clock.h"
+#include "util/prefetch.h"
 
-#define CACHE_LINE_BYTES 64
 #define ENTRIES_AHEAD 16
 /* The first part of an entry, which is all that a sample needs of an idle process. */
-#define IDLE_BYTES offsetof(struct process, due_ns)
+#define IDLE_BYTES offsetof(struct process, sizes_due_ns)
 
 struct process_table {
 	struct process_reader reader;
@@ -34,13 +34,6 @@ struct process_table {
 static struct process **process_at(const struct process_table *table, size_t index)
 {
 	return (struct process **)table->processes.items + index;
-}
-
-static inline void prefetch(const void *start, size_t bytes)
-{
-	for (size_t offset = 0; offset < bytes; offset += CACHE_LINE_BYTES)
-		__builtin_prefetch((const char *)start + offset);
-	__builtin_prefetch((const char *)start + bytes - 1);
 }
 
 /* Entries lie scattered, so a loop over them asks for a later one while it works on this one. */
@@ -128,7 +121,7 @@ static int apply_outcome(struct process_table *table, struct process *process, b
 	}
 	if (!process->baselines[COUNTER_CPU_NS].time_ns && is_newborn(table, process))
 		process_measure_from(process, table->interval_began_ns);
-	if (process->stat.state == 'Z' && !was_zombie && !map_insert(&table->ended, &process->pid))
+	if (process->state == 'Z' && !was_zombie && !map_insert(&table->ended, &process->pid))
 		return -ENOMEM;
 	return 0;
 }
@@ -139,7 +132,7 @@ static int update(struct process_table *table, struct process *process,
 	if (process_keep_if_idle(&table->reader, process, task))
 		return 0;
 
-	bool was_zombie = process->stat.state == 'Z';
+	bool was_zombie = process->state == 'Z';
 
 	return apply_outcome(table, process, was_zombie,
 			     process_update(&table->reader, process, task));
@@ -147,7 +140,7 @@ static int update(struct process_table *table, struct process *process,
 
 static int reread(struct process_table *table, struct process *process)
 {
-	bool was_zombie = process->stat.state == 'Z';
+	bool was_zombie = process->state == 'Z';
 
 	return apply_outcome(table, process, was_zombie, process_read(&table->reader, process));
 }
@@ -227,14 +220,25 @@ static int adopt_listing(struct process_table *table, bool has_marks)
 	return error;
 }
 
-/* With no fork anywhere on the machine, the proc root has no new process to find. */
+/*
+ * With no fork anywhere on the machine, a listing has nothing new to find, but for a process that
+ * was left out because it could not be read, or that `hidepid` has ceased to hide.
+ */
+static bool listing_is_old(const struct process_table *table)
+{
+	const struct process_reader *reader = &table->reader;
+	bool is_whole = table->processes.count == table->listed.count && !reader->is_restricted;
+
+	return table->began_ns - table->listed_ns >=
+	       reader->max_idle_ns * (is_whole ? SLOW_AGE_FACTOR : 1);
+}
+
 static int list_if_needed(struct process_table *table, const struct kernel_stat *kernel)
 {
 	const struct process_reader *reader = &table->reader;
 	const struct tasks *tasks = process_reader_iterates(reader) ? &reader->tasks : NULL;
 	bool may_be_new = tasks || !reader->procfs->real || !kernel->forks ||
-			  kernel->forks != table->listed_forks ||
-			  table->began_ns - table->listed_ns >= reader->max_idle_ns;
+			  kernel->forks != table->listed_forks || listing_is_old(table);
 
 	if (!may_be_new && !scope_changes_without_forks(table->scope))
 		return 0;
