@@ -37,9 +37,11 @@ static bool range_has(const struct range *range, const struct address *address)
 struct address address_from(int family, const void *bytes)
 {
 	struct address address = ipv4.start;
-	size_t at = family == AF_INET ? IPV4_AT : 0;
 
-	memcpy(address.bytes + at, bytes, sizeof(address.bytes) - at);
+	if (family == AF_INET)
+		memcpy(address.bytes + IPV4_AT, bytes, sizeof(address.bytes) - IPV4_AT);
+	else
+		memcpy(address.bytes, bytes, sizeof(address.bytes));
 	return address;
 }
 

@@ -57,19 +57,41 @@ uint64_t hash_bytes(const void *bytes, size_t size)
 	return mix(hash, word);
 }
 
-static uint32_t key_hash(const struct map *map, const void *key)
+/* Most keys are one number, which is hashed and compared with no loop and no call. */
+static inline bool read_number(const struct map *map, const void *key, uint64_t *number)
 {
-	return (uint32_t)hash_bytes(key, map->key_size) | UINT32_C(1) << 31;
+	*number = 0;
+	if (map->key_size == sizeof(uint32_t))
+		return memcpy(number, key, sizeof(uint32_t));
+	return map->key_size == sizeof(uint64_t) && memcpy(number, key, sizeof(uint64_t));
+}
+
+static inline uint32_t key_hash(const struct map *map, const void *key)
+{
+	uint64_t number;
+	uint64_t hash =
+		read_number(map, key, &number) ? mix(0, number) : hash_bytes(key, map->key_size);
+
+	return (uint32_t)hash | UINT32_C(1) << 31;
+}
+
+static inline bool keys_are_equal(const struct map *map, const void *one, const void *other)
+{
+	uint64_t numbers[2];
+
+	if (read_number(map, one, &numbers[0]) && read_number(map, other, &numbers[1]))
+		return numbers[0] == numbers[1];
+	return memcmp(one, other, map->key_size) == 0;
 }
 
 /* The index of the key, or of the free slot where it would go. */
-static size_t probe(const struct map *map, const void *key, uint32_t hash)
+static inline size_t probe(const struct map *map, const void *key, uint32_t hash)
 {
 	for (size_t index = hash;; index++) {
 		struct slot *slot = slot_at(map, index);
 
 		if (!slot->hash ||
-		    (slot->hash == hash && !memcmp(slot_key(map, slot), key, map->key_size)))
+		    (slot->hash == hash && keys_are_equal(map, slot_key(map, slot), key)))
 			return index;
 	}
 }

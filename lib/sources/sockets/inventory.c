@@ -282,6 +282,14 @@ static int add_descriptor(struct inventory *inventory, size_t process,
 	return error;
 }
 
+static void prefetch_descriptor(const struct inventory *inventory, const struct owner *owner,
+				size_t index)
+{
+	if (index < owner->descriptor_count && owner->descriptors[index].kind == DESCRIPTOR_SOCKET)
+		prefetch_socket(inventory,
+				inventory_find(inventory, owner->descriptors[index].inode));
+}
+
 int inventory_find_holders(struct inventory *inventory)
 {
 	for (size_t process = 0; process < inventory->owners.count; process++) {
@@ -289,6 +297,7 @@ int inventory_find_holders(struct inventory *inventory)
 
 		owner->first_holder = (uint32_t)inventory->holders.count;
 		for (size_t i = 0; i < owner->descriptor_count; i++) {
+			prefetch_descriptor(inventory, owner, i + SOCKETS_AHEAD);
 			if (owner->descriptors[i].kind == DESCRIPTOR_SOCKET &&
 			    add_descriptor(inventory, process, &owner->descriptors[i]) < 0)
 				return -ENOMEM;

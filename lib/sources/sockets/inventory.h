@@ -10,6 +10,7 @@
 #include "sources/sockets/tables.h"
 #include "util/arena.h"
 #include "util/map.h"
+#include "util/prefetch.h"
 #include "util/vector.h"
 
 /* In place of the index of a socket or a holder. */
@@ -240,6 +241,19 @@ static inline bool socket_is_wanted(const struct inventory *inventory, const str
 static inline struct socket *socket_at(const struct inventory *inventory, size_t index)
 {
 	return index == NO_INDEX ? NULL : *(struct socket **)vector_at(&inventory->sockets, index);
+}
+
+/*
+ * Sockets lie in the order of the kernel's hash table. So a loop over descriptors or holders asks
+ * for the socket that is so many ahead, and for its details, which lie behind it.
+ */
+#define SOCKETS_AHEAD 8
+
+static inline void prefetch_socket(const struct inventory *inventory, size_t index)
+{
+	if (index != NO_INDEX)
+		prefetch(socket_at(inventory, index),
+			 sizeof(struct socket) + sizeof(struct ip_details));
 }
 
 /* Whether its tuple names a connection. A TCP socket keeps the tuple of one that was reset. */

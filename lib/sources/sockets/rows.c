@@ -46,6 +46,8 @@ static uint64_t fingerprint_of(const struct inventory *inventory, const struct o
 		const struct holder *holder = holder_at(inventory, owner->first_holder + i);
 		const struct socket *socket = socket_at(inventory, holder->socket);
 
+		if (owner->first_holder + i + SOCKETS_AHEAD < inventory->holders.count)
+			prefetch_socket(inventory, holder[SOCKETS_AHEAD].socket);
 		hash = hash_on(hash, socket_row_fingerprint(inventory, socket),
 			       (uint64_t)holder->fd << 1 | socket->is_remote);
 	}
