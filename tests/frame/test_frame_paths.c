@@ -65,6 +65,42 @@ static void idle_process_costs_no_open(void **state)
 	assert_true(process_of(sample(collector), child->pid)->reading.time_ns > read_ns);
 }
 
+static const char *refused_path;
+
+static int refuse_one_path(const char *path)
+{
+	return strcmp(path, refused_path) == 0 ? EIO : 0;
+}
+
+/* A /proc/stat that stands still hides the forks of the rest of the machine. */
+static void list_with_no_forks(struct child *self)
+{
+	const struct child *missed = self->argument;
+
+	scratch_write("stat", "processes 1\n");
+	require(unshare(CLONE_NEWNS) == 0 &&
+		mount(scratch_path("stat"), "/proc/stat", NULL, MS_BIND, NULL) == 0);
+
+	struct isotop_collector *collector =
+		COLLECTOR("without=all", "frame_path=cpuclock", "max_idle_age_ms=500");
+
+	refused_path = test_format("%d/stat", missed->pid);
+	opens_hook(refuse_one_path);
+	require(!has_process(sample(collector), missed->pid));
+	opens_hook(NULL);
+	clock_sleep_until(isotop_now_ns() + 500 * NS_PER_MS);
+	require(has_process(sample(collector), missed->pid));
+	opens_watch(".");
+	clock_sleep_until(isotop_now_ns() + 500 * NS_PER_MS);
+	sample(collector);
+	require(opens_seen() == 0);
+}
+
+static void with_no_fork_only_a_process_that_was_left_out_calls_for_a_listing(void **state)
+{
+	child_run(list_with_no_forks, child_start(NULL, NULL));
+}
+
 static struct child *victim;
 
 static void rename_itself(struct child *self)
@@ -336,6 +372,7 @@ int main(int count, char **arguments)
 	const struct CMUnitTest tests[] = {
 		TEST(paths_agree_on_every_column_of_a_quiet_process),
 		TEST(idle_process_costs_no_open),
+		TEST(with_no_fork_only_a_process_that_was_left_out_calls_for_a_listing),
 		TEST(pid_reused_between_the_clock_and_stat_inherits_nothing),
 		TEST(pid_reused_during_its_first_read_inherits_nothing),
 		TEST(pid_reused_by_a_child_that_never_ran_is_a_new_process),
