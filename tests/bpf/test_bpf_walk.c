@@ -9,10 +9,12 @@
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
+#include "bpf/fingerprints.h"
 #include "support/holding.h"
 #include "support/opens.h"
 
 #define MANY 900
+#define HIGH_FD 17000
 
 static void hold_one(struct child *self)
 {
@@ -261,6 +263,72 @@ static void every_change_to_a_sleepers_file_shows_in_the_next_cycle(void **state
 			 file_of(snapshot, child->pid)->reading.time_ns);
 }
 
+/* Its table takes the program several runs, and its sizes almost half a batch. */
+static void hold_a_large_table(struct child *self)
+{
+	const struct rlimit limit = { HIGH_FD + 1, HIGH_FD + 1 };
+
+	require(setrlimit(RLIMIT_NOFILE, &limit) == 0);
+	close_everything();
+	for (int fd = 0; fd < MANY; fd++)
+		open_as(fd, self->argument, O_RDWR);
+	child_pause(self);
+	open_as(HIGH_FD, self->argument, O_RDWR);
+	child_pause(self);
+	require(close(HIGH_FD) == 0);
+}
+
+static const struct isotop_open_files *files_part(const struct isotop_snapshot *snapshot,
+						  const struct child *child)
+{
+	return isotop_snapshot_open_files(snapshot, index_of(snapshot, child->pid));
+}
+
+static void fingerprints_hold_across_runs_and_batches(void **state)
+{
+	struct isotop_collector *collector =
+		ONLY("open_files", "frame_path=bpf", "descriptors.max_idle_age_ms=86400000");
+	struct child *children[6];
+
+	skip_unless_root("to raise the limit on descriptors");
+	scratch_write("file", "1");
+	for (size_t i = 0; i < COUNT_OF(children); i++) {
+		children[i] = child_start(hold_a_large_table, (void *)scratch_path("file"));
+		if (i % 2)
+			child_step(children[i]);
+		child_freeze(children[i]);
+	}
+	settled(collector);
+	refreshed(collector);
+	child_step(children[3]);
+	child_freeze(children[3]);
+	assert_int_equal(files_part(refreshed(collector), children[3])->fd_count, MANY);
+	if (!fingerprints_are_possible())
+		return;
+
+	struct feature *feature;
+	CLEANUP(buffer_free) struct buffer reason = { 0 };
+	CLEANUP(fingerprints_free) struct fingerprints pass = { 0 };
+
+	assert_ok(feature_load(FEATURE_FILE_FINGERPRINTS, &(struct load_settings){ 0 }, &feature,
+			       &reason));
+	fingerprints_read(feature, &pass);
+	feature_free(feature);
+
+	uint64_t low = fingerprints_find(&pass, children[0]->pid)->fingerprint;
+	uint64_t high = fingerprints_find(&pass, children[1]->pid)->fingerprint;
+
+	assert_true(low && high && low != high);
+	for (size_t i = 0; i < COUNT_OF(children); i++) {
+		const struct fingerprint_record *record =
+			fingerprints_find(&pass, children[i]->pid);
+
+		assert_int_equal(record->fingerprint, i == 1 || i == 5 ? high : low);
+		assert_int_equal(record->size_count, MANY);
+		assert_int_equal(fingerprint_sizes(record)[MANY - 1].fd, MANY - 1);
+	}
+}
+
 static void count_fallbacks(void *count, enum isotop_log_level level, const char *message)
 {
 	*(atomic_int *)count += strstr(message, "the BPF program does not load") != NULL;
@@ -345,6 +413,7 @@ int main(int count, char **arguments)
 		TEST(one_pass_over_all_tasks_gives_each_its_own),
 		TEST(file_is_described_without_proc),
 		TEST(every_change_to_a_sleepers_file_shows_in_the_next_cycle),
+		TEST(fingerprints_hold_across_runs_and_batches),
 		TEST(log_says_once_if_fingerprints_do_not_load),
 		TEST(programs_are_loaded_ahead_only_for_sources_that_are_on),
 		TEST(walk_loads_its_program_once_descriptors_are_to_be_had),
