@@ -49,8 +49,7 @@ static struct marks read_marks(const struct visit *visit, size_t process, const 
 		marks.fingerprint = driver->fingerprint(scan, process, visit->data);
 	if ((driver->invalidated_by & CHANGE_RAN) &&
 	    (are_kept || !runs_are_covered(driver, last, &marks)))
-		marks.cpu_ns =
-			run_clocks_read_after(scan->clocks, visit->procfs, process, last->cpu_ns);
+		marks.cpu_ns = scan_cpu_clock(scan, process, last->cpu_ns);
 	return marks;
 }
 

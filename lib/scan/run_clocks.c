@@ -42,23 +42,18 @@ void run_clocks_offer(struct run_clocks *clocks, size_t process, uint64_t cpu_ns
 		atomic_store_explicit(&clocks->cpu_ns[process], cpu_ns, memory_order_relaxed);
 }
 
-uint64_t run_clocks_read(struct run_clocks *clocks, const struct procfs *procfs, size_t process)
-{
-	uint64_t cpu_ns = atomic_load_explicit(&clocks->cpu_ns[process], memory_order_relaxed);
-
-	if (!cpu_ns && procfs->own_namespace &&
-	    clock_process_cpu(clocks->scanned->identities[process].pid, &cpu_ns) == 0)
-		atomic_store_explicit(&clocks->cpu_ns[process], cpu_ns, memory_order_relaxed);
-	return cpu_ns;
-}
-
-uint64_t run_clocks_read_after(struct run_clocks *clocks, const struct procfs *procfs,
-			       size_t process, uint64_t last_ns)
+uint64_t run_clocks_read(struct run_clocks *clocks, const struct procfs *procfs, size_t process,
+			 uint64_t last_ns)
 {
 	const uint64_t *sampled = clocks->scanned->cpu_ns;
 	uint64_t cpu_ns = atomic_load_explicit(&clocks->cpu_ns[process], memory_order_relaxed);
 
-	if (!cpu_ns && last_ns && sampled && sampled[process] > last_ns)
+	if (cpu_ns)
+		return cpu_ns;
+	if (last_ns && sampled && sampled[process] > last_ns)
 		return sampled[process];
-	return run_clocks_read(clocks, procfs, process);
+	if (procfs->own_namespace &&
+	    clock_process_cpu(clocks->scanned->identities[process].pid, &cpu_ns) == 0)
+		atomic_store_explicit(&clocks->cpu_ns[process], cpu_ns, memory_order_relaxed);
+	return cpu_ns;
 }

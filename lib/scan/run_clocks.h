@@ -22,13 +22,12 @@ void run_clocks_unref(struct run_clocks *clocks);
 /* Keep a clock that was learnt in passing, unless one is known already. 0 stands for none. */
 void run_clocks_offer(struct run_clocks *clocks, size_t process, uint64_t cpu_ns);
 
-/* 0 if it cannot be read. */
-uint64_t run_clocks_read(struct run_clocks *clocks, const struct procfs *procfs, size_t process);
-
 /*
- * The same for a caller who asks whether the process has run since its clock showed `last_ns`. If
- * the last sample has seen that it has, that older reading will do. This spares the dearest clocks:
- * the kernel sums all the threads of a process for each read.
+ * For a caller who asks whether a process has run since its clock showed `last_ns`, which is 0 if
+ * there is no earlier reading. Returns 0 if the clock cannot be read.
+ *
+ * If the last sample has seen the process run since then, its reading is given, however old. That
+ * spares the dearest clocks: the kernel sums all the threads of a process for each read.
  */
-uint64_t run_clocks_read_after(struct run_clocks *clocks, const struct procfs *procfs,
-			       size_t process, uint64_t last_ns);
+uint64_t run_clocks_read(struct run_clocks *clocks, const struct procfs *procfs, size_t process,
+			 uint64_t last_ns);

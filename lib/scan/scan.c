@@ -178,9 +178,9 @@ bool scan_is_periodic(const struct isotop_scan *scan)
 	return scan->periodic;
 }
 
-uint64_t scan_cpu_clock(const struct isotop_scan *scan, size_t process)
+uint64_t scan_cpu_clock(const struct isotop_scan *scan, size_t process, uint64_t last_ns)
 {
-	return run_clocks_read(scan->clocks, scan_procfs(scan), process);
+	return run_clocks_read(scan->clocks, scan_procfs(scan), process, last_ns);
 }
 
 bool scan_serves(const struct isotop_scan *scan, uint64_t sources)

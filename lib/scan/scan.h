@@ -45,8 +45,8 @@ bool scan_ports_are_of_query(const struct isotop_scan *scan);
 /* By process: whether the option `focus` names it. NULL with no focus, or for a default source. */
 const bool *scan_focus(struct isotop_scan *scan);
 
-/* The CPU clock of a process in this cycle, or 0 if it cannot be read. Not for an inline source. */
-uint64_t scan_cpu_clock(const struct isotop_scan *scan, size_t process);
+/* The CPU clock of a process in this cycle; see run_clocks_read(). Not for an inline source. */
+uint64_t scan_cpu_clock(const struct isotop_scan *scan, size_t process, uint64_t last_ns);
 
 /* Whether any of these sources is on in this cycle. */
 bool scan_serves(const struct isotop_scan *scan, uint64_t sources);

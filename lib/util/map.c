@@ -36,12 +36,6 @@ static void *slot_value(const struct map *map, struct slot *slot)
 	return (char *)slot_key(map, slot) + padded(map, map->key_size);
 }
 
-static uint64_t mix(uint64_t hash, uint64_t word)
-{
-	hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-	return hash ^ (hash >> 32);
-}
-
 uint64_t hash_bytes(const void *bytes, size_t size)
 {
 	const unsigned char *next = bytes;
@@ -50,11 +44,11 @@ uint64_t hash_bytes(const void *bytes, size_t size)
 
 	for (; size >= sizeof(word); size -= sizeof(word), next += sizeof(word)) {
 		memcpy(&word, next, sizeof(word));
-		hash = mix(hash, word);
+		hash = hash_on(hash, word);
 	}
 	for (word = 0; size > 0; size--)
 		word = word << 8 | *next++;
-	return mix(hash, word);
+	return hash_on(hash, word);
 }
 
 /* Most keys are one number, which is hashed and compared with no loop and no call. */
@@ -69,8 +63,8 @@ static inline bool read_number(const struct map *map, const void *key, uint64_t 
 static inline uint32_t key_hash(const struct map *map, const void *key)
 {
 	uint64_t number;
-	uint64_t hash =
-		read_number(map, key, &number) ? mix(0, number) : hash_bytes(key, map->key_size);
+	uint64_t hash = read_number(map, key, &number) ? hash_on(0, number) :
+							 hash_bytes(key, map->key_size);
 
 	return (uint32_t)hash | UINT32_C(1) << 31;
 }

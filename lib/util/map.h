@@ -19,6 +19,13 @@ struct map {
 
 uint64_t hash_bytes(const void *bytes, size_t size);
 
+/* Take one more word into a hash. A hash can begin at any constant, but not at a word of data. */
+static inline uint64_t hash_on(uint64_t hash, uint64_t word)
+{
+	hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+	return hash ^ (hash >> 32);
+}
+
 /* Make room for `count` keys in all. 0 or -ENOMEM. */
 int map_reserve(struct map *map, size_t count);
 

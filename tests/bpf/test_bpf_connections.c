@@ -26,7 +26,8 @@ ssize_t mnl_socket_sendto(const struct mnl_socket *nl, const void *req, size_t s
 	const struct nlmsghdr *header = req;
 	const struct inet_diag_req *ask = mnl_nlmsg_get_payload(header);
 
-	if (header->nlmsg_type == TCPDIAG_GETSOCK && ask->idiag_states & 1 << TCP_ESTABLISHED)
+	if (header->nlmsg_type == TCPDIAG_GETSOCK &&
+	    ask->idiag_states & (1 << TCP_ESTABLISHED | 1 << TCP_LISTEN))
 		connection_dumps++;
 	if (header->nlmsg_type == TCPDIAG_GETSOCK && ask->idiag_states == TCP_BOUND &&
 	    reset_before_bound_dump &&
@@ -44,12 +45,13 @@ static int compare_lines(const void *one, const void *other)
 static const char *describe_socket(const struct isotop_socket *row)
 {
 	return test_format("%s %s %s:%u %s:%u pid %d (%d) inode %" PRIu64 " (%d) netns %" PRIu64
-			   " queues %u %u (%d) on %s (%d)",
+			   " queues %u %u (%d) on %s (%d) backlog %u of %u ipv6_only %u (%d)",
 			   row->family, row->state, row->local_address, row->local_port,
 			   row->remote_address ?: "", row->remote_port, row->pid, row->owner_state,
 			   row->inode, row->inode_state, row->netns, row->unread_bytes,
 			   row->send_queue_bytes, row->queue_state, row->interface ?: "",
-			   row->interface_state);
+			   row->interface_state, row->backlog, row->backlog_limit, row->ipv6_only,
+			   row->ipv6_only_state);
 }
 
 /* A line for each socket and remote, in one order whatever the order of the rows. */
@@ -98,6 +100,17 @@ static void connect_in_every_way(const char *address, int port)
 	socket_connect(SOCK_STREAM, address, port + 1, 0);
 }
 
+static void listen_in_other_ways(void)
+{
+	int strict = socket(AF_INET6, SOCK_STREAM, 0);
+
+	assert_ok(setsockopt(strict, IPPROTO_IPV6, IPV6_V6ONLY, &(int){ 1 }, sizeof(int)));
+	assert_ok(setsockopt(strict, SOL_SOCKET, SO_BINDTODEVICE, "lo", 3));
+	assert_ok(listen(strict, 7));
+	assert_ok(listen(socket_serve(SOCK_STREAM, "127.0.0.1", 70), 9));
+	socket_connect(SOCK_STREAM, "127.0.0.1", 70, 0);
+}
+
 static void every_kind_of_connection_agrees_with_sock_diag(void **state)
 {
 	int outside = outside_listen("192.0.2.1/24", "192.0.2.2/24");
@@ -107,6 +120,7 @@ static void every_kind_of_connection_agrees_with_sock_diag(void **state)
 	socket_pass(remote, far_end, 1000);
 	connect_in_every_way("127.0.0.1", 80);
 	connect_in_every_way("::1", 90);
+	listen_in_other_ways();
 
 	struct isotop_collector *with = SOCKETS_ON("bpf");
 	struct isotop_collector *without = SOCKETS_ON("cpuclock");
@@ -119,6 +133,8 @@ static void every_kind_of_connection_agrees_with_sock_diag(void **state)
 	assert_contains(by_bpf, "ipv6 syn_recv ::1:91");
 	assert_contains(by_bpf, "close_wait");
 	assert_contains(by_bpf, "on lo");
+	assert_contains(by_bpf, "backlog 0 of 7 ipv6_only 1");
+	assert_contains(by_bpf, "backlog 1 of 9");
 	assert_contains(by_bpf, "remote 192.0.2.2 rtt");
 	assert_null(strstr(by_bpf, "rtt 0\n"));
 	assert_null(strstr(by_bpf, "rtt nan"));
@@ -149,6 +165,15 @@ static void *churn(void *listener)
 	return NULL;
 }
 
+static void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	assert_ok(getrlimit(RLIMIT_NOFILE, &limit));
+	limit.rlim_cur = limit.rlim_max;
+	assert_ok(setrlimit(RLIMIT_NOFILE, &limit));
+}
+
 static size_t count_on_port(const struct isotop_snapshot *snapshot, uint32_t port)
 {
 	const struct isotop_socket *row;
@@ -165,13 +190,10 @@ static void many_batches_lose_and_double_nothing_while_others_come_and_go(void *
 	int listener = socket_serve(SOCK_STREAM, "127.0.0.1", 80);
 	int busy = socket_serve(SOCK_STREAM, "127.0.0.1", 81);
 	struct isotop_collector *collector = SOCKETS_ON("bpf");
-	struct rlimit limit;
 	size_t counts[20];
 	pthread_t thread;
 
-	assert_ok(getrlimit(RLIMIT_NOFILE, &limit));
-	limit.rlim_cur = limit.rlim_max;
-	assert_ok(setrlimit(RLIMIT_NOFILE, &limit));
+	raise_descriptor_limit();
 	for (size_t i = 0; i < pairs; i++) {
 		socket_connect(SOCK_STREAM, "127.0.0.1", 80, 0);
 		socket_accept(listener);
@@ -188,6 +210,19 @@ static void many_batches_lose_and_double_nothing_while_others_come_and_go(void *
 	assert_int_equal(connection_dumps, 0);
 }
 
+static void more_listeners_than_a_batch_holds_are_all_found(void **state)
+{
+	const size_t count = 2 * CONNECTIONS_PER_BATCH + 1;
+	struct isotop_collector *collector = SOCKETS_ON("bpf");
+
+	raise_descriptor_limit();
+	for (size_t i = 0; i < count; i++)
+		socket_serve(SOCK_STREAM, "127.0.0.1", 1000 + (int)i);
+	connection_dumps = 0;
+	assert_int_equal(count_in_state(refreshed(collector), "listen"), count);
+	assert_int_equal(connection_dumps, 0);
+}
+
 static void namespace_with_a_table_of_its_own_is_left_to_sock_diag(void **state)
 {
 	int home = network_open();
@@ -195,6 +230,8 @@ static void namespace_with_a_table_of_its_own_is_left_to_sock_diag(void **state)
 
 	require(write(setting, "128", 3) == 3);
 	network_unshare();
+	/* The namespace of the next test is a child of this one too. */
+	require(pwrite(setting, "0", 1, 0) == 1);
 	socket_serve(SOCK_STREAM, "127.0.0.1", 80);
 
 	int fd = socket_connect(SOCK_STREAM, "127.0.0.1", 80, 0);
@@ -209,6 +246,37 @@ static void namespace_with_a_table_of_its_own_is_left_to_sock_diag(void **state)
 	require(row);
 	assert_string_equal(row->state, "established");
 	assert_true(connection_dumps > 0);
+}
+
+static void look_without_the_right_to_enter(struct child *self)
+{
+	const struct child *holder = self->argument;
+
+	child_become_with(65534, "cap_bpf,cap_perfmon,cap_sys_ptrace,cap_dac_read_search=ep");
+
+	struct isotop_snapshot *snapshot = refreshed(SOCKETS_ON("bpf"));
+	const struct isotop_socket *row =
+		find_socket(snapshot, holder->pid, (uint64_t)holder->values[15]);
+
+	require(row && row->backlog_limit == 7);
+	require(!strstr(status_of(snapshot, "sockets")->reason, "cannot enter"));
+}
+
+static void namespace_with_only_tcp_need_not_be_entered(void **state)
+{
+	skip_unless_root("a second user");
+
+	int home = network_open();
+
+	network_unshare();
+
+	int listener = socket_serve(SOCK_STREAM, "0.0.0.0", 80);
+	struct child *holder = socket_holder(0, listener);
+
+	holder->values[15] = (int64_t)socket_inode(listener);
+	close(listener);
+	assert_ok(setns(home, CLONE_NEWNET));
+	child_run(look_without_the_right_to_enter, holder);
 }
 
 /* A scope of one process is too small for the walk. */
@@ -262,7 +330,9 @@ int main(int count, char **arguments)
 	const struct CMUnitTest tests[] = {
 		NETWORK_TEST(every_kind_of_connection_agrees_with_sock_diag),
 		NETWORK_TEST(many_batches_lose_and_double_nothing_while_others_come_and_go),
+		NETWORK_TEST(more_listeners_than_a_batch_holds_are_all_found),
 		NETWORK_TEST(namespace_with_a_table_of_its_own_is_left_to_sock_diag),
+		NETWORK_TEST(namespace_with_only_tcp_need_not_be_entered),
 		NETWORK_TEST(rate_goes_on_when_sock_diag_and_the_walk_take_turns),
 		NETWORK_TEST(connection_that_is_reset_after_the_walk_has_one_row),
 	};

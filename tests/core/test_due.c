@@ -1,5 +1,7 @@
 /* The driver's rule for reading a process again. */
+#include "os/clock.h"
 #include "scan/due.h"
+#include "scan/run_clocks.h"
 #include "support/support.h"
 
 #define NOW_NS 1000
@@ -45,11 +47,31 @@ static void new_old_and_unfinished_are_due_for_every_source(void **state)
 		CHANGE_UNFINISHED);
 }
 
+static void sample_that_saw_a_run_spares_the_clock_and_an_older_one_hides_no_run(void **state)
+{
+	const struct isotop_identity self = { .pid = getpid() };
+	const struct procfs procfs = { .own_namespace = true };
+	const uint64_t sampled_ns = 5;
+	struct identity_set *scanned;
+
+	assert_ok(
+		identity_set_new(&self, &sampled_ns, 1, isotop_now_ns() - NS_PER_SECOND, &scanned));
+
+	struct run_clocks *clocks = run_clocks_new(scanned);
+
+	assert_int_equal(run_clocks_read(clocks, &procfs, 0, sampled_ns - 1), sampled_ns);
+	assert_true(run_clocks_read(clocks, &procfs, 0, sampled_ns) > sampled_ns);
+	run_clocks_unref(clocks);
+	identity_set_unref(scanned);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(only_declared_changes_make_a_process_due),
 		cmocka_unit_test(new_old_and_unfinished_are_due_for_every_source),
+		cmocka_unit_test(
+			sample_that_saw_a_run_spares_the_clock_and_an_older_one_hides_no_run),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -177,13 +177,14 @@ int mnl_socket_close(struct mnl_socket *nl)
 	return real(nl);
 }
 
-/* A later scan runs beside it, and the BPF walk that they share has room for one reader. */
+/* A later scan runs beside it. */
 static void scan_that_was_left_behind_reads_no_more_sockets(void **state)
 {
 	int home = network_open();
 
 	network_unshare();
-	socket_holder(0, socket_serve(SOCK_STREAM, "127.0.0.1", 80));
+	/* Unlike TCP, this has the scan enter the namespace with BPF too. */
+	socket_holder(0, socket_serve(SOCK_DGRAM, "127.0.0.1", 80));
 	assert_ok(setns(home, CLONE_NEWNET));
 	assert_ok(sem_init(&release, 0, 0));
 	holds_next_socket = true;

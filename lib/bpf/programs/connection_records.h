@@ -1,12 +1,16 @@
-/* What the program for TCP connections writes, and the library reads. */
+/* What the program for TCP sockets writes, and the library reads. */
 #pragma once
 
 #include <stdint.h>
 
 #define CONNECTIONS_PER_BATCH 1024
 
-/* In place of a bucket of the kernel's table. The first run of a pass lists the namespaces. */
+/*
+ * A pass lists the namespaces, then the buckets of listeners, then those of connections, which are
+ * numbered from 0.
+ */
 #define BUCKET_OF_NAMESPACES UINT32_MAX
+#define FIRST_LISTENER_BUCKET (1U << 29) /* The kernel's LISTENING_NULLS_BASE. */
 #define NO_MORE_BUCKETS (UINT32_MAX - 1)
 
 /* The values are those that sock_diag gives. The record of a namespace has only `netns`. */
@@ -16,8 +20,8 @@ struct connection_record {
 	uint64_t received_bytes;
 	uint32_t netns;
 	uint32_t inode;
-	uint32_t unread_bytes;
-	uint32_t send_queue_bytes;
+	uint32_t incoming; /* Bytes, or for a listener the connections that wait. */
+	uint32_t outgoing; /* Bytes, or for a listener the most that may wait. */
 	uint32_t rtt_us;
 	uint32_t interface;
 	uint32_t local_address[4];
@@ -27,7 +31,7 @@ struct connection_record {
 	uint8_t family;
 	uint8_t state;	      /* 0 for a namespace. */
 	uint8_t has_counters; /* Not in TIME_WAIT or half open, where only a stub is kept. */
-	uint8_t reserved;
+	uint8_t ipv6_only;    /* Of a listener. */
 };
 
 /* What one run of the program gives: the one entry of its map. */

@@ -1,5 +1,6 @@
 /*
- * The TCP connections of every network namespace, from one walk of the kernel's hash table.
+ * The TCP listeners and connections of every network namespace, from one walk of the kernel's two
+ * hash tables.
  *
  * A run takes no lock, and relies on what the kernel's own lookups do. The memory of a socket stays
  * that of a socket during the run, but may pass to another connection. Each chain ends in the
@@ -12,9 +13,16 @@
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
+struct inet_listen_hashbucket {
+	struct hlist_nulls_head {
+		struct hlist_nulls_node *first;
+	} nulls_head;
+};
+
 struct inet_hashinfo {
 	uintptr_t *ehash;
-	unsigned ehash_mask;
+	struct inet_listen_hashbucket *lhash2;
+	unsigned ehash_mask, lhash2_mask;
 };
 
 struct net___tcp {
@@ -37,7 +45,7 @@ struct sock___tcp {
 	struct sock_common___tcp {
 		uint32_t skc_daddr, skc_rcv_saddr, skc_hash;
 		uint16_t skc_dport, skc_num, skc_family;
-		uint8_t skc_state;
+		uint8_t skc_state, skc_ipv6only : 1;
 		int skc_bound_dev_if;
 		struct {
 			struct net___tcp *net;
@@ -48,6 +56,7 @@ struct sock___tcp {
 		} skc_nulls_node;
 	} __sk_common;
 	struct socket *sk_socket;
+	uint32_t sk_ack_backlog, sk_max_ack_backlog;
 };
 
 struct tcp_sock___tcp {
@@ -65,13 +74,20 @@ struct socket_alloc {
 
 #pragma clang attribute pop
 
-enum { STATE_SYN_RECV = 3, STATE_TIME_WAIT = 6, STATE_CLOSE = 7, STATE_NEW_SYN_RECV = 12 };
+enum {
+	STATE_SYN_RECV = 3,
+	STATE_TIME_WAIT = 6,
+	STATE_CLOSE = 7,
+	STATE_LISTEN = 10,
+	STATE_NEW_SYN_RECV = 12
+};
 enum { FAMILY_IPV4 = 2 };
 
 /* The table has a power of two of buckets, and at least this many. */
 #define BUCKETS_PER_STEP 32
 /* A run cannot be preempted, so it is kept to some hundreds of microseconds. */
 #define STEPS_PER_RUN 2048
+#define LISTENER_BUCKETS_PER_RUN 16384
 /* Most buckets are empty. The others are gathered, so that their cache misses overlap. */
 #define CHAINS_PER_GROUP 16
 #define GROUP_PLACES 64
@@ -92,8 +108,10 @@ struct {
 	uintptr_t own_namespace;
 	uintptr_t table; /* The kernel's struct inet_hashinfo. */
 	uintptr_t buckets;
+	uintptr_t listener_buckets;
 	uintptr_t node; /* The place in the chain or list that is being followed. */
 	uint32_t mask;
+	uint32_t listener_mask;
 	uint32_t bucket; /* The first that no step has looked at. */
 	uint32_t group_size;
 	uint32_t group[GROUP_PLACES]; /* Buckets that are not empty. */
@@ -123,6 +141,16 @@ static __always_inline uintptr_t head_of_bucket(uint32_t bucket)
 	struct list_head *head = (void *)(tcp_walk.buckets + bucket * sizeof(uintptr_t));
 
 	return (uintptr_t)FIELD(TYPED(head), next);
+}
+
+static __always_inline uintptr_t head_of_listener_bucket(uint32_t bucket)
+{
+	struct inet_listen_hashbucket *place =
+		(void *)(tcp_walk.listener_buckets +
+			 (uintptr_t)(bucket - FIRST_LISTENER_BUCKET) *
+				 bpf_core_type_size(struct inet_listen_hashbucket));
+
+	return (uintptr_t)FIELD(TYPED(place), nulls_head.first);
 }
 
 /* A kernel can be built with one namespace only. */
@@ -161,16 +189,31 @@ static __always_inline uint32_t bytes_between(uint32_t earlier, uint32_t later)
 	return bytes & ~(uint32_t)((int32_t)bytes >> 31);
 }
 
+static __always_inline uint32_t inode_of(struct sock___tcp *socket)
+{
+	struct socket_alloc *file = (void *)FIELD(socket, sk_socket);
+
+	return file ? FIELD(TYPED(file), vfs_inode.i_ino) : 0;
+}
+
+static __always_inline void describe_listener(struct sock___tcp *socket,
+					      struct connection_record *record)
+{
+	record->inode = inode_of(socket);
+	record->incoming = FIELD(socket, sk_ack_backlog);
+	record->outgoing = FIELD(socket, sk_max_ack_backlog);
+	record->ipv6_only = BPF_CORE_READ_BITFIELD_PROBED(socket, __sk_common.skc_ipv6only);
+}
+
 static __always_inline void describe_counters(struct sock___tcp *socket,
 					      struct connection_record *record)
 {
 	struct tcp_sock___tcp *tcp = TYPED((struct tcp_sock___tcp *)socket);
-	struct socket_alloc *file = (void *)FIELD(socket, sk_socket);
 
 	record->has_counters = 1;
-	record->inode = file ? FIELD(TYPED(file), vfs_inode.i_ino) : 0;
-	record->unread_bytes = bytes_between(FIELD(tcp, copied_seq), FIELD(tcp, rcv_nxt));
-	record->send_queue_bytes = bytes_between(FIELD(tcp, snd_una), FIELD(tcp, write_seq));
+	record->inode = inode_of(socket);
+	record->incoming = bytes_between(FIELD(tcp, copied_seq), FIELD(tcp, rcv_nxt));
+	record->outgoing = bytes_between(FIELD(tcp, snd_una), FIELD(tcp, write_seq));
 	record->sent_bytes = FIELD(tcp, bytes_acked);
 	record->received_bytes = FIELD(tcp, bytes_received);
 	record->rtt_us = FIELD(tcp, srtt_us) >> 3;
@@ -196,6 +239,8 @@ __noinline int report_next_connection(void)
 		record->state = FIELD(TYPED((struct inet_timewait_sock *)socket), tw_substate);
 	else if (record->state == STATE_NEW_SYN_RECV)
 		record->state = STATE_SYN_RECV;
+	else if (record->state == STATE_LISTEN)
+		describe_listener(socket, record);
 	else
 		describe_counters(socket, record);
 	record->identity = mix(mix(1, (uintptr_t)socket), record->inode);
@@ -220,7 +265,8 @@ __noinline int report_chain(uint32_t bucket)
 
 	for (int try = 0; batch && try < MOST_TRIES; try++) {
 		batch->count = count;
-		tcp_walk.node = head_of_bucket(bucket);
+		tcp_walk.node = bucket < FIRST_LISTENER_BUCKET ? head_of_bucket(bucket) :
+								 head_of_listener_bucket(bucket);
 		bpf_loop(2 * CONNECTIONS_PER_BATCH, step_along_chain, NULL, 0);
 		if (tcp_walk.node == ((uintptr_t)bucket << 1 | 1))
 			return 1;
@@ -246,6 +292,7 @@ static __always_inline void prefetch_chains(void)
 		(void)tcp->copied_seq;
 		(void)tcp->rcv_nxt;
 		(void)tcp->write_seq;
+		(void)tcp->srtt_us;
 		(void)tcp->bytes_acked;
 		(void)tcp->bytes_received;
 		files[i] = (void *)socket->sk_socket;
@@ -307,6 +354,22 @@ static long step_along_table(uint32_t step, void *unused)
 	return report_group() ? 1 : 0;
 }
 
+/* There are few listeners, so nothing is gathered or prefetched. */
+static long step_along_listeners(uint32_t step, struct connection_batch **context)
+{
+	struct connection_batch *batch = *context;
+	uint32_t bucket = batch->next_bucket;
+	uint32_t count = batch->count;
+
+	if (!ends_chain(head_of_listener_bucket(bucket)) && !report_chain(bucket)) {
+		batch->count = count;
+		return 1;
+	}
+	batch->next_bucket =
+		bucket - FIRST_LISTENER_BUCKET < tcp_walk.listener_mask ? bucket + 1 : 0;
+	return batch->next_bucket ? 0 : 1;
+}
+
 /*
  * A namespace can have a table of its own (the sysctl tcp_child_ehash_entries), and is then left
  * out. So is the head of the ring of namespaces, which is no namespace.
@@ -345,11 +408,15 @@ int isotop_connections(const uint64_t *first_bucket)
 	tcp_walk.table = (uintptr_t)table;
 	tcp_walk.buckets = (uintptr_t)BPF_CORE_READ(table, ehash);
 	tcp_walk.mask = BPF_CORE_READ(table, ehash_mask);
+	tcp_walk.listener_buckets = (uintptr_t)BPF_CORE_READ(table, lhash2);
+	tcp_walk.listener_mask = BPF_CORE_READ(table, lhash2_mask);
 	if (tcp_walk.mask < BUCKETS_PER_STEP - 1)
 		return 0;
 	if (tcp_walk.bucket == BUCKET_OF_NAMESPACES) {
 		bpf_loop(MOST_NAMESPACES, report_next_namespace, NULL, 0);
-		batch->next_bucket = 0;
+		batch->next_bucket = FIRST_LISTENER_BUCKET;
+	} else if (tcp_walk.bucket >= FIRST_LISTENER_BUCKET) {
+		bpf_loop(LISTENER_BUCKETS_PER_RUN, step_along_listeners, &batch, 0);
 	} else {
 		bpf_loop(STEPS_PER_RUN, step_along_table, NULL, 0);
 	}

@@ -63,12 +63,14 @@ static int add_record(struct inventory *inventory, const struct connection_recor
 			 .rtt_state = counters,
 			 .bytes_state = counters },
 		.interface = record->interface,
+		.has_ipv6_only = record->family == AF_INET6 && record->state == SOCKET_LISTEN,
+		.ipv6_only = record->ipv6_only,
 	};
 	const struct socket socket = {
 		.ip = &ip,
 		.inode = record->inode,
-		.incoming = record->unread_bytes,
-		.outgoing = record->send_queue_bytes,
+		.incoming = record->incoming,
+		.outgoing = record->outgoing,
 		.family = record->family,
 		.protocol = PROTOCOL_TCP,
 		.type = SOCK_STREAM,

@@ -1,7 +1,7 @@
 /*
- * The TCP connections of all namespaces, through BPF. sock_diag walks the machine's whole table of
- * connections for each namespace. This walks it once in a scan, when the first namespace asks, and
- * keeps the connections of the namespaces that the scan's processes are in.
+ * The TCP listeners and connections of all namespaces, through BPF. sock_diag walks the machine's
+ * whole tables for each namespace. This walks them once in a scan, when the first namespace asks,
+ * and keeps the sockets of the namespaces that the scan's processes are in.
  */
 #pragma once
 
@@ -26,7 +26,7 @@ struct namespace_connections {
 };
 
 /*
- * Add the connections of the inventory's newest network, and date it. Returns 1 if they must be
+ * Add those sockets of the inventory's newest network, and date it. Returns 1 if they must be
  * read in another way, 0, or an error that ends the scan.
  */
 int connection_table_add(struct connection_table *table, struct inventory *inventory);

@@ -271,23 +271,25 @@ static int add_holder(struct inventory *inventory, uint32_t index, size_t proces
 	return 0;
 }
 
-static int add_descriptor(struct inventory *inventory, size_t process,
-			  const struct descriptor *descriptor)
+/* All sockets of a group of descriptors are prefetched before any is looked at. */
+static int add_descriptors(struct inventory *inventory, size_t process,
+			   const struct descriptor *group, size_t count)
 {
+	uint32_t found[SOCKETS_AHEAD];
 	int error = 0;
 
-	for (uint32_t index = inventory_find(inventory, descriptor->inode);
-	     !error && index != NO_INDEX; index = socket_at(inventory, index)->next_subflow)
-		error = add_holder(inventory, index, process, descriptor->fd);
+	for (size_t i = 0; i < count; i++) {
+		found[i] = group[i].kind == DESCRIPTOR_SOCKET ?
+				   inventory_find(inventory, group[i].inode) :
+				   NO_INDEX;
+		prefetch_socket(inventory, found[i]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		for (uint32_t index = found[i]; !error && index != NO_INDEX;
+		     index = socket_at(inventory, index)->next_subflow)
+			error = add_holder(inventory, index, process, group[i].fd);
+	}
 	return error;
-}
-
-static void prefetch_descriptor(const struct inventory *inventory, const struct owner *owner,
-				size_t index)
-{
-	if (index < owner->descriptor_count && owner->descriptors[index].kind == DESCRIPTOR_SOCKET)
-		prefetch_socket(inventory,
-				inventory_find(inventory, owner->descriptors[index].inode));
 }
 
 int inventory_find_holders(struct inventory *inventory)
@@ -296,10 +298,9 @@ int inventory_find_holders(struct inventory *inventory)
 		struct owner *owner = owner_at(inventory, process);
 
 		owner->first_holder = (uint32_t)inventory->holders.count;
-		for (size_t i = 0; i < owner->descriptor_count; i++) {
-			prefetch_descriptor(inventory, owner, i + SOCKETS_AHEAD);
-			if (owner->descriptors[i].kind == DESCRIPTOR_SOCKET &&
-			    add_descriptor(inventory, process, &owner->descriptors[i]) < 0)
+		for (size_t i = 0; i < owner->descriptor_count; i += SOCKETS_AHEAD) {
+			if (add_descriptors(inventory, process, &owner->descriptors[i],
+					    LEAST(owner->descriptor_count - i, SOCKETS_AHEAD)) < 0)
 				return -ENOMEM;
 		}
 		owner->holder_count = (uint32_t)inventory->holders.count - owner->first_holder;

@@ -54,6 +54,19 @@ struct tuple {
 	uint32_t network; /* The index of its namespace. */
 };
 
+static inline uint64_t hash_endpoint(uint64_t hash, const struct endpoint *end)
+{
+	uint64_t halves[2];
+
+	memcpy(halves, &end->address, sizeof(halves));
+	return hash_on(hash_on(hash_on(hash, halves[0]), halves[1]), end->port);
+}
+
+static inline uint64_t hash_ends(const struct endpoint *local, const struct endpoint *remote)
+{
+	return hash_endpoint(hash_endpoint(1, local), remote);
+}
+
 /* From tcp_info, which has grown over the years. */
 struct tcp_counters {
 	uint64_t cookie; /* Unlike a tuple or an inode, never reused. */
@@ -245,9 +258,9 @@ static inline struct socket *socket_at(const struct inventory *inventory, size_t
 
 /*
  * Sockets lie in the order of the kernel's hash table. So a loop over descriptors or holders asks
- * for the socket that is so many ahead, and for its details, which lie behind it.
+ * for up to so many sockets ahead, and for their details, which lie behind them.
  */
-#define SOCKETS_AHEAD 8
+#define SOCKETS_AHEAD 16
 
 static inline void prefetch_socket(const struct inventory *inventory, size_t index)
 {

@@ -1,8 +1,8 @@
 /*
  * The kernel keeps the TCP sockets of all namespaces in three hash tables: listeners, connections
- * and bound ports. A dump of the second or third walks the whole table, which takes milliseconds
- * even if it finds nothing. So those two are dumped only if the kernel's counters leave room for a
- * socket there, and connections only if BPF cannot give them (connection_table.h):
+ * and bound ports. The first two are dumped only if BPF cannot give them (connection_table.h). A
+ * dump of the second or third walks the whole table, which takes milliseconds even if it finds
+ * nothing. So those are dumped only if the kernel's counters leave room for a socket there:
  *
  * - Connections, unless the listeners make up the count of TCP sockets, none is in TIME_WAIT, and
  *   no segment has passed since the table was last found empty. Half-open connections are in no
@@ -42,6 +42,32 @@ struct reading {
 	bool filtered; /* The kernel has left sockets out, whose holders we cannot check. */
 };
 
+void diag_access_close(struct diag_access *diag)
+{
+	netlink_close(&diag->socket);
+	close_fd(&diag->namespace_fd);
+}
+
+/* 0 once there is a socket to ask, or else why there is none. */
+static int open_diag(const struct listings *listings)
+{
+	struct isotop_scan *scan = listings->inventory->scan;
+	struct diag_access *diag = listings->diag;
+
+	if (diag->socket || diag->error)
+		return diag->error;
+	if (diag->namespace_fd < 0)
+		return -ENOSYS;
+	diag->error = isotop_scan_enter(scan, diag->process) ?
+			      netlink_opener_open(diag->opener, diag->namespace_fd,
+						  NETLINK_SOCK_DIAG, &diag->socket) :
+			      -EBUSY;
+	isotop_scan_leave(scan);
+	if (isotop_scan_cancelled(scan))
+		diag->error = -ECANCELED;
+	return diag->error;
+}
+
 static bool ends_scan(int error)
 {
 	return error == -ECANCELED || error_is_exhaustion(error);
@@ -73,6 +99,17 @@ static bool all_are_held(const struct reading *reading)
 	return !reading->filtered;
 }
 
+static bool some_have_interfaces(const struct reading *reading)
+{
+	const struct inventory *inventory = reading->listings->inventory;
+
+	for (size_t i = reading->network->first_socket; i < inventory->sockets.count; i++) {
+		if (socket_at(inventory, i)->ip->interface)
+			return true;
+	}
+	return false;
+}
+
 /* A scope shows only sockets that its processes hold. */
 static bool scope_is_served(const struct inventory *inventory)
 {
@@ -100,7 +137,7 @@ static int dump_connections(struct reading *reading)
 	reading->bound_dumped =
 		reading->filtered || !listings->before || listings->before->may_have_bound;
 
-	int error = diag_read_tcp(inventory, listings->diag,
+	int error = diag_read_tcp(inventory, listings->diag->socket,
 				  TCP_CONNECTIONS | (reading->bound_dumped ? TCP_BOUND : 0));
 
 	if (!error && inventory->sockets.count == first)
@@ -116,12 +153,14 @@ static int dump_tcp(struct reading *reading)
 	    census_rules_out(&listings->census, &tcp_lists[1]))
 		return 0;
 
-	int error = diag_read_tcp(listings->inventory, listings->diag, TCP_LISTENERS);
+	int error = connection_table_add(listings->connections, listings->inventory);
 
-	if (error)
+	if (error <= 0)
 		return error;
-	error = connection_table_add(listings->connections, listings->inventory);
-	return error > 0 ? dump_connections(reading) : error;
+	error = open_diag(listings);
+	if (!error)
+		error = diag_read_tcp(listings->inventory, listings->diag->socket, TCP_LISTENERS);
+	return error ? error : dump_connections(reading);
 }
 
 /* Read a list from its file. `diag_error` says why sock_diag has not served. */
@@ -134,10 +173,10 @@ static int read_file(struct listings *listings, const struct listing *listing, i
 
 	if (error == -ENOENT && is_optional(listing))
 		return 0;
-	if (diag_error == -EAGAIN)
+	if (listings->diag->socket && diag_error == -EAGAIN)
 		isotop_scan_explain(scan, "the %s sockets changed during every dump of sock_diag",
 				    listing->name);
-	else if (listings->diag && !is_only_in_proc(listing))
+	else if (listings->diag->socket && !is_only_in_proc(listing))
 		isotop_scan_explain(
 			scan, "sock_diag cannot list %s sockets (%s): needs the module %.*s_diag",
 			listing->name, error_text(diag_error), (int)strcspn(listing->name, "6"),
@@ -154,8 +193,8 @@ static int read_list(struct reading *reading, const struct listing *listing)
 		return 0;
 	if (listing->protocol == PROTOCOL_TCP)
 		error = reading->tcp_error;
-	else if (listings->diag && !is_only_in_proc(listing))
-		error = diag_read(listings->inventory, listings->diag, listing);
+	else if (!is_only_in_proc(listing) && !(error = open_diag(listings)))
+		error = diag_read(listings->inventory, listings->diag->socket, listing);
 	return !error || ends_scan(error) ? error : read_file(listings, listing, error);
 }
 
@@ -192,8 +231,10 @@ static int read_bound(struct reading *reading, bool all_held)
 	if (!reading->network->may_have_bound || reading->bound_dumped)
 		return 0;
 
-	int error = diag_read_tcp(listings->inventory, listings->diag, TCP_BOUND);
+	int error = open_diag(listings);
 
+	if (!error)
+		error = diag_read_tcp(listings->inventory, listings->diag->socket, TCP_BOUND);
 	return ends_scan(error) ? error : 0;
 }
 
@@ -205,7 +246,7 @@ int listings_read(struct listings *listings)
 		vector_at(&inventory->networks, inventory->networks.count - 1),
 	};
 
-	reading.tcp_error = listings->diag ? dump_tcp(&reading) : -ENOSYS;
+	reading.tcp_error = listings->diag->error ? -ENOSYS : dump_tcp(&reading);
 
 	int error = read_lists(&reading, tcp_lists, COUNT_OF(tcp_lists));
 
@@ -219,7 +260,8 @@ int listings_read(struct listings *listings)
 	if (!error && !inventory_is_filtered(inventory) &&
 	    !(all_held && census_has_only_ports(&listings->census)))
 		error = read_lists(&reading, portless_lists, COUNT_OF(portless_lists));
-	if (!error && listings->diag)
-		diag_name_interfaces(inventory, reading.network->first_socket, listings->diag);
+	if (!error && some_have_interfaces(&reading) && open_diag(listings) == 0)
+		diag_name_interfaces(inventory, reading.network->first_socket,
+				     listings->diag->socket);
 	return inventory->arena.failed ? -ENOMEM : error;
 }

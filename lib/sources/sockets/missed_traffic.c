@@ -49,8 +49,7 @@ static uint64_t hash_counters(uint64_t hash, const char *text, const char *prefi
 		size_t length = strcspn(cursor, " \n");
 
 		if (field >= first)
-			hash = hash_bytes((uint64_t[]){ hash, hash_bytes(cursor, length) },
-					  2 * sizeof(uint64_t));
+			hash = hash_on(hash, hash_bytes(cursor, length));
 		cursor += length;
 	}
 	return hash;
@@ -122,11 +121,13 @@ void missed_traffic_correct(struct missed_traffic *missed, size_t process,
 	    sockets->netns_state != ISOTOP_STATE_KNOWN)
 		return;
 
-	struct process_mark mark = { .pid = isotop_scan_process(missed->scan, process)->pid,
-				     .cpu_ns = scan_cpu_clock(missed->scan, process) };
+	struct process_mark mark = { .pid = isotop_scan_process(missed->scan, process)->pid };
 	const struct process_mark *before =
 		missed->before ? vector_search(&missed->before->processes, &mark, compare_ids) :
 				 NULL;
+
+	mark.cpu_ns = scan_cpu_clock(missed->scan, process, before ? before->cpu_ns : 0);
+
 	bool has_run = !before || !mark.cpu_ns || mark.cpu_ns != before->cpu_ns;
 
 	mark.missed = may_have_missed(missed, mark.pid, sockets->netns, has_run);

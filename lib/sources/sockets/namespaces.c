@@ -92,8 +92,8 @@ static struct census take_census(struct namespace_reader *reader, int folder)
  * `folder` is the `net` of a process, or an error. For another namespace that is empty, this only
  * checks that the process is still in it, and opens nothing.
  */
-static int open_diag(struct namespace_reader *reader, int folder, uint64_t netns, bool is_empty,
-		     struct mnl_socket **out)
+static int prepare_diag(struct namespace_reader *reader, int folder, uint64_t netns, bool is_empty,
+			struct diag_access *diag)
 {
 	struct stat status;
 	uint64_t present = netns;
@@ -103,18 +103,19 @@ static int open_diag(struct namespace_reader *reader, int folder, uint64_t netns
 	if (!netns)
 		return is_empty ? 0 : -EPERM;
 	if (netns == reader->own_netns)
-		return netlink_open(NETLINK_SOCK_DIAG, out);
+		return netlink_open(NETLINK_SOCK_DIAG, &diag->socket);
 	if (is_empty)
 		return error_is_exit(read_netns(reader, folder, "../ns/net", &present)) ||
 				       present != netns ?
 			       -ESRCH :
 			       0;
 
-	CLEANUP(close_fd) int fd = folder < 0 ? folder : file_open(folder, "../ns/net");
+	int fd = folder < 0 ? folder : file_open(folder, "../ns/net");
 
+	diag->namespace_fd = GREATEST(fd, -1);
 	if (error_is_exit(fd) || (fd >= 0 && (fstat(fd, &status) < 0 || status.st_ino != netns)))
 		return -ESRCH;
-	return fd < 0 ? fd : netlink_opener_open(&reader->opener, fd, NETLINK_SOCK_DIAG, out);
+	return LEAST(fd, 0);
 }
 
 /* The sockets that are added next go into it. NULL without memory. */
@@ -156,14 +157,15 @@ static void explain_no_diag(struct namespace_reader *reader, struct network *net
 static int read_network(struct namespace_reader *reader, size_t process, uint64_t netns,
 			const struct network *before)
 {
-	CLEANUP(netlink_close) struct mnl_socket *diag = NULL;
+	CLEANUP(diag_access_close) struct diag_access diag = { NULL, -1, &reader->opener, process };
 	CLEANUP(close_fd)
 	int folder =
 		process == ISOTOP_NO_PROCESS ?
 			file_open_directory(isotop_scan_proc_fd(reader->scan), "thread-self/net") :
 			descriptors_open_folder(reader->scan, process, "net");
 	struct census census = take_census(reader, folder);
-	int error = open_diag(reader, folder, netns, census_is_empty(&census), &diag);
+	int error = diag.error =
+		prepare_diag(reader, folder, netns, census_is_empty(&census), &diag);
 	uint64_t file = reader->needs_files ? inode_of(folder, "unix") : 0;
 
 	/* The lists belong to the namespace, and their time is not the process's fault. */
@@ -172,7 +174,7 @@ static int read_network(struct namespace_reader *reader, size_t process, uint64_
 	if (isotop_scan_cancelled(reader->scan))
 		return -ECANCELED;
 	/* Real counts now include `diag` itself, which proves them for the other namespaces. */
-	if (diag && !reader->has_counts) {
+	if (diag.socket && !reader->has_counts) {
 		census = take_census(reader, folder);
 		census.used -= reader->has_counts;
 	}
@@ -180,7 +182,8 @@ static int read_network(struct namespace_reader *reader, size_t process, uint64_
 		return error == -ESRCH ? 0 : error;
 
 	struct listings listings = {
-		reader->inventory, before, census, diag, folder, &reader->text, &reader->connections
+		reader->inventory,   before, census, &diag, folder, &reader->text,
+		&reader->connections
 	};
 	int64_t now_ns = isotop_now_ns();
 	struct network *network =
@@ -189,9 +192,11 @@ static int read_network(struct namespace_reader *reader, size_t process, uint64_
 
 	if (!network)
 		return -ENOMEM;
-	if (error)
-		explain_no_diag(reader, network, error);
 	error = listings_read(&listings);
+	if (diag.error == -ECANCELED || error_is_exhaustion(diag.error))
+		return diag.error;
+	if (diag.error)
+		explain_no_diag(reader, network, diag.error);
 	network->socket_count = (uint32_t)reader->inventory->sockets.count - network->first_socket;
 	reader->any_read |= listings.any_read;
 	reader->error = listings.error ? listings.error : reader->error;

@@ -10,14 +10,32 @@ struct match {
 };
 
 /* A tuple is filed under its hash, which keeps the map to a third of the size. */
-static uint64_t key_of(const struct tuple *tuple)
+static uint64_t key_of(const struct endpoint *local, const struct endpoint *remote,
+		       uint32_t protocol, uint32_t network)
 {
-	return hash_bytes(tuple, sizeof(*tuple));
+	return hash_on(hash_ends(local, remote), (uint64_t)protocol << 32 | network);
 }
 
-static int add_match(struct map *matches, struct tuple tuple, size_t socket)
+static uint64_t own_key(const struct tuple *tuple, uint32_t network)
 {
-	struct match *match = map_insert(matches, &(uint64_t){ key_of(&tuple) });
+	return key_of(&tuple->local, &tuple->remote, tuple->protocol, network);
+}
+
+/* What the other end of the connection is filed under. */
+static uint64_t mirrored_key(const struct tuple *tuple, uint32_t network)
+{
+	return key_of(&tuple->remote, &tuple->local, tuple->protocol, network);
+}
+
+/* How a UDP socket that takes datagrams from anyone is filed. */
+static uint64_t unconnected_key(const struct endpoint *local, uint32_t network)
+{
+	return key_of(local, &(struct endpoint){ 0 }, PROTOCOL_UDP, network);
+}
+
+static int add_match(struct map *matches, uint64_t key, size_t socket)
+{
+	struct match *match = map_insert(matches, &key);
 
 	if (!match)
 		return -ENOMEM;
@@ -25,28 +43,11 @@ static int add_match(struct map *matches, struct tuple tuple, size_t socket)
 	return 0;
 }
 
-static struct match find_match(const struct map *matches, struct tuple tuple)
+static struct match find_match(const struct map *matches, uint64_t key)
 {
-	const struct match *match = map_find(matches, &(uint64_t){ key_of(&tuple) });
+	const struct match *match = map_find(matches, &key);
 
 	return match ? *match : (struct match){ NO_INDEX, 0 };
-}
-
-static struct tuple mirrored(struct tuple tuple)
-{
-	return (struct tuple){ tuple.remote, tuple.local, tuple.protocol, tuple.network };
-}
-
-static struct tuple anywhere(struct tuple tuple)
-{
-	tuple.network = ANY_NETWORK;
-	return tuple;
-}
-
-/* How a UDP socket that takes datagrams from anyone is filed. */
-static struct tuple unconnected(struct endpoint local, uint32_t network)
-{
-	return (struct tuple){ .local = local, .protocol = PROTOCOL_UDP, .network = network };
 }
 
 /* Towards an address of its own, the kernel sends from that same address. */
@@ -60,16 +61,16 @@ static bool stays_inside(const struct tuple *tuple)
 static struct match find_udp_server(const struct map *matches, const struct tuple *client)
 {
 	struct endpoint server = client->remote;
-	struct match match = find_match(matches, unconnected(server, client->network));
+	struct match match = find_match(matches, unconnected_key(&server, client->network));
 
 	if (match.count || !stays_inside(client))
 		return match;
 	if (address_is_ipv4(&server.address)) {
 		server.address = address_from(AF_INET, &(uint32_t){ INADDR_ANY });
-		match = find_match(matches, unconnected(server, client->network));
+		match = find_match(matches, unconnected_key(&server, client->network));
 	}
 	server.address = address_from(AF_INET6, &in6addr_any);
-	return match.count ? match : find_match(matches, unconnected(server, client->network));
+	return match.count ? match : find_match(matches, unconnected_key(&server, client->network));
 }
 
 static int file_tuples(const struct inventory *inventory, struct map *matches)
@@ -85,9 +86,10 @@ static int file_tuples(const struct inventory *inventory, struct map *matches)
 		const struct tuple *tuple = &socket_at(inventory, i)->ip->tuple;
 
 		if (socket_has_remote_end(socket_at(inventory, i)))
-			error = add_match(matches, *tuple, i);
+			error = add_match(matches, own_key(tuple, tuple->network), i);
 		else if (tuple->protocol == PROTOCOL_UDP)
-			error = add_match(matches, unconnected(tuple->local, tuple->network), i);
+			error = add_match(matches, unconnected_key(&tuple->local, tuple->network),
+					  i);
 	}
 	return error;
 }
@@ -96,28 +98,30 @@ static int file_tuples(const struct inventory *inventory, struct map *matches)
 static int pair_within(const struct inventory *inventory, struct map *matches, size_t index)
 {
 	struct socket *socket = socket_at(inventory, index);
+	const struct tuple *tuple = &socket->ip->tuple;
 
 	if (socket->peer_inode)
 		socket->peer = inventory_find(inventory, socket->peer_inode);
 	if (!socket_has_remote_end(socket))
 		return 0;
 
-	struct match match = find_match(matches, mirrored(socket->ip->tuple));
+	struct match match = find_match(matches, mirrored_key(tuple, tuple->network));
 
 	if (!match.count && socket->protocol == PROTOCOL_UDP)
-		match = find_udp_server(matches, &socket->ip->tuple);
+		match = find_udp_server(matches, tuple);
 	/* With SO_REUSEPORT there can be several, and nothing says which one is served. */
 	if (match.count == 1)
 		socket->peer = match.socket;
-	socket->is_remote = !match.count && !stays_inside(&socket->ip->tuple);
-	return socket->is_remote ? add_match(matches, anywhere(socket->ip->tuple), index) : 0;
+	socket->is_remote = !match.count && !stays_inside(tuple);
+	return socket->is_remote ? add_match(matches, own_key(tuple, ANY_NETWORK), index) : 0;
 }
 
 static void pair_across(const struct map *matches, struct socket *socket)
 {
-	struct match others = find_match(matches, anywhere(mirrored(socket->ip->tuple)));
+	const struct tuple *tuple = &socket->ip->tuple;
+	struct match others = find_match(matches, mirrored_key(tuple, ANY_NETWORK));
 
-	if (others.count == 1 && find_match(matches, anywhere(socket->ip->tuple)).count == 1)
+	if (others.count == 1 && find_match(matches, own_key(tuple, ANY_NETWORK)).count == 1)
 		socket->peer = others.socket;
 	socket->is_remote = others.count == 0;
 }

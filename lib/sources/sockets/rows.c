@@ -27,13 +27,6 @@ static bool has_remote_row(const struct socket *socket)
 	return socket->is_remote && socket_is_connected(socket);
 }
 
-static uint64_t hash_on(uint64_t hash, uint64_t one, uint64_t other)
-{
-	const uint64_t words[] = { hash, one, other };
-
-	return hash_bytes(words, sizeof(words));
-}
-
 static uint64_t fingerprint_of(const struct inventory *inventory, const struct owner *owner)
 {
 	struct isotop_process_sockets undated = owner->part;
@@ -48,16 +41,16 @@ static uint64_t fingerprint_of(const struct inventory *inventory, const struct o
 
 		if (owner->first_holder + i + SOCKETS_AHEAD < inventory->holders.count)
 			prefetch_socket(inventory, holder[SOCKETS_AHEAD].socket);
-		hash = hash_on(hash, socket_row_fingerprint(inventory, socket),
-			       (uint64_t)holder->fd << 1 | socket->is_remote);
+		hash = hash_on(hash, socket_row_fingerprint(inventory, socket));
+		hash = hash_on(hash, (uint64_t)holder->fd << 1 | socket->is_remote);
 	}
 	for (const struct link *link = link_at(inventory, owner->first_link); link;
 	     link = link_at(inventory, link->next)) {
 		const struct isotop_identity *peer =
 			isotop_scan_process(inventory->scan, link->peer);
 
-		hash = hash_on(hash, (uint64_t)peer->pid, peer->start_ticks);
-		hash = hash_on(hash, hash_bytes(link->connections, sizeof(link->connections)), 0);
+		hash = hash_on(hash_on(hash, (uint64_t)peer->pid), peer->start_ticks);
+		hash = hash_on(hash, hash_bytes(link->connections, sizeof(link->connections)));
 	}
 	return hash;
 }
@@ -134,9 +127,9 @@ static int add_owned_rows(const struct inventory *inventory, size_t process, int
 /* The same in every scan, unlike the cookie, which differs between sock_diag and BPF. */
 static uint64_t connection_key(const struct socket *socket)
 {
-	uint64_t ends = hash_bytes(&socket->ip->tuple, offsetof(struct tuple, protocol));
+	uint64_t ends = hash_ends(&socket->ip->tuple.local, &socket->ip->tuple.remote);
 
-	return hash_on(ends, socket->inode, socket->ip->interface);
+	return hash_on(ends, (uint64_t)socket->inode << 32 | socket->ip->interface);
 }
 
 /* Does nothing but for TCP. */

@@ -179,7 +179,7 @@ uint64_t socket_row_fingerprint(const struct inventory *inventory, const struct 
 		(uint64_t)ip->interface << 32 | ip->protocol_number,
 		name_fingerprint(socket),
 		is_unix ? name_fingerprint(socket_at(inventory, socket->peer)) :
-			  hash_bytes(&ip->tuple, offsetof(struct tuple, protocol)),
+			  hash_ends(&ip->tuple.local, &ip->tuple.remote),
 	};
 
 	memcpy(&words[0], kinds, sizeof(kinds));
