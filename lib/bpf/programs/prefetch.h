@@ -10,6 +10,7 @@
 #include <stdbool.h>
 
 #include "field.h"
+#include "fingerprint_records.h"
 
 #define GROUP_TASKS 16
 #define GROUPS_PER_PASS 2048
@@ -145,7 +146,7 @@ static __always_inline void prefetch_files(const uintptr_t *addresses, bool for_
 
 		(void)inode->i_mode;
 		(void)inode->i_ino;
-		if (for_records) {
+		if (for_records || file->f_path.mnt->mnt_sb->s_magic != MAGIC_SOCKFS) {
 			(void)inode->i_size;
 			(void)inode->i_blocks;
 			(void)inode->i_flctx;
