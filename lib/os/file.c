@@ -63,6 +63,11 @@ int file_read_record(int at, const char *path, struct buffer *buffer)
 	return read_file(at, path, SIZE_MAX, true, buffer);
 }
 
+int file_read_some_of_record(int at, const char *path, size_t limit, struct buffer *buffer)
+{
+	return read_file(at, path, limit, true, buffer);
+}
+
 int file_read_number(int at, const char *path, int64_t *out)
 {
 	CLEANUP(close_fd) int fd = file_open(at, path);

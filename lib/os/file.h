@@ -25,8 +25,9 @@ int file_read(int at, const char *path, struct buffer *buffer);
 /* The same, but stop after `limit` bytes. */
 int file_read_some(int at, const char *path, size_t limit, struct buffer *buffer);
 
-/* The same for a file that the kernel writes in one piece, which saves the read that finds EOF. */
+/* Those two for a file that the kernel writes in one piece: no read is spent to find EOF. */
 int file_read_record(int at, const char *path, struct buffer *buffer);
+int file_read_some_of_record(int at, const char *path, size_t limit, struct buffer *buffer);
 
 /* Read a file that starts with a number. -EBADMSG if it does not. */
 int file_read_number(int at, const char *path, int64_t *out);

@@ -204,7 +204,7 @@ static int read_name(struct visit *visit, struct buffer *name)
 
 static void read_line(int at, const char *path, struct files *files)
 {
-	files->line_error = file_read_some(at, path, files->line_limit + 1, &files->line);
+	files->line_error = file_read_some_of_record(at, path, files->line_limit + 1, &files->line);
 }
 
 /* The folder of a process, and what has been read of it besides `struct files`. */
