@@ -2,7 +2,6 @@
 
 #include <linux/btf.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/uio.h>
 
 #include "os/file.h"
@@ -193,16 +192,10 @@ static int write_file(const struct excerpt *excerpt)
 				       { excerpt->words.text, header.type_len },
 				       { excerpt->names.text, header.str_len } };
 	size_t size = sizeof(header) + header.type_len + header.str_len;
-	struct rlimit limit;
-
-	/* A write past the host's limit on the size of files would raise SIGXFSZ. */
-	if (getrlimit(RLIMIT_FSIZE, &limit) < 0 || limit.rlim_cur < size)
-		return -EFBIG;
-
-	int file = memfd_create("isotop-types", MFD_CLOEXEC);
+	int file = file_create_in_memory("isotop-types", size);
 
 	if (file < 0)
-		return last_error();
+		return file;
 	if (writev(file, parts, COUNT_OF(parts)) == (ssize_t)size)
 		return file;
 	close(file);

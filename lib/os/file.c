@@ -2,6 +2,8 @@
 
 #include <dirent.h>
 #include <limits.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "util/text.h"
 
@@ -66,6 +68,18 @@ int file_read_record(int at, const char *path, struct buffer *buffer)
 int file_read_some_of_record(int at, const char *path, size_t limit, struct buffer *buffer)
 {
 	return read_file(at, path, limit, true, buffer);
+}
+
+int file_create_in_memory(const char *name, uint64_t size)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_FSIZE, &limit) < 0 || limit.rlim_cur < size)
+		return -EFBIG;
+
+	int file = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+
+	return file < 0 ? last_error() : file;
 }
 
 int file_read_number(int at, const char *path, int64_t *out)

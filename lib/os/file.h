@@ -29,6 +29,12 @@ int file_read_some(int at, const char *path, size_t limit, struct buffer *buffer
 int file_read_record(int at, const char *path, struct buffer *buffer);
 int file_read_some_of_record(int at, const char *path, size_t limit, struct buffer *buffer);
 
+/*
+ * Returns a file in memory that can be sealed, for a library that takes only a path. -EFBIG if the
+ * host's limit on the size of files is below `size`, as a write past that would raise SIGXFSZ.
+ */
+int file_create_in_memory(const char *name, uint64_t size);
+
 /* Read a file that starts with a number. -EBADMSG if it does not. */
 int file_read_number(int at, const char *path, int64_t *out);
 

@@ -4,7 +4,6 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 
@@ -113,11 +112,11 @@ static bool has_places(const MMDB_s *database)
 /* libmaxminddb maps what it opens, and a mapped file that is cut short raises SIGBUS. */
 static int sealed_copy(int file, off_t size)
 {
-	int copy = memfd_create("isotop-geoip", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	int copy = file_create_in_memory("isotop-geoip", (uint64_t)size);
 	ssize_t sent = 1;
 
 	if (copy < 0)
-		return last_error();
+		return copy;
 	for (off_t at = 0; at < size && sent > 0;)
 		sent = sendfile(copy, file, &at, (size_t)(size - at));
 	if (sent >= 0 &&
