@@ -54,10 +54,16 @@ uint64_t hash_bytes(const void *bytes, size_t size)
 /* Most keys are one number, which is hashed and compared with no loop and no call. */
 static inline bool read_number(const struct map *map, const void *key, uint64_t *number)
 {
-	*number = 0;
-	if (map->key_size == sizeof(uint32_t))
-		return memcpy(number, key, sizeof(uint32_t));
-	return map->key_size == sizeof(uint64_t) && memcpy(number, key, sizeof(uint64_t));
+	uint32_t half = 0;
+
+	if (map->key_size == sizeof(uint64_t)) {
+		memcpy(number, key, sizeof(*number));
+		return true;
+	}
+	if (map->key_size == sizeof(half))
+		memcpy(&half, key, sizeof(half));
+	*number = half;
+	return map->key_size == sizeof(half);
 }
 
 static inline uint32_t key_hash(const struct map *map, const void *key)
