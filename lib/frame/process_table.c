@@ -222,12 +222,14 @@ static int adopt_listing(struct process_table *table, bool has_marks)
 
 /*
  * With no fork anywhere on the machine, a listing has nothing new to find, but for a process that
- * was left out because it could not be read, or that `hidepid` has ceased to hide.
+ * was left out because it could not be read, or that `hidepid` has ceased to hide. A
+ * scope does not say whom it has left out.
  */
 static bool listing_is_old(const struct process_table *table)
 {
 	const struct process_reader *reader = &table->reader;
-	bool is_whole = table->processes.count == table->listed.count && !reader->is_restricted;
+	bool is_whole = table->processes.count == table->listed.count && !reader->is_restricted &&
+			!scope_is_narrowed(table->scope);
 
 	return table->began_ns - table->listed_ns >=
 	       reader->max_idle_ns * (is_whole ? SLOW_AGE_FACTOR : 1);

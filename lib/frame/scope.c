@@ -169,6 +169,11 @@ bool scope_is_small(const struct scope *scope)
 	       !*scope->cgroup;
 }
 
+bool scope_is_narrowed(const struct scope *scope)
+{
+	return scope->narrowed;
+}
+
 bool scope_changes_without_forks(const struct scope *scope)
 {
 	return *scope->cgroup;

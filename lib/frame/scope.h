@@ -25,3 +25,6 @@ bool scope_confirm(struct scope *scope, int32_t pid, const struct proc_stat *sta
 bool scope_is_small(const struct scope *scope);
 
 bool scope_changes_without_forks(const struct scope *scope);
+
+/* Whether it is less than all processes. */
+bool scope_is_narrowed(const struct scope *scope);
