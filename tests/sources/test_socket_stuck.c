@@ -12,6 +12,7 @@
 #include "os/file.h"
 #include "support/fuse.h"
 #include "support/network.h"
+#include "support/opens.h"
 
 #define NOBODY 65534
 
@@ -199,11 +200,54 @@ static void scan_that_was_left_behind_reads_no_more_sockets(void **state)
 	assert_int_equal(held_socket_dumps, 0);
 }
 
+static atomic_int held_thread;
+static atomic_size_t held_thread_entries;
+
+static int hold_at_namespace(const char *path)
+{
+	if (strcmp(path, "../ns/net") == 0 &&
+	    atomic_compare_exchange_strong(&held_thread, &(int){ 0 }, (int)syscall(SYS_gettid)))
+		TEMP_FAILURE_RETRY(sem_wait(&release));
+	return 0;
+}
+
+/* This takes the place of the C library's. A scan calls it as it sets out to enter a namespace. */
+int sem_init(sem_t *sem, int pshared, unsigned value)
+{
+	int (*real)(sem_t *, int, unsigned);
+
+	*(void **)&real = dlsym(RTLD_NEXT, "sem_init");
+	held_thread_entries += syscall(SYS_gettid) == held_thread;
+	return real(sem, pshared, value);
+}
+
+/* With BPF it would go on to the walk, which has room for one reader. */
+static void scan_that_stuck_before_the_lists_reads_none_of_them(void **state)
+{
+	int home = network_open();
+
+	network_unshare();
+	socket_holder(0, socket_serve(SOCK_STREAM, "127.0.0.1", 80));
+	assert_ok(setns(home, CLONE_NEWNET));
+	assert_ok(sem_init(&release, 0, 0));
+	opens_hook(hold_at_namespace);
+
+	struct isotop_collector *collector = COLLECTOR("without=all", "demand=sockets",
+						       "deadline_ms=1000", "frame_path=cpuclock");
+
+	wait_until(strcmp(status_of(refreshed(collector), "sockets")->state, "partial") == 0 &&
+		   held_thread);
+	assert_ok(sem_post(&release));
+	wait_until(access(test_format("/proc/self/task/%d", held_thread), F_OK) < 0);
+	assert_int_equal(held_thread_entries, 0);
+}
+
 int main(int count, char **arguments)
 {
 	const struct CMUnitTest tests[] = {
 		NETWORK_TEST(process_stuck_in_exec_costs_only_itself),
 		NETWORK_TEST(scan_that_was_left_behind_reads_no_more_sockets),
+		NETWORK_TEST(scan_that_stuck_before_the_lists_reads_none_of_them),
 	};
 
 	sandbox_enter(arguments);
