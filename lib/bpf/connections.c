@@ -11,7 +11,8 @@ static int read_batch(const struct feature *feature, uint64_t bucket,
 }
 
 int connections_visit(const struct feature *feature,
-		      int (*visit)(const struct connection_record *record, void *data), void *data)
+		      int (*visit)(const struct connection_record *record, void *data), void *data,
+		      bool *lacks_listeners)
 {
 	CLEANUP(free_pointer) struct connection_batch *batch = malloc(sizeof(*batch));
 	int error = 0;
@@ -21,6 +22,7 @@ int connections_visit(const struct feature *feature,
 	for (batch->next_bucket = BUCKET_OF_NAMESPACES;
 	     !error && batch->next_bucket != NO_MORE_BUCKETS;) {
 		error = read_batch(feature, batch->next_bucket, batch);
+		*lacks_listeners |= !error && batch->lacks_listeners;
 		for (size_t i = 0; !error && i < batch->count; i++)
 			error = visit(&batch->records[i], data);
 	}

@@ -18,6 +18,7 @@
 #define SOCKETS_ON(path) COLLECTOR("without=all", "demand=socket_traffic", "frame_path=" path)
 
 static atomic_size_t connection_dumps;
+static atomic_size_t listener_dumps;
 static atomic_int reset_before_bound_dump; /* A descriptor, or 0. */
 
 /* This takes the place of libmnl's, to count the dumps that BPF is to save. */
@@ -26,9 +27,10 @@ ssize_t mnl_socket_sendto(const struct mnl_socket *nl, const void *req, size_t s
 	const struct nlmsghdr *header = req;
 	const struct inet_diag_req *ask = mnl_nlmsg_get_payload(header);
 
-	if (header->nlmsg_type == TCPDIAG_GETSOCK &&
-	    ask->idiag_states & (1 << TCP_ESTABLISHED | 1 << TCP_LISTEN))
-		connection_dumps++;
+	if (header->nlmsg_type == TCPDIAG_GETSOCK) {
+		connection_dumps += (ask->idiag_states & 1 << TCP_ESTABLISHED) != 0;
+		listener_dumps += (ask->idiag_states & 1 << TCP_LISTEN) != 0;
+	}
 	if (header->nlmsg_type == TCPDIAG_GETSOCK && ask->idiag_states == TCP_BOUND &&
 	    reset_before_bound_dump &&
 	    connect(reset_before_bound_dump, &(struct sockaddr){ AF_UNSPEC },
@@ -139,9 +141,9 @@ static void every_kind_of_connection_agrees_with_sock_diag(void **state)
 	assert_null(strstr(by_bpf, "rtt 0\n"));
 	assert_null(strstr(by_bpf, "rtt nan"));
 
-	connection_dumps = 0;
+	connection_dumps = listener_dumps = 0;
 	refreshed(with);
-	assert_int_equal(connection_dumps, 0);
+	assert_int_equal(connection_dumps + listener_dumps, 0);
 	refreshed(without);
 	assert_true(connection_dumps > 0);
 }
@@ -218,8 +220,33 @@ static void more_listeners_than_a_batch_holds_are_all_found(void **state)
 	raise_descriptor_limit();
 	for (size_t i = 0; i < count; i++)
 		socket_serve(SOCK_STREAM, "127.0.0.1", 1000 + (int)i);
-	connection_dumps = 0;
+	listener_dumps = 0;
 	assert_int_equal(count_in_state(refreshed(collector), "listen"), count);
+	assert_int_equal(listener_dumps, 0);
+}
+
+static void too_many_listeners_on_one_port_leave_the_connections_to_the_walk(void **state)
+{
+	const struct sockaddr_in address = { AF_INET, htons(81), { htonl(INADDR_LOOPBACK) } };
+	const size_t count = CONNECTIONS_PER_BATCH + 1;
+	struct isotop_collector *collector = SOCKETS_ON("bpf");
+
+	raise_descriptor_limit();
+	socket_serve(SOCK_STREAM, "127.0.0.1", 80);
+	socket_connect(SOCK_STREAM, "127.0.0.1", 80, 0);
+	for (size_t i = 0; i < count; i++) {
+		int fd = socket(AF_INET, SOCK_STREAM, 0);
+
+		assert_ok(setsockopt(fd, SOL_SOCKET, SO_REUSEPORT, &(int){ 1 }, sizeof(int)));
+		assert_ok(bind(fd, (const struct sockaddr *)&address, sizeof(address)));
+		assert_ok(listen(fd, 1));
+	}
+	connection_dumps = 0;
+
+	struct isotop_snapshot *snapshot = refreshed(collector);
+
+	assert_int_equal(count_in_state(snapshot, "listen"), count + 1);
+	assert_int_equal(count_in_state(snapshot, "established"), 2);
 	assert_int_equal(connection_dumps, 0);
 }
 
@@ -331,6 +358,7 @@ int main(int count, char **arguments)
 		NETWORK_TEST(every_kind_of_connection_agrees_with_sock_diag),
 		NETWORK_TEST(many_batches_lose_and_double_nothing_while_others_come_and_go),
 		NETWORK_TEST(more_listeners_than_a_batch_holds_are_all_found),
+		NETWORK_TEST(too_many_listeners_on_one_port_leave_the_connections_to_the_walk),
 		NETWORK_TEST(namespace_with_a_table_of_its_own_is_left_to_sock_diag),
 		NETWORK_TEST(namespace_with_only_tcp_need_not_be_entered),
 		NETWORK_TEST(rate_goes_on_when_sock_diag_and_the_walk_take_turns),

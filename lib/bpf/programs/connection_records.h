@@ -38,5 +38,7 @@ struct connection_record {
 struct connection_batch {
 	uint32_t count;
 	uint32_t next_bucket; /* For the next run. The same as for this one if it got nowhere. */
+	uint32_t lacks_listeners; /* This run has given up on those that it had not reached. */
+	uint32_t reserved;
 	struct connection_record records[CONNECTIONS_PER_BATCH];
 };

@@ -363,6 +363,11 @@ static long step_along_listeners(uint32_t step, struct connection_batch **contex
 
 	if (!ends_chain(head_of_listener_bucket(bucket)) && !report_chain(bucket)) {
 		batch->count = count;
+		/* With SO_REUSEPORT, one chain can be longer than a whole batch. */
+		if (count == 0) {
+			batch->lacks_listeners = 1;
+			batch->next_bucket = 0;
+		}
 		return 1;
 	}
 	batch->next_bucket =
@@ -402,7 +407,7 @@ int isotop_connections(const uint64_t *first_bucket)
 
 	if (!batch)
 		return 0;
-	batch->count = tcp_walk.group_size = 0;
+	batch->count = batch->lacks_listeners = tcp_walk.group_size = 0;
 	batch->next_bucket = tcp_walk.bucket = *first_bucket;
 	tcp_walk.own_namespace = tcp_walk.node = (uintptr_t)net;
 	tcp_walk.table = (uintptr_t)table;

@@ -41,8 +41,8 @@ static int walk_table(struct connection_table *table, const struct inventory *in
 	}
 	table->time_ns = isotop_now_ns();
 	if (!error)
-		error = connections_visit(feature, keep_record,
-					  &(struct table_walk){ table, scan });
+		error = connections_visit(feature, keep_record, &(struct table_walk){ table, scan },
+					  &table->lacks_listeners);
 	if (error)
 		connection_table_free(table);
 	return error == -ECANCELED || error == -ENOMEM ? error : 0;

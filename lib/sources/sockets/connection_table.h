@@ -14,6 +14,7 @@ struct connection_table {
 	uint64_t own_netns;	 /* Its connections are kept even if no process is in it. */
 	int64_t time_ns;	 /* Of the walk; 0 until one has been tried. */
 	struct map by_namespace; /* A vector of records for each. */
+	bool lacks_listeners;	 /* The walk has not found them all, so they must be dumped too. */
 };
 
 #define CONNECTION_TABLE(slot_)                      \

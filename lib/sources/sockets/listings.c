@@ -154,13 +154,14 @@ static int dump_tcp(struct reading *reading)
 		return 0;
 
 	int error = connection_table_add(listings->connections, listings->inventory);
+	bool has_connections = error == 0;
 
-	if (error <= 0)
+	if (error < 0 || (has_connections && !listings->connections->lacks_listeners))
 		return error;
 	error = open_diag(listings);
 	if (!error)
 		error = diag_read_tcp(listings->inventory, listings->diag->socket, TCP_LISTENERS);
-	return error ? error : dump_connections(reading);
+	return error || has_connections ? error : dump_connections(reading);
 }
 
 /* Read a list from its file. `diag_error` says why sock_diag has not served. */

@@ -367,8 +367,8 @@ static int read_networks(struct namespace_reader *reader)
 	if (reader->not_entered)
 		isotop_scan_explain(
 			reader->scan,
-			"cannot enter %zu network namespace%s, so Unix peers and queues "
-			"are unknown there: needs CAP_SYS_ADMIN and CAP_SYS_PTRACE",
+			"cannot enter %zu network namespace%s, so bound ports, interfaces and "
+			"Unix peers are unknown there: needs CAP_SYS_ADMIN and CAP_SYS_PTRACE",
 			reader->not_entered, reader->not_entered == 1 ? "" : "s");
 	if (reader->inventory->networks.count == 0) {
 		isotop_scan_explain(reader->scan,
