@@ -13,7 +13,7 @@
 
 #include "util/text.h"
 
-#define MOST_DESCRIPTORS 256
+#define MOST_DESCRIPTORS 4096
 
 struct target {
 	union {

@@ -26,7 +26,7 @@ static void sockets_are_found_without_the_diag_modules(void **state)
 
 	child_step(server);
 
-	struct isotop_snapshot *snapshot = settled(COLLECTOR(NULL));
+	struct isotop_snapshot *snapshot = settled(COLLECTOR("frame_path=cpuclock"));
 	const struct isotop_link *link = isotop_snapshot_link(snapshot, 0);
 
 	assert_int_not_equal(access("/sys/module/inet_diag", F_OK), 0);
@@ -35,6 +35,11 @@ static void sockets_are_found_without_the_diag_modules(void **state)
 	assert_int_equal(link->peer_pid, client->pid);
 	assert_contains(status_of(snapshot, "sockets")->reason, "diag");
 	assert_true(isnan(isotop_snapshot_link_traffic(snapshot, 0)->traffic_rate));
+
+	/* BPF gives all of TCP without them. */
+	snapshot = settled(COLLECTOR("frame_path=bpf"));
+	assert_int_equal(isotop_snapshot_link_count(snapshot), 1);
+	assert_state(isotop_snapshot_link_traffic(snapshot, 0)->traffic_state, "known");
 }
 
 static void switch_cpu(const char *online)
