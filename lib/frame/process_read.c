@@ -1,6 +1,4 @@
 /* Reading one process: from its BPF record, or its CPU clock and then its files if it has run. */
-#include <sys/stat.h>
-
 #include "frame/process.h"
 #include "os/clock.h"
 #include "util/map.h"
@@ -68,29 +66,14 @@ static int read_io(struct process_reader *reader, const struct examined *examine
 	return error;
 }
 
-/* The files of a process that changed its uid belong to root, but its folder never does. */
-static int read_uid(struct process_reader *reader, int32_t pid, uint32_t *uid)
-{
-	struct stat folder;
-
-	if (reader->procfs->real) {
-		if (fstatat(reader->procfs->fd, proc_path(pid, "").text, &folder, 0) < 0)
-			return last_error();
-		*uid = folder.st_uid;
-		return 0;
-	}
-
-	int error = procfs_read(reader->procfs, pid, "status", &reader->scratch);
-
-	return error || proc_status_uid(reader->scratch.text, uid) ? error : -EBADMSG;
-}
-
 static int read_details(struct process_reader *reader, const struct process *process,
 			const struct examined *examined, struct details *details)
 {
 	details->uid = examined->uid;
 
-	int error = examined->has_uid ? 0 : read_uid(reader, process->pid, &details->uid);
+	int error = examined->has_uid ?
+			    0 :
+			    procfs_read_owner(reader->procfs, process->pid, &details->uid);
 
 	details->uid_state = error_state(error);
 	if (!error_is_exhaustion(error) && !(reader->skipped & SKIP_IO) &&

@@ -7,6 +7,7 @@
 #include "os/clock.h"
 #include "os/mount_line.h"
 #include "os/privilege.h"
+#include "os/proc_stat.h"
 #include "util/text.h"
 
 struct proc_path proc_path(int32_t pid, const char *name)
@@ -95,6 +96,24 @@ void procfs_close(struct procfs *procfs)
 int procfs_read(const struct procfs *procfs, int32_t pid, const char *name, struct buffer *buffer)
 {
 	return file_read_record(procfs->fd, proc_path(pid, name).text, buffer);
+}
+
+/* The files of a process that changed its uid belong to root, but its folder never does. */
+int procfs_read_owner(const struct procfs *procfs, int32_t pid, uint32_t *uid)
+{
+	CLEANUP(buffer_free) struct buffer status = { 0 };
+	struct stat folder;
+
+	if (procfs->real) {
+		if (fstatat(procfs->fd, proc_path(pid, "").text, &folder, 0) < 0)
+			return last_error();
+		*uid = folder.st_uid;
+		return 0;
+	}
+
+	int error = procfs_read(procfs, pid, "status", &status);
+
+	return error || proc_status_uid(status.text, uid) ? error : -EBADMSG;
 }
 
 int32_t procfs_own_pid(const struct procfs *procfs)

@@ -29,6 +29,9 @@ void procfs_close(struct procfs *procfs);
 /* Read /proc/PID/name, a file that the kernel writes in one piece: stat, io, status. */
 int procfs_read(const struct procfs *procfs, int32_t pid, const char *name, struct buffer *buffer);
 
+/* The effective user of a process. */
+int procfs_read_owner(const struct procfs *procfs, int32_t pid, uint32_t *uid);
+
 /* Our pid as the proc root numbers it, or 0 if we are not in view there. */
 int32_t procfs_own_pid(const struct procfs *procfs);
 

@@ -316,22 +316,18 @@ static const struct fingerprint_record *find_record(const struct isotop_scan *sc
 /* A process that runs can rewrite its command line, and change its user and its name. */
 static bool has_same_line_and_user(struct visit *visit)
 {
-	CLEANUP(opened_close) struct opened opened = { .task.fd = -1 };
 	const struct command_state *state = visit->state;
 	struct files *files = visit->data;
 	const struct fingerprint_record *record = find_record(visit->scan, visit->process, files);
+	uint32_t uid = record->uid;
 
 	/* A new name shows as CHANGE_EXEC, unless the publisher gives no names. */
 	if (!isotop_scan_process(visit->scan, visit->process)->name_hash)
 		return false;
-	if (record->fingerprint) {
-		opened.uid = record->uid;
-		read_line(visit->procfs->fd, proc_path(visit->pid, "cmdline").text, files);
-	} else {
-		open_lightly(visit, &opened);
-	}
-	return opened.uid == state->uid &&
-	       hash_file(&files->line, files->line_error) == state->line;
+	if (!record->fingerprint && procfs_read_owner(visit->procfs, visit->pid, &uid) < 0)
+		return false;
+	read_line(visit->procfs->fd, proc_path(visit->pid, "cmdline").text, files);
+	return uid == state->uid && hash_file(&files->line, files->line_error) == state->line;
 }
 
 /* Sleepers that run the same file by the same path are checked as one. */
