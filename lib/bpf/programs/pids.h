@@ -14,7 +14,8 @@ struct view {
 static __always_inline struct upid *number_at(struct pid *pid, unsigned level)
 {
 	return (struct upid *)((char *)pid + bpf_core_field_offset(struct pid, numbers) +
-			       level % MOST_PID_LEVELS * bpf_core_type_size(struct upid));
+			       (uintptr_t)level % MOST_PID_LEVELS *
+				       bpf_core_type_size(struct upid));
 }
 
 static __always_inline struct view view_of_reader(void)
