@@ -10,12 +10,14 @@ struct view {
 	void *namespace;
 };
 
-/* A pid has a number in each namespace, from the first down to its own. */
+/*
+ * A pid has a number in each namespace, from the first down to its own. The size is our own, as
+ * the verifier of Linux 6.1 can bound a shift, but not always a product.
+ */
 static __always_inline struct upid *number_at(struct pid *pid, unsigned level)
 {
 	return (struct upid *)((char *)pid + bpf_core_field_offset(struct pid, numbers) +
-			       (uintptr_t)level % MOST_PID_LEVELS *
-				       bpf_core_type_size(struct upid));
+			       level % MOST_PID_LEVELS * sizeof(struct upid));
 }
 
 static __always_inline struct view view_of_reader(void)
