@@ -178,15 +178,20 @@ int mnl_socket_close(struct mnl_socket *nl)
 	return real(nl);
 }
 
-/* A later scan runs beside it. */
-static void scan_that_was_left_behind_reads_no_more_sockets(void **state)
+static void serve_in_another_namespace(int type)
 {
 	int home = network_open();
 
 	network_unshare();
-	/* Unlike TCP, this has the scan enter the namespace with BPF too. */
-	socket_holder(0, socket_serve(SOCK_DGRAM, "127.0.0.1", 80));
+	socket_holder(0, socket_serve(type, "127.0.0.1", 80));
 	assert_ok(setns(home, CLONE_NEWNET));
+}
+
+/* A later scan runs beside it. */
+static void scan_that_was_left_behind_reads_no_more_sockets(void **state)
+{
+	/* Unlike TCP, this has the scan enter the namespace with BPF too. */
+	serve_in_another_namespace(SOCK_DGRAM);
 	assert_ok(sem_init(&release, 0, 0));
 	holds_next_socket = true;
 
@@ -224,11 +229,7 @@ int sem_init(sem_t *sem, int pshared, unsigned value)
 /* With BPF it would go on to the walk, which has room for one reader. */
 static void scan_that_stuck_before_the_lists_reads_none_of_them(void **state)
 {
-	int home = network_open();
-
-	network_unshare();
-	socket_holder(0, socket_serve(SOCK_STREAM, "127.0.0.1", 80));
-	assert_ok(setns(home, CLONE_NEWNET));
+	serve_in_another_namespace(SOCK_STREAM);
 	assert_ok(sem_init(&release, 0, 0));
 	opens_hook(hold_at_namespace);
 
