@@ -5,9 +5,6 @@
 /* The kernel's priorities run from 0 to 139; `stat` counts from here, and nice 0 is 20 more. */
 #define FIRST_NORMAL_PRIORITY 100
 
-/* Pids have at most 22 bits, which are sorted by in two halves. */
-#define HALF_PID_BITS 11
-
 enum { TASK_PROGRAM };
 enum { BATCH_MAP };
 
@@ -88,21 +85,6 @@ void tasks_end_pass(struct tasks *tasks)
 	tasks->list.count = 0;
 }
 
-/* One round of a radix sort. It keeps the order of entries that are equal in those bits. */
-static void sort_by_bits(const struct task_entry *from, size_t count, unsigned shift,
-			 struct task_entry *to)
-{
-	enum { MASK = (1 << HALF_PID_BITS) - 1 };
-	uint32_t starts[MASK + 2] = { 0 };
-
-	for (size_t i = 0; i < count; i++)
-		starts[(from[i].pid >> shift & MASK) + 1]++;
-	for (size_t i = 1; i <= MASK; i++)
-		starts[i] += starts[i - 1];
-	for (size_t i = 0; i < count; i++)
-		to[starts[from[i].pid >> shift & MASK]++] = from[i];
-}
-
 /* The order of forks is not that of pids once those have wrapped. */
 static int list_records(struct tasks *tasks)
 {
@@ -122,17 +104,16 @@ static int list_records(struct tasks *tasks)
 		ascends &= head->pid > last_pid;
 		last_pid = head->pid;
 	}
-	if (ascends) {
-		tasks->list.count = count;
+	tasks->list.count = count;
+	if (ascends)
 		return 0;
-	}
-	if (vector_reserve(&tasks->spare, count) < 0)
-		return -ENOMEM;
 
+	int error = vector_sort_by_id(&tasks->list, &tasks->spare);
 	struct task_entry *all = tasks->list.items;
 
-	sort_by_bits(all, count, 0, tasks->spare.items);
-	sort_by_bits(tasks->spare.items, count, HALF_PID_BITS, all);
+	tasks->list.count = 0;
+	if (error)
+		return error;
 	/* If a pid changed hands during the pass, the later record is that of its new owner. */
 	for (size_t i = 0; i < count; i++) {
 		if (i + 1 == count || all[i].pid != all[i + 1].pid)

@@ -1,5 +1,8 @@
 #include "util/vector.h"
 
+#define DIGIT_BITS 11
+#define DIGITS (1 << DIGIT_BITS)
+
 int vector_reserve(struct vector *vector, size_t count)
 {
 	if (count <= vector->capacity)
@@ -40,6 +43,36 @@ void vector_sort(struct vector *vector, int (*compare)(const void *, const void 
 		sorted++;
 	if (sorted < vector->count)
 		qsort(vector->items, vector->count, vector->item_size, compare);
+}
+
+static uint32_t digit_at(const struct vector *vector, size_t index, unsigned shift)
+{
+	return *(const uint32_t *)vector_at(vector, index) >> shift & (DIGITS - 1);
+}
+
+/* A radix sort: each round orders the items by one digit, from the lowest. */
+int vector_sort_by_id(struct vector *vector, struct vector *spare)
+{
+	if (vector_reserve(spare, vector->count) < 0)
+		return -ENOMEM;
+	for (unsigned shift = 0; vector->count && shift < 32; shift += DIGIT_BITS) {
+		uint32_t starts[DIGITS + 1] = { 0 };
+		struct vector from = *vector;
+
+		for (size_t i = 0; i < from.count; i++)
+			starts[digit_at(&from, i, shift) + 1]++;
+		if (starts[digit_at(&from, 0, shift) + 1] == from.count)
+			continue;
+		for (size_t i = 1; i < DIGITS; i++)
+			starts[i] += starts[i - 1];
+		for (size_t i = 0; i < from.count; i++)
+			memcpy(vector_at(spare, starts[digit_at(&from, i, shift)]++),
+			       vector_at(&from, i), from.item_size);
+		*vector = *spare;
+		*spare = from;
+		vector->count = from.count;
+	}
+	return 0;
 }
 
 void *vector_search(const struct vector *vector, const void *key,

@@ -23,6 +23,12 @@ int vector_append(struct vector *vector, const void *item);
 
 void vector_sort(struct vector *vector, int (*compare)(const void *, const void *));
 
+/*
+ * Faster for many items that begin with a 32-bit number: sort them by that, as unsigned. Those with
+ * equal numbers keep their order. `spare` is room to work in, for the same type. 0 or -ENOMEM.
+ */
+int vector_sort_by_id(struct vector *vector, struct vector *spare);
+
 /* Search a sorted vector. `compare` gets the key first. */
 void *vector_search(const struct vector *vector, const void *key,
 		    int (*compare)(const void *, const void *));

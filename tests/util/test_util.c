@@ -3,6 +3,7 @@
 #include "util/map.h"
 #include "util/rate.h"
 #include "util/text.h"
+#include "util/vector.h"
 
 static void map_behaves_as_an_array(void **state)
 {
@@ -88,6 +89,37 @@ static void rates_neither_lose_nor_invent(void **state)
 	}
 }
 
+static void sort_by_id_keeps_the_order_of_equals(void **state)
+{
+	struct item {
+		uint32_t id;
+		uint32_t place;
+	};
+	/* Ids that differ in no digit, in the lowest, in the highest, and in all. */
+	const uint32_t masks[] = { 0, 0xff, 0xff000000, 0xffffffff };
+	uint64_t seed = 1;
+
+	for (size_t round = 0; round < COUNT_OF(masks); round++) {
+		CLEANUP(vector_free) struct vector items = VECTOR(struct item);
+		CLEANUP(vector_free) struct vector spare = VECTOR(struct item);
+		uint32_t ids[1000];
+
+		for (uint32_t i = 0; i < COUNT_OF(ids); i++) {
+			ids[i] = (uint32_t)random_below(&seed, UINT32_MAX) & masks[round];
+			assert_ok(vector_append(&items, &(struct item){ ids[i], i }));
+		}
+		assert_ok(vector_sort_by_id(&items, &spare));
+		assert_int_equal(items.count, COUNT_OF(ids));
+		for (size_t i = 0; i < items.count; i++) {
+			const struct item *item = vector_at(&items, i);
+
+			assert_int_equal(item->id, ids[item->place]);
+			assert_true(i == 0 || item[-1].id < item->id ||
+				    (item[-1].id == item->id && item[-1].place < item->place));
+		}
+	}
+}
+
 static void narrow_counter_wraps(void **state)
 {
 	assert_int_equal(counter_extend32(4294967290, 5) - 4294967290, 11);
@@ -97,6 +129,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(map_behaves_as_an_array),
+		TEST(sort_by_id_keeps_the_order_of_equals),
 		TEST(numbers_are_read_to_their_limits_and_no_further),
 		TEST(keys_match_whole),
 		TEST(rates_neither_lose_nor_invent),
