@@ -4,6 +4,7 @@
  * Following a list waits for one cache miss after another. But tasks come in much the same order
  * in each pass, so their addresses are noted in groups, and the next pass reads a whole group at
  * once. What it reads there is thrown away: an address that is out of date costs only time.
+ * The loops are not unrolled, which would make the load slower and the pass no faster.
  */
 #pragma once
 
@@ -72,7 +73,7 @@ static __always_inline void prefetch_group(struct prefetch *prefetch, uint32_t p
 		return;
 	prefetch->fetched_group = position / GROUP_TASKS;
 	prefetch->fetched_threads = threads;
-#pragma unroll
+#pragma nounroll
 	for (int i = 0; i < GROUP_TASKS; i++) {
 		struct task_struct *address = group->tasks[i];
 		const volatile struct task_struct *task = TYPED(address);
@@ -126,7 +127,7 @@ static __always_inline void prefetch_files(const uintptr_t *addresses, bool for_
 {
 	uintptr_t last_word = bpf_core_type_size(struct file) - sizeof(uint32_t);
 
-#pragma unroll
+#pragma nounroll
 	for (uint32_t i = 0; i < FILES_PER_GROUP; i++) {
 		const volatile struct file *file = TYPED((struct file *)addresses[i]);
 
@@ -138,7 +139,7 @@ static __always_inline void prefetch_files(const uintptr_t *addresses, bool for_
 				       (struct seqcount *)(addresses[i] + last_word)))
 				->sequence;
 	}
-#pragma unroll
+#pragma nounroll
 	for (uint32_t i = 0; i < FILES_PER_GROUP; i++) {
 		struct file *file = TYPED((struct file *)addresses[i]);
 		const volatile struct inode *inode = file->f_inode;
