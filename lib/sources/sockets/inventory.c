@@ -89,11 +89,27 @@ static int add_owner(struct inventory *inventory, size_t process)
 	return error;
 }
 
+/* A shared socket counts for each holder. */
+static size_t guess_socket_count(const struct isotop_scan *scan)
+{
+	size_t sockets = 0;
+
+	for (size_t process = 0; process < isotop_scan_process_count(scan); process++) {
+		struct descriptors held = descriptors_of(scan, process);
+
+		for (size_t i = 0; i < held.count; i++)
+			sockets += held.rows[i].kind == DESCRIPTOR_SOCKET;
+	}
+	return sockets;
+}
+
 int inventory_add_owners(struct inventory *inventory, size_t expected)
 {
 	size_t count = isotop_scan_process_count(inventory->scan);
 	int error = 0;
 
+	if (!expected)
+		expected = guess_socket_count(inventory->scan);
 	if (vector_reserve(&inventory->owners, count) < 0 ||
 	    vector_reserve(&inventory->sockets, expected) < 0 ||
 	    vector_reserve(&inventory->holders, expected) < 0 ||
