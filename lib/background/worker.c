@@ -77,10 +77,11 @@ static void do_job(struct worker *worker)
 	pthread_mutex_unlock(&background->lock);
 	result_unref(result);
 	progress_unref(old_progress);
+
+	int64_t cost_ns = scan ? scan->helper_cpu_ns : 0;
+
 	scan_free(scan);
-
-	int64_t cost_ns = clock_thread_cpu_ns() - began_cpu_ns;
-
+	cost_ns += clock_thread_cpu_ns() - began_cpu_ns;
 	pthread_mutex_lock(&background->lock);
 	background->bill.costs_ns[source_slot(worker->source->bit)] += cost_ns;
 	worker->source = NULL;

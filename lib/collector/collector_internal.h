@@ -40,9 +40,13 @@ int collector_read_processes(struct isotop_collector *collector, bool advances, 
 int collector_take(struct isotop_collector *collector, struct sample sample,
 		   struct isotop_snapshot **out);
 
-/* isotop_collector_settle(), but the interval is left out if the query shows no rate. */
+/*
+ * isotop_collector_settle(), but the interval is left out if the query shows no rate. It waits for
+ * the processes that had started by `asked_ns`.
+ */
 int collector_settle(struct isotop_collector *collector, const struct isotop_query *query,
-		     int interval_ms, int timeout_ms, struct isotop_snapshot **out);
+		     int64_t asked_ns, int interval_ms, int timeout_ms,
+		     struct isotop_snapshot **out);
 
 /* Run cycles until a sample would be complete. Returns 0 at the deadline too. */
 int collector_complete(struct isotop_collector *collector, int64_t deadline_ns);

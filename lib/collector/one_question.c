@@ -2,13 +2,19 @@
 #include <isotop/life_events.h>
 #include <isotop/memory_detail.h>
 #include <isotop/net_accounting.h>
+#include <isotop/open_files.h>
+#include <isotop/sockets.h>
 
 #include "collector/collector_internal.h"
 #include "os/privilege.h"
 #include "query/plan.h"
 
-/* With about so many descriptors to list, BPF saves the time that its load takes. */
+/*
+ * With about so many descriptors to list, BPF saves the time that its load takes. It saves less
+ * where only their links are needed, as for sockets.
+ */
 #define DESCRIPTORS_WORTH_BPF 10000
+#define LINKS_WORTH_BPF 25000
 
 static bool bpf_pays(const struct isotop_options *options)
 {
@@ -20,13 +26,16 @@ static bool bpf_pays(const struct isotop_options *options)
 
 	if (demand & ~switches.without & (ISOTOP_SOURCE_LIFE_EVENTS | ISOTOP_SOURCE_NET_ACCOUNTING))
 		return true;
-	/* Without these, only BPF shows other users' I/O and descriptors. */
-	if (!capability_held("CAP_SYS_PTRACE") || !capability_held("CAP_DAC_READ_SEARCH"))
+	/* Without that, only BPF shows other users' I/O and descriptors. */
+	if (!privilege_opens_all_processes())
 		return true;
-	return (demand_resolve(options->schema, switches, demand) & SOURCE_DESCRIPTORS) &&
-	       !options_have_scope(options) &&
+
+	uint64_t on = demand_resolve(options->schema, switches, demand);
+	bool needs_only_links = (on & ISOTOP_SOURCE_SOCKETS) && !(on & ISOTOP_SOURCE_OPEN_FILES);
+
+	return (on & SOURCE_DESCRIPTORS) && !options_have_scope(options) &&
 	       file_read_number(proc, "sys/fs/file-nr", &open_files) == 0 &&
-	       open_files >= DESCRIPTORS_WORTH_BPF;
+	       open_files >= (needs_only_links ? LINKS_WORTH_BPF : DESCRIPTORS_WORTH_BPF);
 }
 
 /* Fingerprints serve a second cycle, and sock_diag picks the connections of a port by itself. */
@@ -100,6 +109,7 @@ int isotop_query_focus(const struct isotop_query *query, struct isotop_collector
 int isotop_query_snapshot(struct isotop_query *query, const struct isotop_options *options,
 			  int interval_ms, int timeout_ms, struct isotop_snapshot **out)
 {
+	int64_t asked_ns = isotop_now_ns();
 	struct isotop_snapshot *snapshot = NULL;
 	struct isotop_collector *collector;
 	int error = query && out && interval_ms >= 0 ? new_collector(query, options, &collector) :
@@ -111,7 +121,7 @@ int isotop_query_snapshot(struct isotop_query *query, const struct isotop_option
 	int64_t deadline_ns =
 		timeout_ms < 0 ? NO_DEADLINE : clock_deadline(timeout_ms) + interval_ms * NS_PER_MS;
 
-	error = collector_settle(collector, query, interval_ms, timeout_ms, &snapshot);
+	error = collector_settle(collector, query, asked_ns, interval_ms, timeout_ms, &snapshot);
 	if (!error && !*options_text(collector->options, "focus"))
 		error = read_picked(collector, query, ISOTOP_SOURCE_MEMORY_DETAIL, deadline_ns,
 				    &snapshot);

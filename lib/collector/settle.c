@@ -87,21 +87,23 @@ static int answer_at_once(struct isotop_collector *collector, const struct isoto
  * The background gets no process before the tick in which it started has ended. If there is no
  * interval to wait for, that wait counts, and is filled with the slow first read of each process.
  */
-static int take_first(struct isotop_collector *collector, bool waits)
+static int take_first(struct isotop_collector *collector, int64_t asked_ns, bool waits)
 {
-	int64_t began_ns = isotop_now_ns();
-	int error = waits ? 0 : collector_read_processes(collector, false, began_ns);
+	int64_t now_ns = isotop_now_ns();
+	bool fills = !waits && clock_boot_ticks(now_ns) == clock_boot_ticks(asked_ns);
+	int error = fills ? collector_read_processes(collector, false, now_ns) : 0;
 
-	collector->horizon_ticks = clock_finish_tick_of(began_ns);
+	collector->horizon_ticks = clock_finish_tick_of(asked_ns);
 	return error ? error : collector_take(collector, (struct sample){ .advances = true }, NULL);
 }
 
 int collector_settle(struct isotop_collector *collector, const struct isotop_query *query,
-		     int interval_ms, int timeout_ms, struct isotop_snapshot **out)
+		     int64_t asked_ns, int interval_ms, int timeout_ms,
+		     struct isotop_snapshot **out)
 {
 	struct isotop_snapshot *answer = NULL;
 	bool waits = !query || query_needs_interval(query);
-	int error = take_first(collector, waits);
+	int error = take_first(collector, asked_ns, waits);
 	int64_t measured_ns = clock_deadline(interval_ms);
 	int64_t deadline_ns = clock_deadline(timeout_ms);
 
@@ -129,5 +131,5 @@ int isotop_collector_settle(struct isotop_collector *collector, int interval_ms,
 		return -EINVAL;
 	if (collector_is_inherited(collector))
 		return -ECHILD;
-	return collector_settle(collector, NULL, interval_ms, timeout_ms, out);
+	return collector_settle(collector, NULL, isotop_now_ns(), interval_ms, timeout_ms, out);
 }

@@ -5,6 +5,12 @@
 
 bool capability_held(const char *name);
 
+/* Whether the files and folders of other users' processes are open to us. */
+static inline bool privilege_opens_all_processes(void)
+{
+	return capability_held("CAP_SYS_PTRACE") && capability_held("CAP_DAC_READ_SEARCH");
+}
+
 /* Add the words that end a reason: which of these capabilities we lack, or that we lack none. */
 void capability_advise(const char *names, struct buffer *reason);
 

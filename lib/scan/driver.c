@@ -3,6 +3,7 @@
 
 #include "os/clock.h"
 #include "scan/budget.h"
+#include "scan/helper.h"
 #include "util/stagger.h"
 
 enum { MAIN_BUDGET, IDLE_BUDGET, BUDGET_COUNT };
@@ -15,18 +16,37 @@ struct run {
 	const bool *focus; /* By process, or NULL. */
 	uint8_t *changes;  /* By process. */
 	struct vector turns[BUDGET_COUNT];
-	const char *option; /* That of the budget which is being spent, or NULL. */
+	struct helper helper;
 };
+
+/* Its `state` is NULL without memory. */
+static struct visit visit_new(struct isotop_scan *scan, const struct driver *driver, void *data)
+{
+	return (struct visit){ .scan = scan,
+			       .procfs = scan_procfs(scan),
+			       .data = data,
+			       .driver = driver,
+			       .state = malloc(driver->state_size + 1),
+			       .items = { .item_size = driver->item_size },
+			       .rows = VECTOR(void *) };
+}
+
+static void visit_free(struct visit *visit)
+{
+	free(visit->state);
+	vector_free(&visit->items);
+	vector_free(&visit->rows);
+	buffer_free(&visit->text);
+}
 
 static void run_free(struct run *run)
 {
 	for (size_t i = 0; i < BUDGET_COUNT; i++)
 		vector_free(&run->turns[i]);
 	free(run->changes);
-	free(run->visit.state);
-	vector_free(&run->visit.items);
-	vector_free(&run->visit.rows);
-	buffer_free(&run->visit.text);
+	free(run->helper.claimed);
+	visit_free(&run->visit);
+	visit_free(&run->helper.visit);
 }
 
 static bool runs_are_covered(const struct driver *driver, const struct marks *last,
@@ -127,8 +147,10 @@ static int plan_process(struct run *run, struct progress *progress, size_t proce
 	if (run->changes[process])
 		return add_turn(run, process, entry);
 	if (driver->note)
-		progress_set_notes(progress, process,
-				   driver->note(scan, process, &progress->notes, run->visit.data));
+		progress_set_notes(
+			progress, process,
+			driver->note(scan, process, progress->notes, &entry->memo, run->visit.data),
+			progress->notes);
 	return 0;
 }
 
@@ -148,27 +170,46 @@ static int plan(struct run *run)
 	return error;
 }
 
-static int64_t take_turn(void *data, const struct turn *turn, int64_t left)
+int64_t driver_take(struct visit *visit, size_t process, unsigned changes, int64_t left)
 {
-	struct run *run = data;
-	struct visit *visit = &run->visit;
-	int64_t began_ns = isotop_now_ns();
+	int64_t began_ns = visit->driver->budget_is_ms ? isotop_now_ns() : 0;
 
 	if (isotop_scan_cancelled(visit->scan))
 		return -ECANCELED;
-	visit->process = turn->process;
-	visit->changes = run->changes[turn->process];
+	visit->process = process;
+	visit->changes = changes;
 	visit->most_items = left;
-	visit->limited_by = run->option;
 
-	const struct marks *last = &visit->scan->progress->tracked[turn->process].marks;
-	int error = driver_read(visit, read_marks(visit, turn->process, last, true));
+	const struct marks *last = &visit->scan->progress->tracked[process].marks;
+	int error = driver_read(visit, read_marks(visit, process, last, true));
 
 	if (error)
 		return error;
 	if (visit->driver->budget_is_ms)
 		return isotop_now_ns() - began_ns;
 	return visit->driver->key_offset ? visit->spent : 1;
+}
+
+static int64_t take_turn(void *data, const struct turn *turn, int64_t left)
+{
+	struct run *run = data;
+
+	if (!helper_claim(&run->helper, turn->process))
+		return 0;
+	return driver_take(&run->visit, turn->process, run->changes[turn->process], left);
+}
+
+/* Returns the part of the budget that has gone to a helper. */
+static int64_t ask_for_help(struct run *run, int64_t amount)
+{
+	const struct visit *own = &run->visit;
+	struct helper *helper = &run->helper;
+
+	*helper = (struct helper){ visit_new(own->scan, own->driver, own->data), amount / 2,
+				   run->changes };
+	helper->visit.by_helper = true;
+	helper->visit.limited_by = own->limited_by;
+	return helper->visit.state && helper_start(helper, own->scan) ? amount / 2 : 0;
 }
 
 static int spend(struct run *run, size_t which, const char *option)
@@ -181,15 +222,20 @@ static int spend(struct run *run, size_t which, const char *option)
 	if (option)
 		budget.amount = isotop_scan_option_number(scan, option) *
 				(run->visit.driver->budget_is_ms ? NS_PER_MS : 1);
-	run->option = option;
+	run->visit.limited_by = option;
+	if (which == MAIN_BUDGET && run->visit.driver->takes_helper && scan_is_first(scan))
+		budget.amount -= ask_for_help(run, budget.amount);
 
-	int error = budget_spend(&budget, turns);
+	int error = helper_finish(&run->helper, budget_spend(&budget, turns));
 
 	pthread_mutex_lock(&scan->progress_lock);
 	scan->progress->turn_owed[which] = budget.turn_owed;
 	pthread_mutex_unlock(&scan->progress_lock);
-	for (size_t i = 0; i < turns->count; i++)
-		unreached += !((const struct turn *)vector_at(turns, i))->taken;
+	for (size_t i = 0; i < turns->count; i++) {
+		const struct turn *turn = vector_at(turns, i);
+
+		unreached += !turn->taken && helper_claim(&run->helper, turn->process);
+	}
 	if (!error && unreached)
 		isotop_scan_explain(scan, "%s ran out with %zu process%s left for later cycles",
 				    option, unreached, unreached == 1 ? "" : "es");
@@ -201,13 +247,7 @@ int driver_run(struct isotop_scan *scan, const struct driver *driver, void *data
 	size_t count = isotop_scan_process_count(scan);
 	CLEANUP(run_free)
 	struct run run = {
-		.visit = { .scan = scan,
-			   .procfs = scan_procfs(scan),
-			   .data = data,
-			   .driver = driver,
-			   .state = malloc(driver->state_size + 1),
-			   .items = { .item_size = driver->item_size },
-			   .rows = VECTOR(void *) },
+		.visit = visit_new(scan, driver, data),
 		.max_age_ns = NS_PER_MS *
 			      (driver->max_age_option ?
 				       isotop_scan_option_number(scan, driver->max_age_option) :
@@ -224,7 +264,7 @@ int driver_run(struct isotop_scan *scan, const struct driver *driver, void *data
 		error = spend(&run, MAIN_BUDGET, driver->budget);
 	if (!error && driver->idle_budget)
 		error = spend(&run, IDLE_BUDGET, driver->idle_budget);
-	if (error || scan->progress->notes.failed)
+	if (error || scan->progress->notes[0].failed || scan->progress->notes[1].failed)
 		return error ? error : -ENOMEM;
 	for (size_t i = 0; i < count; i++)
 		scan->drafts[i].record = record_ref(scan->progress->tracked[i].record);

@@ -22,6 +22,11 @@ struct driver {
 	bool budget_is_ms;
 	/* Optional. A budget of their own for processes that are due only by CHANGE_POSSIBLE. */
 	const char *idle_budget;
+	/*
+	 * Whether a second thread may share the first scan; see helper.h. What `read` changes in
+	 * its `data` must then be there twice, and be picked by the visit's `by_helper`.
+	 */
+	bool takes_helper;
 
 	/* The private state of each process: a struct, and items that start with an int32_t key. */
 	size_t state_size;
@@ -36,9 +41,12 @@ struct driver {
 	uint64_t (*fingerprint)(struct isotop_scan *scan, size_t process, void *data);
 	/* Whether it changes with all that a process can do, so CHANGE_RAN is only a stand-in. */
 	bool fingerprint_covers_runs;
-	/* Optional. The `notes` of a process that is not due, from the arena; or NULL. */
+	/*
+	 * Optional. The `notes` of a process that is not due, from the arena; or NULL. `memo` is as
+	 * the call of the cycle before left it, or 0.
+	 */
 	const void *(*note)(struct isotop_scan *scan, size_t process, struct arena *arena,
-			    void *data);
+			    uint16_t *memo, void *data);
 	/*
 	 * Returns 0, VISIT_UNCHANGED, VISIT_POSTPONED or a negative errno. An error leaves the
 	 * process without rows if it has exited, fails the scan if we ran out of something, and is

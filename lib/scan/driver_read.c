@@ -83,7 +83,6 @@ static void keep_read(struct visit *visit, struct tracked *next)
 	next->record = scan_take_process(visit->scan, visit->process, last->record,
 					 !(visit->changes & (CHANGE_AGE | CHANGE_DESCRIPTORS)));
 	next->state = keep_state(visit);
-	progress_set_notes(visit->scan->progress, visit->process, visit->notes);
 	next->cursor = visit->cut_key;
 	next->passed = last->passed || !visit->cut_key;
 	/* With the marks from a pass's start, what changed behind its cursor is found later. */
@@ -115,6 +114,7 @@ static void keep_failure(struct visit *visit, int error, struct tracked *next)
 	struct isotop_scan *scan = visit->scan;
 
 	scan_discard_process(scan, visit->process);
+	visit->notes = NULL;
 	if (error_is_exhaustion(error)) {
 		scan->error = error;
 		return;
@@ -208,8 +208,9 @@ int driver_read(struct visit *visit, struct marks marks)
 		tracked_replace(&next, (struct tracked){ 0 });
 		return scan->error ? scan->error : -ECANCELED;
 	}
-	pthread_mutex_lock(&scan->progress_lock);
+	pthread_mutex_lock(&scan->lead->progress_lock);
 	tracked_replace(entry, next);
-	pthread_mutex_unlock(&scan->progress_lock);
+	progress_set_notes(scan->progress, visit->process, visit->notes, visit_note_arena(visit));
+	pthread_mutex_unlock(&scan->lead->progress_lock);
 	return 0;
 }

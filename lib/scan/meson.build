@@ -4,6 +4,7 @@ library_sources += files(
   'driver_lookup.c',
   'driver_read.c',
   'due.c',
+  'helper.c',
   'presumption.c',
   'progress.c',
   'rate_table.c',

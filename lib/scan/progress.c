@@ -55,6 +55,13 @@ struct progress *progress_ref(struct progress *progress)
 	return progress;
 }
 
+static void free_notes(struct progress *progress)
+{
+	progress->notes_of = NULL;
+	arena_free(&progress->notes[0]);
+	arena_free(&progress->notes[1]);
+}
+
 void progress_unref(struct progress *progress)
 {
 	if (!progress || !reference_drop(&progress->references))
@@ -63,24 +70,23 @@ void progress_unref(struct progress *progress)
 		tracked_replace(&progress->tracked[i], (struct tracked){ 0 });
 	if (progress->scan_state)
 		progress->release_scan_state(progress->scan_state);
-	arena_free(&progress->notes);
+	free_notes(progress);
 	identity_set_unref(progress->scanned);
 	free(progress);
 }
 
-void progress_set_notes(struct progress *progress, size_t process, const void *notes)
+void progress_set_notes(struct progress *progress, size_t process, const void *notes,
+			struct arena *arena)
 {
 	if (notes && !progress->notes_of)
-		progress->notes_of = arena_alloc(
-			&progress->notes, identity_set_count(progress->scanned) * sizeof(void *));
+		progress->notes_of =
+			arena_alloc(arena, identity_set_count(progress->scanned) * sizeof(void *));
 	if (progress->notes_of)
 		progress->notes_of[process] = notes;
 }
 
 void progress_drop_notes(struct progress *progress)
 {
-	if (!progress || !progress->notes.blocks || atomic_load(&progress->references) > 1)
-		return;
-	progress->notes_of = NULL;
-	arena_free(&progress->notes);
+	if (progress && progress->notes_of && atomic_load(&progress->references) == 1)
+		free_notes(progress);
 }

@@ -24,6 +24,7 @@ struct tracked {
 	struct marks marks;	     /* From when the last pass over it began. */
 	int64_t read_ns;
 	int32_t cursor;	   /* The key at which a budget cut that pass, or 0. */
+	uint16_t memo;	   /* For the source's `note`. A read clears it. */
 	bool passed : 1;   /* Some pass has come to its end. */
 	bool again : 1;	   /* The source asked to read it in the next cycle too. */
 	bool skipped : 1;  /* A stuck read stood in the way. */
@@ -35,10 +36,9 @@ struct tracked {
 struct progress {
 	atomic_uint references;
 	struct identity_set *scanned;
-	struct arena notes;
-	const void *
-		*notes_of; /* By process: what its read left for dependants. In `notes`, or NULL. */
-	void *scan_state;  /* In place of the rest, for a source that is not on the driver. */
+	struct arena notes[2]; /* The second is the helper's. */
+	const void **notes_of; /* By process: what its read left for dependants there, or NULL. */
+	void *scan_state;      /* In place of the rest, for a source that is not on the driver. */
 	void (*release_scan_state)(void *state);
 	bool turn_owed[2];	  /* For each budget; see budget.h. */
 	struct tracked tracked[]; /* By index in the identity set. */
@@ -51,8 +51,9 @@ struct progress *progress_new(struct identity_set *scanned, const struct progres
 struct progress *progress_ref(struct progress *progress);
 void progress_unref(struct progress *progress);
 
-/* Keep a process's notes until the cycle ends. Without memory, the arena of notes has failed. */
-void progress_set_notes(struct progress *progress, size_t process, const void *notes);
+/* Keep a process's notes until the cycle ends. Without memory, their arena has failed. */
+void progress_set_notes(struct progress *progress, size_t process, const void *notes,
+			struct arena *arena);
 
 /* Free its notes if the caller holds the only reference, and nobody can take another. */
 void progress_drop_notes(struct progress *progress);

@@ -9,6 +9,7 @@ struct isotop_scan *scan_new(const struct context *context, struct isotop_option
 
 	if (!scan)
 		return NULL;
+	scan->lead = scan;
 	scan->context = context;
 	scan->options = options_ref(options);
 	scan->source = source;
@@ -20,7 +21,30 @@ struct isotop_scan *scan_new(const struct context *context, struct isotop_option
 	return scan;
 }
 
-void scan_free(struct isotop_scan *scan)
+struct isotop_scan *scan_add_helper(struct isotop_scan *lead)
+{
+	struct isotop_scan *scan =
+		scan_new(lead->context, lead->options, lead->source, lead->scanned);
+
+	if (!scan || !(scan->drafts = calloc(identity_set_count(lead->scanned) + 1,
+					     sizeof(*scan->drafts)))) {
+		scan_free(scan);
+		return NULL;
+	}
+	for (size_t i = 0; i < SOURCE_SLOTS; i++) {
+		scan->inputs[i] = result_ref(lead->inputs[i]);
+		scan->input_progress[i] = progress_ref(lead->input_progress[i]);
+	}
+	scan->lead = lead;
+	scan->progress = progress_ref(lead->progress);
+	scan->clocks = run_clocks_ref(lead->clocks);
+	scan->on = lead->on;
+	scan->periodic = lead->periodic;
+	atomic_store(&lead->helper, scan);
+	return scan;
+}
+
+static void free_alone(struct isotop_scan *scan)
 {
 	if (!scan)
 		return;
@@ -42,6 +66,12 @@ void scan_free(struct isotop_scan *scan)
 	isotop_options_free(scan->options);
 	free(scan->drafts);
 	free(scan);
+}
+
+void scan_free(struct isotop_scan *scan)
+{
+	free_alone(scan ? atomic_load(&scan->helper) : NULL);
+	free_alone(scan);
 }
 
 /* A source fails with those that it needs. */
@@ -226,7 +256,7 @@ const bool *scan_focus(struct isotop_scan *scan)
 
 bool isotop_scan_cancelled(const struct isotop_scan *scan)
 {
-	return scan->error || scan->arena.failed || atomic_load(&scan->cancelled);
+	return scan->error || scan->arena.failed || atomic_load(&scan->lead->cancelled);
 }
 
 void isotop_scan_explain(struct isotop_scan *scan, const char *format, ...)

@@ -54,10 +54,13 @@ struct isotop_scan {
 	bool periodic;
 	uint64_t checkers; /* See presumption.h for these two. */
 	uint64_t refuted;
+	struct isotop_scan *lead; /* Itself, unless it is a helper's; see helper.h. */
+	int64_t helper_cpu_ns;
 
 	/* Shared with the thread that watches the deadline. */
 	atomic_bool cancelled;
 	struct announcement announced;
+	_Atomic(struct isotop_scan *) helper;
 	pthread_mutex_t
 		progress_lock;	   /* Held to change the next two, and by the watcher to read. */
 	struct progress *progress; /* NULL unless the source is on the driver. */
@@ -79,6 +82,9 @@ struct isotop_scan {
 struct isotop_scan *scan_new(const struct context *context, struct isotop_options *options,
 			     const struct isotop_source *source, struct identity_set *scanned);
 void scan_free(struct isotop_scan *scan);
+
+/* The scan of a helper, which is freed with `lead`. NULL without memory. */
+struct isotop_scan *scan_add_helper(struct isotop_scan *lead);
 
 /* Set the source up if need be, and scan. -EAGAIN from it means pending. NULL without memory. */
 struct result *scan_run(struct isotop_scan *scan, struct instance *instance);

@@ -14,11 +14,13 @@ bool key_is_process(uint64_t key)
 
 uint64_t scan_key_held_for(const struct isotop_scan *scan, int64_t duration_ns)
 {
-	uint64_t key = atomic_load(&scan->announced.key);
+	for (; scan; scan = atomic_load(&scan->helper)) {
+		uint64_t key = atomic_load(&scan->announced.key);
 
-	return key && isotop_now_ns() - atomic_load(&scan->announced.since_ns) >= duration_ns ?
-		       key :
-		       0;
+		if (key && isotop_now_ns() - atomic_load(&scan->announced.since_ns) >= duration_ns)
+			return key;
+	}
+	return 0;
 }
 
 void scan_show_progress(struct isotop_scan *scan)

@@ -33,7 +33,7 @@ struct announcement {
 
 bool key_is_process(uint64_t key);
 
-/* What the scan has entered, if it has shown no progress there for so long; or else 0. */
+/* What the scan or its helper has entered, with no progress there for so long; or else 0. */
 uint64_t scan_key_held_for(const struct isotop_scan *scan, int64_t duration_ns);
 
 /* Start that time anew. */

@@ -144,5 +144,5 @@ bool visit_takes(struct visit *visit, int32_t key)
 
 struct arena *visit_note_arena(struct visit *visit)
 {
-	return &visit->scan->progress->notes;
+	return &visit->scan->progress->notes[visit->by_helper];
 }

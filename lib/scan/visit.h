@@ -27,6 +27,7 @@ struct visit {
 	unsigned changes;  /* Why it is due. */
 	int32_t start_key; /* Where this visit goes on with a pass, or 0. */
 	bool first_pass;
+	bool by_helper;	    /* See `takes_helper` in driver.h. */
 	struct buffer text; /* Room to read files into. */
 
 	/* The source's to change. */

@@ -4,7 +4,7 @@ allocator_dep = declare_dependency(
   link_args: '-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray,--wrap=strdup,--wrap=strndup,--wrap=free',
 )
 
-foreach name : ['exhaustion', 'frugality', 'lifecycle', 'churn', 'reuse_storm', 'hangs', 'mmap_lock', 'many_descriptors', 'host', 'user_namespace']
+foreach name : ['exhaustion', 'frugality', 'lifecycle', 'churn', 'reuse_storm', 'hangs', 'helper', 'mmap_lock', 'many_descriptors', 'host', 'user_namespace']
   program = executable('faults_test_' + name, 'test_' + name + '.c', 'marked.c', dependencies: [test_dep, allocator_dep])
   test(name, program, suite: 'faults', timeout: 900)
 endforeach

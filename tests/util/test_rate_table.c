@@ -3,7 +3,7 @@
 #include "support/support.h"
 
 /* A round asks its scan only whether it is cancelled. */
-static struct isotop_scan scan;
+static struct isotop_scan scan = { .lead = &scan };
 
 struct outcome {
 	uint64_t value;
@@ -100,7 +100,7 @@ static void shared_state_is_known_only_if_all_rates_are(void **state)
 
 static void scan_that_was_left_behind_changes_nothing(void **state)
 {
-	static struct isotop_scan stuck = { .cancelled = true };
+	static struct isotop_scan stuck = { .lead = &stuck, .cancelled = true };
 
 	see(*state, "sda", 1, 100);
 

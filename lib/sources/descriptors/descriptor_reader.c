@@ -105,7 +105,7 @@ static int read_last_numbers(struct descriptor_reader *reader, struct descriptor
 	size_t count;
 	const struct descriptor *last = visit_last_items(visit, &count);
 
-	for (size_t i = 0; i < count && !isotop_scan_cancelled(reader->scan); i++) {
+	for (size_t i = 0; i < count && !isotop_scan_cancelled(read->visit->scan); i++) {
 		bool presumed = read->presumes_sockets && last[i].kind == DESCRIPTOR_SOCKET;
 
 		visit_spend(visit, last[i].fd);
@@ -142,7 +142,8 @@ static int read_links(struct descriptor_reader *reader, struct descriptor_read *
 	/* The kernel lists descriptor N at position N + 2. */
 	if (!folder.error && read->visit->start_key && scan_procfs(reader->scan)->real)
 		lseek(folder.fd, (off_t)read->visit->start_key + 2, SEEK_SET);
-	while (!error && directory_next(&folder, &entry) && !isotop_scan_cancelled(reader->scan)) {
+	while (!error && directory_next(&folder, &entry) &&
+	       !isotop_scan_cancelled(read->visit->scan)) {
 		if (entry.number < read->visit->start_key)
 			continue;
 		if (!visit_spend(read->visit, entry.number))
@@ -196,7 +197,7 @@ static int read_records(struct descriptor_reader *reader, struct descriptor_read
 	const struct file_record *record;
 	int error = 0;
 
-	while (!error && !isotop_scan_cancelled(reader->scan) &&
+	while (!error && !isotop_scan_cancelled(read->visit->scan) &&
 	       (record = file_listing_next(listing, pid))) {
 		if (record->fd < read->visit->start_key)
 			continue;

@@ -2,6 +2,7 @@
 
 #include <isotop/sockets.h>
 
+#include "os/privilege.h"
 #include "scan/presumption.h"
 #include "scan/scan_fingerprints.h"
 #include "sources/descriptors/descriptor_reader.h"
@@ -31,12 +32,11 @@ struct list_state {
 	uint16_t doublings : 3;
 };
 
-/* The notes of a process: statuses if it was read in this cycle, and otherwise sizes. */
+/* The notes of a process. Statuses follow if it was read in this cycle, and otherwise sizes. */
 struct list_notes {
 	uint64_t sizes_hash;
 	uint32_t status_count;
 	uint32_t size_count;
-	_Alignas(8) char items[];
 };
 
 struct walk {
@@ -48,29 +48,31 @@ struct walk {
 /* One cycle. */
 struct pass {
 	struct walk *walk;
-	struct descriptor_reader reader;
+	struct descriptor_reader readers[2]; /* The second is for a helper. */
 	struct fingerprints fingerprints;
+	bool can_ask_for_sizes; /* BPF also shows the files of processes whose folders are closed.
+				 */
 };
 
-static struct list_notes *new_notes(struct arena *arena, const void *items, size_t size)
+static struct list_notes *new_notes(struct arena *arena, struct list_notes head, const void *items,
+				    size_t size)
 {
-	struct list_notes *notes = size ? arena_alloc(arena, sizeof(*notes) + size) : NULL;
+	struct list_notes *notes = arena_alloc(arena, sizeof(*notes) + size);
 
-	if (notes)
-		memcpy(notes->items, items, size);
+	if (notes) {
+		*notes = head;
+		memcpy(notes + 1, items, size);
+	}
 	return notes;
 }
 
 static void note_statuses(struct visit *visit, const struct vector *statuses, uint64_t sizes_hash)
 {
-	struct list_notes *notes = new_notes(visit_note_arena(visit), statuses->items,
-					     statuses->count * statuses->item_size);
+	const struct list_notes head = { sizes_hash, (uint32_t)statuses->count };
 
-	if (!notes)
-		return;
-	notes->sizes_hash = sizes_hash;
-	notes->status_count = (uint32_t)statuses->count;
-	visit->notes = notes;
+	if (statuses->count)
+		visit->notes = new_notes(visit_note_arena(visit), head, statuses->items,
+					 statuses->count * statuses->item_size);
 }
 
 static const struct fingerprint_record *find_record(const struct isotop_scan *scan, size_t process,
@@ -79,16 +81,31 @@ static const struct fingerprint_record *find_record(const struct isotop_scan *sc
 	return fingerprints_find(&pass->fingerprints, isotop_scan_process(scan, process)->pid);
 }
 
+/*
+ * The sizes are for a process that has run, or whose files have grown. They take much room, so the
+ * others' are left out. If they are missed after all, the kernel is asked for them.
+ */
 static const void *note_sizes(struct isotop_scan *scan, size_t process, struct arena *arena,
-			      void *pass)
+			      uint16_t *memo, void *data)
 {
+	const struct pass *pass = data;
 	const struct fingerprint_record *record = find_record(scan, process, pass);
 	const struct file_size *sizes = fingerprint_sizes(record);
-	struct list_notes *notes = new_notes(arena, sizes, record->size_count * sizeof(*sizes));
+	uint16_t last_memo = *memo;
+	uint64_t hash = 0;
 
-	for (; notes && notes->size_count < record->size_count; notes->size_count++)
-		notes->sizes_hash += hash_bytes(&sizes[notes->size_count], sizeof(*sizes));
-	return notes;
+	if (!record->size_count)
+		return NULL;
+	for (size_t i = 0; i < record->size_count; i++)
+		hash += hash_bytes(&sizes[i], sizeof(*sizes));
+	*memo = (uint16_t)hash_on(hash, record->cpu_ns);
+
+	uint32_t count = pass->can_ask_for_sizes && record->cpu_ns && *memo == last_memo ?
+				 0 :
+				 record->size_count;
+
+	return new_notes(arena, (struct list_notes){ hash, .size_count = count }, sizes,
+			 count * sizeof(*sizes));
 }
 
 static int read_netns(struct visit *visit, struct list_state *state)
@@ -139,7 +156,7 @@ static bool may_presume_sockets(const struct visit *visit, const struct pass *pa
 {
 	const struct list_state *state = visit->state;
 
-	return !pass->reader.program && state->steady_lists >> state->doublings &&
+	return !pass->readers->program && state->steady_lists >> state->doublings &&
 	       (visit->changes & (CHANGE_RAN | CHANGE_AGE)) == CHANGE_RAN &&
 	       scan_will_be_checked_by(visit->scan, ISOTOP_SOURCE_SOCKETS);
 }
@@ -163,6 +180,7 @@ static int read_process(struct visit *visit)
 {
 	struct pass *pass = visit->data;
 	struct list_state *state = visit->state;
+	struct descriptor_reader *reader = &pass->readers[visit->by_helper];
 	struct descriptor_read read = { visit, may_presume_sockets(visit, pass) };
 
 	if (visit->start_key)
@@ -170,7 +188,7 @@ static int read_process(struct visit *visit)
 	else
 		state->began_ns = isotop_now_ns();
 
-	int error = descriptor_reader_read(&pass->reader, &read);
+	int error = descriptor_reader_read(reader, &read);
 	struct list *list = visit_part(visit);
 
 	if (!list)
@@ -184,7 +202,7 @@ static int read_process(struct visit *visit)
 	visit->fingerprint = error || visit->start_key || visit->cut_key ? 0 : read.fingerprint;
 	if (visit->fingerprint)
 		pass->walk->has_fingerprints = true;
-	note_statuses(visit, &pass->reader.statuses, read.sizes_hash);
+	note_statuses(visit, &reader->statuses, read.sizes_hash);
 	state->through_thread = read.through_thread;
 	state->netns = read.netns;
 	state->netns_error = 0;
@@ -196,37 +214,43 @@ static uint64_t find_fingerprint(struct isotop_scan *scan, size_t process, void 
 	return find_record(scan, process, pass)->fingerprint;
 }
 
-/*
- * Only a process that runs can open or close a descriptor, unless it shares its table. The
- * fingerprint shows whether it has, and also whether others have renamed or deleted its files.
- */
-static const struct driver driver = {
-	.invalidated_by = CHANGE_RAN | CHANGE_FINGERPRINT,
-	.max_age_option = "descriptors.max_idle_age_ms",
-	.budget = "descriptors.budget",
-	.state_size = sizeof(struct list_state),
-	.item_size = sizeof(struct descriptor),
-	.keyed_table = DESCRIPTOR_DEVICES,
-	.key_offset = offsetof(struct device_descriptor, fd),
-	.fingerprint = find_fingerprint,
-	.fingerprint_covers_runs = true,
-	.note = note_sizes,
-	.read = read_process,
-};
-
 static int scan_descriptors(struct isotop_scan *scan, void *state)
 {
-	struct pass pass = { .walk = state };
+	struct pass pass = { .walk = state, .can_ask_for_sizes = privilege_opens_all_processes() };
 
 	if (pass.walk->has_fingerprints)
 		scan_read_fingerprints(scan, FEATURE_FILE_FINGERPRINTS, &pass.walk->fingerprints,
 				       &pass.fingerprints);
-	descriptor_reader_open(&pass.reader, scan,
-			       scan_feature(scan, FEATURE_FILES, &pass.walk->files));
+
+	const struct feature *program = scan_feature(scan, FEATURE_FILES, &pass.walk->files);
+	/*
+	 * Only a process that runs can open or close a descriptor, unless it shares its table. The
+	 * fingerprint shows whether it has, and also whether others have renamed or deleted its
+	 * files.
+	 */
+	const struct driver driver = {
+		.invalidated_by = CHANGE_RAN | CHANGE_FINGERPRINT,
+		.max_age_option = "descriptors.max_idle_age_ms",
+		.budget = "descriptors.budget",
+		/* The program has one reader at a time. */
+		.takes_helper = !program,
+		.state_size = sizeof(struct list_state),
+		.item_size = sizeof(struct descriptor),
+		.keyed_table = DESCRIPTOR_DEVICES,
+		.key_offset = offsetof(struct device_descriptor, fd),
+		.fingerprint = find_fingerprint,
+		.fingerprint_covers_runs = true,
+		.note = note_sizes,
+		.read = read_process,
+	};
+
+	descriptor_reader_open(&pass.readers[0], scan, program);
+	descriptor_reader_open(&pass.readers[1], scan, NULL);
 
 	int error = driver_run(scan, &driver, &pass);
 
-	descriptor_reader_close(&pass.reader);
+	descriptor_reader_close(&pass.readers[0]);
+	descriptor_reader_close(&pass.readers[1]);
 	fingerprints_free(&pass.fingerprints);
 	return error;
 }
@@ -270,9 +294,9 @@ struct descriptors descriptors_of(const struct isotop_scan *scan, size_t process
 	found.fingerprint = walked.fingerprint;
 	if (!notes)
 		return found;
-	found.statuses = notes->status_count ? (const void *)notes->items : NULL;
+	found.statuses = notes->status_count ? (const void *)(notes + 1) : NULL;
 	found.status_count = notes->status_count;
-	found.sizes = notes->size_count ? (const void *)notes->items : NULL;
+	found.sizes = notes->size_count ? (const void *)(notes + 1) : NULL;
 	found.size_count = notes->size_count;
 	if (found.fingerprint)
 		found.fingerprint += notes->sizes_hash;

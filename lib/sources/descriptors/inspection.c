@@ -218,13 +218,10 @@ int inspection_run(struct inspection *inspection)
 /* BPF lists the descriptors of processes whose folders may still be closed to us. */
 static void explain_refusals(struct isotop_scan *scan, size_t count)
 {
-	bool privileged =
-		capability_held("CAP_SYS_PTRACE") && capability_held("CAP_DAC_READ_SEARCH");
-
 	isotop_scan_explain(
 		scan, "cannot examine %zu descriptor%s, as on another user's FUSE mount%s", count,
 		count == 1 ? "" : "s",
-		privileged ?
+		privilege_opens_all_processes() ?
 			"" :
 			", or in another user's process without CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH");
 }

@@ -17,9 +17,10 @@ struct file_identity {
 };
 
 struct files_scan {
-	struct map
-		blocks; /* By identity: those that BPF could not see, and the kernel has given. */
-	struct file_check check;
+	/* By identity: what BPF could not see, and the kernel has given. The second is a helper's.
+	 */
+	struct map blocks[2];
+	struct file_check check; /* Only for processes that have been read, so not for a helper. */
 };
 
 static enum isotop_state parse_limit(const char *limits, uint64_t *limit)
@@ -37,7 +38,8 @@ static int ask_for_blocks(struct inspection *inspection, const struct isotop_fil
 			  uint64_t *blocks)
 {
 	const struct file_identity identity = { file->device, file->inode };
-	struct map *asked = &((struct files_scan *)inspection->visit->data)->blocks;
+	const struct visit *visit = inspection->visit;
+	struct map *asked = &((struct files_scan *)visit->data)->blocks[visit->by_helper];
 	uint64_t *known = map_find(asked, &identity);
 
 	if (!known) {
@@ -240,17 +242,20 @@ static int scan_open_files(struct isotop_scan *scan, void *state)
 		.max_age_ms = NO_MAX_AGE,
 		.budget = "open_files.budget",
 		.idle_budget = "open_files.idle_budget",
+		.takes_helper = true,
 		.state_size = sizeof(struct inspection_state),
 		.keyed_table = FILES,
 		.key_offset = offsetof(struct isotop_file, fd),
 		.fingerprint = find_fingerprint,
 		.read = read_process,
 	};
-	struct files_scan files = { MAP(struct file_identity, uint64_t),
+	struct files_scan files = { { MAP(struct file_identity, uint64_t),
+				      MAP(struct file_identity, uint64_t) },
 				    FILE_CHECK(scan_procfs(scan)) };
 	int error = inspection_scan(scan, ISOTOP_SOURCE_OPEN_FILES, &driver, &files);
 
-	map_free(&files.blocks);
+	map_free(&files.blocks[0]);
+	map_free(&files.blocks[1]);
 	file_check_free(&files.check);
 	return error;
 }

@@ -20,9 +20,9 @@ struct end {
 };
 
 struct holder {
-	uint64_t inode; /* A copy, as sorting is much faster with it at hand. */
+	uint32_t inode; /* Its low bits, as sorting is much faster with them at hand. */
+	uint32_t process;
 	const struct end *end;
-	size_t process;
 };
 
 struct pairing {
@@ -94,6 +94,8 @@ static int compare_pipes(const struct holder *a, const struct holder *b)
 {
 	int order = COMPARE(a->inode, b->inode);
 
+	if (!order)
+		order = COMPARE(a->end->inode, b->end->inode);
 	return order ? order : COMPARE(a->end->device, b->end->device);
 }
 
@@ -118,7 +120,8 @@ static int list_holders(struct pairing *pairing)
 		if (count && !driver_amend(pairing->scan, i))
 			return -ENOMEM;
 		for (size_t j = 0; j < count; j++) {
-			const struct holder holder = { ends[j].inode, &ends[j], i };
+			const struct holder holder = { (uint32_t)ends[j].inode, (uint32_t)i,
+						       &ends[j] };
 
 			if (vector_append(&pairing->holders, &holder) < 0)
 				return -ENOMEM;
@@ -186,8 +189,10 @@ static int pair_sides(struct pairing *pairing)
 
 static int pair_all(struct pairing *pairing)
 {
-	int error = 0;
+	int error = vector_sort_by_id(&pairing->holders, &pairing->readers);
 
+	vector_free(&pairing->readers);
+	/* That leaves only FIFOs of different devices, or with long numbers, out of order. */
 	vector_sort(&pairing->holders, compare_holders);
 	for (size_t i = 0; !error && i < pairing->holders.count; i++) {
 		const struct holder *holder = vector_at(&pairing->holders, i);
@@ -232,6 +237,7 @@ static int scan_pipes(struct isotop_scan *scan, void *state)
 		.invalidated_by = CHANGE_DESCRIPTORS,
 		.max_age_ms = NO_MAX_AGE,
 		.budget = "pipes.budget",
+		.takes_helper = true,
 		.state_size = sizeof(struct inspection_state),
 		.keyed_table = ENDS,
 		.key_offset = offsetof(struct end, fd),
