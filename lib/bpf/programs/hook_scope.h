@@ -153,19 +153,14 @@ static __always_inline bool ends_process(struct task_struct *task)
 static __always_inline struct cgroup___hooks *cgroup_under(struct css_set___hooks *set,
 							   int controller)
 {
-	struct cgroup_subsys_state___hooks *state;
-
-	if (controller < 0)
-		return NULL;
-	bpf_probe_read_kernel(&state, sizeof(void *), set->subsys + controller);
-	return BPF_CORE_READ(state, cgroup);
+	return controller < 0 ? NULL : set->subsys[controller]->cgroup;
 }
 
 /* In the order of HOOK_HIERARCHIES. */
 static __always_inline void list_cgroups(struct css_set___hooks *set,
 					 struct cgroup___hooks **cgroups)
 {
-	cgroups[0] = BPF_CORE_READ(set, dfl_cgrp);
+	cgroups[0] = set->dfl_cgrp;
 	cgroups[1] = cgroup_under(set, CONTROLLER(memory_cgrp_id));
 	cgroups[2] = cgroup_under(set, CONTROLLER(cpu_cgrp_id));
 	cgroups[3] = cgroup_under(set, CONTROLLER(cpuacct_cgrp_id));
@@ -181,8 +176,7 @@ static __always_inline void list_cgroups(struct css_set___hooks *set,
 SEC("syscall")
 int isotop_find_namespaces(struct hook_settings *settings)
 {
-	struct nsproxy *proxy =
-		BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), nsproxy);
+	struct nsproxy *proxy = bpf_get_current_task_btf()->nsproxy;
 	struct cgroup___hooks *roots[HOOK_HIERARCHIES];
 	struct view view = view_of_reader();
 
@@ -192,7 +186,7 @@ int isotop_find_namespaces(struct hook_settings *settings)
 		settings->monotonic_offset_ns = CLOCK_OFFSET_NS(proxy, monotonic);
 		settings->boot_offset_ns = CLOCK_OFFSET_NS(proxy, boottime);
 	}
-	list_cgroups(BPF_CORE_READ((struct nsproxy___hooks *)proxy, cgroup_ns, root_cset), roots);
+	list_cgroups(((struct nsproxy___hooks *)proxy)->cgroup_ns->root_cset, roots);
 #pragma unroll
 	for (int i = 0; i < HOOK_HIERARCHIES; i++) {
 		struct cgroup___hooks *root = roots[i];

@@ -30,10 +30,10 @@ struct {
 	__type(value, struct life_draft);
 } life_drafts SEC(".maps");
 
-/* The processes that have exited and have not been freed. */
+/* The processes that have exited and have not been freed. Every exit comes here, so none allocates.
+ */
 struct {
 	__uint(type, HOOK_HASH);
-	__uint(map_flags, HOOK_ALLOCATE_ON_USE);
 	__uint(max_entries, HOOK_PROCESSES);
 	__type(key, struct hook_key);
 	__type(value, struct hook_identity);
@@ -88,13 +88,13 @@ static __always_inline void add_cgroup(const struct hook_settings *settings,
 	uint64_t root = 0;
 	int deepest = -1;
 
-	list_cgroups((void *)BPF_CORE_READ(task, cgroups), cgroups);
+	list_cgroups((void *)task->cgroups, cgroups);
 #pragma unroll
 	for (int i = 0; i < HOOK_HIERARCHIES; i++) {
 		struct cgroup___hooks *cgroup = cgroups[i];
 		int depth = (uintptr_t)cgroup == settings->cgroup_roots[i] ?
 				    0 :
-				    BPF_CORE_READ(cgroup, level) - settings->cgroup_root_levels[i];
+				    cgroup->level - settings->cgroup_root_levels[i];
 
 		if (depth > deepest) {
 			deepest = depth;
@@ -122,7 +122,7 @@ static __always_inline struct life_draft *begin_record(const struct hook_setting
 		.ppid = pid_of(settings, leader->real_parent),
 		.uid = leader->real_cred->euid.val,
 	};
-	bpf_probe_read_kernel(draft->record.name, sizeof(draft->record.name), leader->comm);
+	__builtin_memcpy(draft->record.name, leader->comm, sizeof(draft->record.name));
 	add_cgroup(settings, leader, draft);
 	return draft;
 }
@@ -262,7 +262,9 @@ int isotop_life_exit(uint64_t *arguments)
 	struct hook_key key = key_of(task);
 	bool in_scope = epoch_of(settings, &process);
 
-	bpf_map_delete_elem(&hook_members, &process);
+	/* Members of an earlier scope may be left. */
+	if (settings->scoped || settings->epoch > 1)
+		bpf_map_delete_elem(&hook_members, &process);
 	if (!in_scope)
 		return 0;
 	if (!put_entry(&life_exited, &key, &process, HOOK_NEW_ENTRY)) {

@@ -219,9 +219,10 @@ SEC("tp_btf/sched_process_free")
 int isotop_net_free(uint64_t *arguments)
 {
 	struct task_struct *task = (void *)arguments[0];
+	const struct hook_key key = { task->start_boottime, task->tgid };
 
-	if (task->pid == task->tgid)
-		bpf_map_delete_elem(&net_accounts,
-				    &(struct hook_key){ task->start_boottime, task->tgid });
+	/* Most have no account, and a lookup takes no lock. */
+	if (task->pid == task->tgid && bpf_map_lookup_elem(&net_accounts, &key))
+		bpf_map_delete_elem(&net_accounts, &key);
 	return 0;
 }
