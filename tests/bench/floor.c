@@ -2,14 +2,15 @@
  * The system calls that a measure needs, with nothing parsed, and no descriptor held between
  * samples, as a library that leaves its host's descriptors alone must do.
  *
- * floor files INTERVAL_MS SAMPLES: the owner, `io` and `stat` of every process.
+ * floor files INTERVAL_MS SAMPLES: the machine's files, and the owner, `io` and `stat` of every
+ * process.
  *
  * floor clocks INTERVAL_MS SAMPLES: every CPU clock, the same files and `statm` of the processes
  * that have run, and `stat` of the others every two seconds.
  *
  * floor cycles INTERVAL_MS SAMPLES: as `clocks`, and in every other sample what the default sources
- * ask again to keep their documented ages. That leaves out command lines, locks, the files of
- * cgroups, other network namespaces and the links of sockets.
+ * ask again to keep their documented ages. That leaves out the locks that only `fdinfo`
+ * shows, the files of cgroups, the sockets of other network namespaces and the links of sockets.
  *
  * floor descriptors: one sample, and one pass over every link, each file's status, each pipe's
  * direction and the Unix sockets.
@@ -41,9 +42,10 @@ struct process {
 	char name[12];
 	clockid_t clock;
 	struct timespec used;
-	bool has_run;	 /* Since the last cycle. */
-	bool is_fresh;	 /* It has been read since its last turn. */
-	size_t first_fd; /* In `descriptors`. */
+	bool has_run;	       /* Since the last cycle. */
+	bool is_fresh;	       /* It has been read since its last turn. */
+	bool stands_for_netns; /* It is the first in its network namespace. */
+	size_t first_fd;       /* In `descriptors`. */
 	size_t fd_count;
 };
 
@@ -136,6 +138,7 @@ static size_t sample(bool by_clock)
 		seen += by_clock ? read_files_if_run(&processes[i]) : read_files(&processes[i]);
 	if (by_clock)
 		read_aged();
+	read_machine_files(proc);
 	return seen;
 }
 
@@ -144,19 +147,25 @@ static int compare_files(const void *one, const void *other)
 	return memcmp(one, other, 2 * sizeof(uint64_t));
 }
 
-/* The first file on a tmpfs that has a name shows the folder of the crowd's files. */
-static void note_file(struct descriptor *descriptor, const struct stat *file, char *path)
+static bool is_first_sight(const struct stat *file)
 {
 	static void *known;
-	static char *folder;
 	uint64_t *key = calloc(2, sizeof(*key));
-	char *slash = strrchr(path, '/');
 
 	if (!key)
 		err(1, "calloc");
 	key[0] = file->st_dev;
 	key[1] = file->st_ino;
-	descriptor->is_first = *(void **)tsearch(key, &known, compare_files) == key;
+	return *(void **)tsearch(key, &known, compare_files) == key;
+}
+
+/* The first file on a tmpfs that has a name shows the folder of the crowd's files. */
+static void note_file(struct descriptor *descriptor, const struct stat *file, char *path)
+{
+	static char *folder;
+	char *slash = strrchr(path, '/');
+
+	descriptor->is_first = is_first_sight(file);
 	if (!file->st_nlink || strncmp(path, "/dev/shm/", strlen("/dev/shm/")) != 0)
 		return;
 	*slash = '\0';
@@ -170,7 +179,11 @@ static void list_descriptors(struct process *process)
 {
 	static size_t count;
 	DIR *links = fdopendir(open_in(process, "fd"));
+	int netns = open_in(process, "ns/net");
+	struct stat status;
 
+	process->stands_for_netns = fstat(netns, &status) == 0 && is_first_sight(&status);
+	close(netns);
 	process->first_fd = count;
 	for (struct dirent *entry; links && count < MOST_DESCRIPTORS && (entry = readdir(links));) {
 		char path[PATH_MAX] = "";
@@ -190,7 +203,10 @@ static void list_descriptors(struct process *process)
 		closedir(links);
 }
 
-/* Others can move a process and write its files. If it has run, its links may differ. */
+/*
+ * Others can move a process and write its files. If it has run, its links and its command line may
+ * differ. The counts of a namespace's sockets are the cheapest sign of a new listener there.
+ */
 static size_t revisit(struct process *process, bool is_old, size_t budget)
 {
 	size_t looked_at = 0;
@@ -198,6 +214,12 @@ static size_t revisit(struct process *process, bool is_old, size_t budget)
 	int links = -1;
 
 	read_in(process, "cgroup");
+	if (reads_links)
+		read_in(process, "cmdline");
+	if (process->stands_for_netns) {
+		read_in(process, "net/sockstat");
+		read_in(process, "net/sockstat6");
+	}
 	for (size_t i = 0; i < process->fd_count; i++) {
 		const struct descriptor *next = &descriptors[process->first_fd + i];
 		bool looks = next->is_first && (process->has_run || looked_at < budget);
@@ -257,12 +279,14 @@ static void dump_unix_sockets(void)
 static size_t cycle(void)
 {
 	const struct inet_diag_req_v2 tcp = { AF_INET, IPPROTO_TCP, 1 << (INET_DIAG_INFO - 1),
-					      .idiag_states = 1 << TCP_ESTABLISHED };
+					      .idiag_states =
+						      1 << TCP_ESTABLISHED | 1 << TCP_LISTEN };
 	size_t looked_at = 0;
 
 	for (size_t i = 0; i < process_count; i++)
 		looked_at += revisit(&processes[i], i % CYCLES_PER_LIST == 0,
 				     looked_at < IDLE_BUDGET ? IDLE_BUDGET - looked_at : 0);
+	read_in(&(struct process){ .name = "." }, "locks");
 	/* A crowd has one kind, and the kernel's counters would tell which. */
 	socket_count = 0;
 	dump_unix_sockets();

@@ -1,7 +1,7 @@
 /*
  * The library's BPF programs alone, with their records thrown away.
  *
- * floor_bpf tasks INTERVAL_MS SAMPLES: passes of the task program.
+ * floor_bpf tasks INTERVAL_MS SAMPLES: passes of the task program, and the machine's files.
  * floor_bpf descriptors: one load, a pass over the tasks, and one over all descriptors.
  */
 #include <err.h>
@@ -26,11 +26,13 @@ static struct tasks open_tasks(struct feature_loader *loader, unsigned ahead)
 static void time_samples(double interval_ms, int samples)
 {
 	struct tasks tasks = open_tasks(&(struct feature_loader){ 0 }, 0);
+	int proc = open("/proc", O_PATH);
 	struct pace pace = pace_start(interval_ms);
 
 	while (pace.samples < samples) {
 		pace_begin_sample(&pace);
 		check(tasks_read_records(&tasks), "the task program");
+		read_machine_files(proc);
 		pace_end_sample(&pace);
 	}
 	printf("{");

@@ -1,15 +1,18 @@
 /*
- * What the BPF hooks cost. `hooks ROUNDS` times two workloads with the hooks off and on in turn,
- * and then follows the highest fork rate of one core. It prints JSON.
+ * What the BPF hooks cost. `hooks ROUNDS` times two workloads with the hooks off, on, and
+ * replaced by empty programs in turn, and then follows the highest fork rate of one core. It prints
+ * JSON.
  */
 #include <arpa/inet.h>
 #include <errno.h>
+#include <linux/bpf.h>
 #include <sched.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -19,6 +22,8 @@
 #define HOOKS (ISOTOP_SOURCE_LIFE_EVENTS | ISOTOP_SOURCE_NET_ACCOUNTING)
 #define SLICES 41
 #define STORM_NS INT64_C(3000000000)
+
+enum state { ON, OFF, EMPTY };
 
 /* Shared with the workloads. */
 static struct {
@@ -189,6 +194,46 @@ static void switch_hooks(bool on)
 		errno = ETIMEDOUT;
 		check(++tries < 500, "switch");
 	}
+}
+
+/* The floor: a program that does nothing, on each tracepoint of the hooks. */
+static void switch_empty_programs(bool on)
+{
+	static const char *const names[] = { "sock_send_length",     "sock_recv_length",
+					     "tcp_rcv_space_adjust", "sched_process_fork",
+					     "sched_process_exec",   "sched_process_exit",
+					     "sched_process_free" };
+	static const struct bpf_insn code[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
+						{ .code = BPF_JMP | BPF_EXIT } };
+	static int links[sizeof(names) / sizeof(*names)];
+	static size_t count;
+
+	while (count)
+		close(links[--count]);
+	for (; on && count < sizeof(names) / sizeof(*names); count++) {
+		union bpf_attr request;
+
+		memset(&request, 0, sizeof(request));
+		request.prog_type = BPF_PROG_TYPE_RAW_TRACEPOINT;
+		request.insns = (uintptr_t)code;
+		request.insn_cnt = sizeof(code) / sizeof(*code);
+		request.license = (uintptr_t) "Dual MIT/GPL";
+
+		int program = (int)syscall(SYS_bpf, BPF_PROG_LOAD, &request, sizeof(request));
+
+		memset(&request, 0, sizeof(request));
+		request.raw_tracepoint.name = (uintptr_t)names[count];
+		request.raw_tracepoint.prog_fd = (uint32_t)program;
+		links[count] =
+			(int)syscall(SYS_bpf, BPF_RAW_TRACEPOINT_OPEN, &request, sizeof(request));
+		check(links[count] >= 0 && close(program) == 0, names[count]);
+	}
+}
+
+static void switch_to(enum state state)
+{
+	switch_hooks(state == ON);
+	switch_empty_programs(state == EMPTY);
 	/* The kernel frees what was detached a little later. */
 	usleep(60000);
 }
@@ -226,17 +271,18 @@ int main(int count, char **arguments)
 	      "collector");
 	isotop_options_free(options);
 
-	/* Off, on, on, off, and so on: a drift then favours neither. */
+	/* On, off, empty, then backwards, and so on: a drift then favours none. */
 	printf("{\"rounds\": [");
-	for (long turn = 0; turn < 2 * rounds; turn++) {
-		bool on = (turn + 1) / 2 % 2;
+	for (long turn = 0; turn < 3 * rounds; turn++) {
+		enum state state = turn / 3 % 2 ? EMPTY - turn % 3 : turn % 3;
 
-		switch_hooks(on);
+		switch_to(state);
 		order(ends[1], 't', worker);
-		printf("%s{\"on\": %d, \"ping_pong_us\": %.4f, \"fork_us\": %.3f}",
-		       turn ? ", " : "", on, shared->ping_pong_ns / 1000, shared->fork_ns / 1000);
+		printf("%s{\"state\": %u, \"ping_pong_us\": %.4f, \"fork_us\": %.3f}",
+		       turn ? ", " : "", state, shared->ping_pong_ns / 1000,
+		       shared->fork_ns / 1000);
 	}
-	switch_hooks(true);
+	switch_to(ON);
 	usleep(200000);
 	sample(worker);
 	forks = exits = 0;

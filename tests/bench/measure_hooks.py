@@ -24,9 +24,10 @@ def measure_hooks(bench: Bench) -> None:
 
     heading("life_events and net_accounting", "off", "on")
     for what, key in ("loopback ping-pong of 64 bytes", "ping_pong_us"), ("fork loop", "fork_us"):
-        off, on = ([turn[key] for turn in figures["rounds"] if turn["on"] == state]
-                   for state in (0, 1))
+        on, off, empty = ([turn[key] for turn in figures["rounds"] if turn["state"] == state]
+                          for state in range(3))
         bench.report(what, off, on, "us", at_most=MOST_SLOWDOWN)
+        bench.report("  its floor", off, empty, "us")
 
     percent = 100 * figures["cpu_seconds"] / figures["seconds"]
     whole = 0 < figures["made"] == figures["forks"] == figures["exits"] and not figures["dropped"]

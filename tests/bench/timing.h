@@ -1,11 +1,14 @@
 /* What the timed programs share. Each prints its figures as one JSON object. */
 #pragma once
 
+#include <errno.h>
+#include <fcntl.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 static inline double clock_ms(clockid_t clock)
 {
@@ -29,6 +32,26 @@ static inline void check(int error, const char *what)
 	if (error < 0) {
 		fprintf(stderr, "%s: %s\n", what, strerror(-error));
 		exit(1);
+	}
+}
+
+/* For the floors: the machine's files, which every sample with the default sources reads. */
+static inline void read_machine_files(int proc)
+{
+	static const char *const names[] = { "stat",	   "meminfo",	   "loadavg",
+					     "uptime",	   "pressure/cpu", "pressure/memory",
+					     "pressure/io" };
+	char text[16384];
+
+	for (size_t i = 0; i < sizeof(names) / sizeof(*names); i++) {
+		int fd = openat(proc, names[i], O_RDONLY);
+
+		/* A kernel may lack those of the pressure. */
+		if (fd < 0)
+			continue;
+		if (read(fd, text, sizeof(text)) < 0 && i == 0)
+			check(-errno, "/proc/stat");
+		close(fd);
 	}
 }
 
