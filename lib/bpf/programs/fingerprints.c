@@ -7,11 +7,11 @@
 #include "fingerprint.h"
 #include "pids.h"
 #include "prefetch.h"
+#include "process_list.h"
 #include "records.h"
 
 #define LARGEST_TABLE 65536
 #define MOST_HIERARCHIES 32
-#define MOST_ANCESTORS (1 << 22)
 /* A run cannot be preempted. A step is one process, or one group of its descriptors. */
 #define FINGERPRINT_STEPS 512
 
@@ -26,9 +26,7 @@ struct {
 
 struct list_walk {
 	struct view view;
-	uintptr_t head;	   /* The kernel's init_task. */
-	uintptr_t task;	   /* The process last visited. */
-	uint64_t start_ns; /* Of that process. */
+	struct list_place place;
 } tables_walk, surroundings_walk;
 
 /* The process whose descriptors are being hashed, which can take several runs. */
@@ -39,23 +37,6 @@ struct {
 	struct file_size sizes[SIZES_REPORTED];
 } table_report;
 
-static long climb_to_head(uint32_t index, uintptr_t *task)
-{
-	uintptr_t child = *task;
-
-	*task = (uintptr_t)BPF_CORE_READ((struct task_struct *)child, real_parent);
-	return *task == child ? 1 : 0;
-}
-
-/* Between two runs the last process may have been freed, and its memory used again. */
-static __always_inline bool is_still_listed(const struct list_walk *walk)
-{
-	struct task_struct *task = (void *)walk->task;
-
-	return BPF_CORE_READ(task, tasks.next, prev) == &task->tasks &&
-	       BPF_CORE_READ(task, start_boottime) == walk->start_ns;
-}
-
 /* The empty batch of a run, or NULL if the pass cannot go on. */
 static __always_inline struct fingerprint_batch *begin_run(void *map, struct list_walk *walk,
 							   bool begins)
@@ -65,14 +46,10 @@ static __always_inline struct fingerprint_batch *begin_run(void *map, struct lis
 	if (!batch)
 		return NULL;
 	batch->length = batch->more_follow = 0;
-	if (begins) {
-		uintptr_t head = bpf_get_current_task();
-
-		bpf_loop(MOST_ANCESTORS, climb_to_head, &head, 0);
-		*walk = (struct list_walk){ view_of_reader(), head, head };
-	} else if (!is_still_listed(walk)) {
+	if (begins)
+		*walk = (struct list_walk){ view_of_reader(), list_beginning() };
+	else if (!is_still_listed(&walk->place))
 		return NULL;
-	}
 	batch->more_follow = 1;
 	return batch;
 }
@@ -85,18 +62,18 @@ static __always_inline struct task_struct *next_process(struct list_walk *walk,
 							struct fingerprint_batch *batch,
 							struct fingerprint_record *record)
 {
-	uintptr_t node = (uintptr_t)AS(struct task_struct, walk->task)->tasks.next;
+	uintptr_t node = (uintptr_t)AS(struct task_struct, walk->place.task)->tasks.next;
 
-	walk->task = node - bpf_core_field_offset(struct task_struct, tasks);
-	if (!node || walk->task == walk->head) {
+	walk->place.task = (void *)(node - bpf_core_field_offset(struct task_struct, tasks));
+	if (!node || walk->place.task == walk->place.head) {
 		batch->more_follow = 0;
 		return NULL;
 	}
 
-	struct task_struct *task = AS(struct task_struct, walk->task);
+	struct task_struct *task = AS(struct task_struct, walk->place.task);
 	struct signal_struct *signal = task->signal;
 
-	walk->start_ns = task->start_boottime;
+	walk->place.start_ns = task->start_boottime;
 	*record = (struct fingerprint_record){ number_in(&walk->view, task->thread_pid) };
 	if (record->pid && task->__state != TASK_RUNNING && signal->nr_threads == 1)
 		record->cpu_ns = task->se.sum_exec_runtime + signal->sum_sched_runtime;
@@ -154,7 +131,7 @@ static __always_inline bool add_table_report(struct fingerprint_batch *batch)
 
 static long step_along_tables(uint32_t index, struct fingerprint_batch **batch)
 {
-	struct fdtable *open = AS(struct task_struct, tables_walk.task)->files->fdt;
+	struct fdtable *open = AS(struct task_struct, tables_walk.place.task)->files->fdt;
 	uint32_t places = open->max_fds;
 
 	if (table_report.record.pid && table_report.next_fd < places) {

@@ -14,13 +14,13 @@
 #include "mix.h"
 #include "pids.h"
 #include "prefetch.h"
+#include "process_list.h"
 #include "records.h"
 #include "resident.h"
 #include "util/stagger.h"
 
 enum { PIDTYPE_TGID = 1, PIDTYPE_PGID, PIDTYPE_SID };
 
-#define MOST_TASKS (1 << 22) /* The highest `pid_max`. */
 /* A run cannot be preempted, so it ends with the process that takes it past so many tasks. */
 #define TASKS_PER_BATCH 2048
 #define TRIES_AT_A_SUM 3
@@ -65,9 +65,7 @@ struct {
 	struct view view;
 	int64_t monotonic_offset_ns;
 	int64_t boot_offset_ns;
-	struct task_struct *first; /* The kernel's init_task, which heads the list. */
-	struct task_struct *task;  /* The process last visited. */
-	uint64_t start_ns;	   /* Of that process. */
+	struct list_place place;
 	struct signal_struct *signal;
 	struct list_head *thread;
 	uint64_t run_ns;
@@ -152,7 +150,7 @@ static long add_counters_of_thread(uint32_t index, void *unused)
 /* Begin a sum with the run time of the threads that have ended. */
 static __always_inline struct signal_struct *begin_threads(void)
 {
-	struct task_struct *task = TYPED(task_walk.task);
+	struct task_struct *task = TYPED(task_walk.place.task);
 	struct signal_struct *signal = FIELD(task, signal);
 
 	task_walk.signal = signal;
@@ -171,7 +169,7 @@ static __always_inline uint32_t counters_version(struct signal_struct *signal)
 static long try_to_sum_counters(uint32_t index, void *unused)
 {
 	struct process_record *record = &task_walk.record;
-	struct task_struct *task = TYPED(task_walk.task);
+	struct task_struct *task = TYPED(task_walk.place.task);
 	uint32_t version = counters_version(FIELD(task, signal));
 	struct signal_struct *signal = begin_threads();
 
@@ -210,7 +208,7 @@ static __always_inline void describe_terminal(struct tty_struct *terminal,
 /* Fill in the record of the process being visited. Its pid is 0 if the process is out of view. */
 static __always_inline void describe_process(struct process_record *record)
 {
-	struct task_struct *task = TYPED(task_walk.task);
+	struct task_struct *task = TYPED(task_walk.place.task);
 	struct signal_struct *signal = FIELD(task, signal);
 	struct mm_struct *mm = FIELD(task, mm);
 	struct cred *user = (struct cred *)FIELD(task, real_cred);
@@ -223,8 +221,8 @@ static __always_inline void describe_process(struct process_record *record)
 	if (!record->head.pid)
 		return;
 	record->head.kind = RECORD_PROCESS;
-	record->head.start_bits = (uint32_t)task_walk.start_ns;
-	record->start_ns = task_walk.start_ns + task_walk.boot_offset_ns;
+	record->head.start_bits = (uint32_t)task_walk.place.start_ns;
+	record->start_ns = task_walk.place.start_ns + task_walk.boot_offset_ns;
 	record->state = FIELD(task, __state) | FIELD(task, exit_state);
 	bpf_loop(TRIES_AT_A_SUM, try_to_sum_counters, NULL, 0);
 	record->shown_user_ns = FIELD(signal, prev_cputime.utime);
@@ -281,7 +279,7 @@ static __always_inline void remember(const struct process_record *record, int32_
 		.due_ns = may_idle ? stagger_next_ns(record->head.pid, record->time_ns,
 						     task_walk.request.max_idle_ns) :
 				     0,
-		.start_bits = (uint32_t)task_walk.start_ns,
+		.start_bits = (uint32_t)task_walk.place.start_ns,
 		.global_pid = global_pid,
 		.pid = record->head.pid,
 		.state = record->state,
@@ -294,7 +292,7 @@ static __always_inline void remember(const struct process_record *record, int32_
 static __always_inline bool is_idle(const struct task_memory *memory, uint32_t own_run_ns,
 				    int64_t now_ns)
 {
-	struct task_struct *task = TYPED(task_walk.task);
+	struct task_struct *task = TYPED(task_walk.place.task);
 
 	if (task_walk.request.in_full || now_ns >= memory->due_ns ||
 	    memory->own_run_ns != own_run_ns ||
@@ -310,7 +308,7 @@ static __always_inline bool is_idle(const struct task_memory *memory, uint32_t o
 static long visit_next_process(uint32_t index, struct task_batch **context)
 {
 	struct task_batch *batch = *context;
-	struct task_struct *task = TYPED(task_walk.task);
+	struct task_struct *task = TYPED(task_walk.place.task);
 	uint64_t length = batch->length;
 
 	if (length > sizeof(batch->records) - sizeof(struct process_record) ||
@@ -320,17 +318,17 @@ static long visit_next_process(uint32_t index, struct task_batch **context)
 	struct idle_record *head = (void *)(batch->records + length);
 
 	task = TASK_WITH(FIELD(task, tasks.next), tasks);
-	if (task == task_walk.first) {
+	if (task == task_walk.place.head) {
 		batch->outcome = BATCH_LAST;
 		return 1;
 	}
-	task_walk.task = task;
+	task_walk.place.task = task;
 	task_walk.position += task_walk.threads_seen;
 	task_walk.old_position += task_walk.threads_seen;
 	task_walk.threads_seen = 1;
 	prefetch_note(&task_walk.prefetch, task_walk.position, task);
 	prefetch_group(&task_walk.prefetch, task_walk.old_position, false);
-	task_walk.start_ns = FIELD(task, start_boottime);
+	task_walk.place.start_ns = FIELD(task, start_boottime);
 
 	uint32_t own_run_ns = FIELD(task, se.sum_exec_runtime);
 	int32_t global_pid = FIELD(task, tgid);
@@ -340,7 +338,7 @@ static long visit_next_process(uint32_t index, struct task_batch **context)
 	if (!memory)
 		return 1;
 	if (memory->global_pid == global_pid &&
-	    memory->start_bits == (uint32_t)task_walk.start_ns) {
+	    memory->start_bits == (uint32_t)task_walk.place.start_ns) {
 		task_walk.old_position = memory->position;
 		memory->position = task_walk.position;
 		if (!memory->pid)
@@ -378,17 +376,6 @@ static long visit_next_process(uint32_t index, struct task_batch **context)
 	return 0;
 }
 
-static long climb_to_first_task(uint32_t index, void *unused)
-{
-	struct task_struct *task = task_walk.task;
-
-	task_walk.task = FIELD(TYPED(task), real_parent);
-	if (task_walk.task != task)
-		return 0;
-	task_walk.first = task;
-	return 1;
-}
-
 static __always_inline void begin_walk(void)
 {
 	struct task_struct *reader = (struct task_struct *)bpf_get_current_task();
@@ -402,17 +389,7 @@ static __always_inline void begin_walk(void)
 		task_walk.monotonic_offset_ns = timespec_ns(&clocks->offsets.monotonic);
 		task_walk.boot_offset_ns = timespec_ns(&clocks->offsets.boottime);
 	}
-	task_walk.task = task_walk.first ? task_walk.first : reader;
-	bpf_loop(MOST_TASKS, climb_to_first_task, NULL, 0);
-}
-
-/* Between two runs the last process may have been freed, and its memory used again. */
-static __always_inline bool can_go_on(void)
-{
-	struct task_struct *task = task_walk.task;
-
-	return BPF_CORE_READ(task, tasks.next, prev) == &task->tasks &&
-	       FIELD(TYPED(task), start_boottime) == task_walk.start_ns;
+	task_walk.place = list_beginning();
 }
 
 SEC("raw_tp")
@@ -430,7 +407,7 @@ int isotop_tasks(const struct task_request *request)
 	batch->outcome = BATCH_LOST_PLACE;
 	if (task_walk.request.begins)
 		begin_walk();
-	else if (!can_go_on())
+	else if (!is_still_listed(&task_walk.place))
 		return 0;
 	batch->outcome = BATCH_NOT_LAST;
 	batch->time_ns = reader_time_ns();
