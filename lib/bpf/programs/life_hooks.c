@@ -30,8 +30,7 @@ struct {
 	__type(value, struct life_draft);
 } life_drafts SEC(".maps");
 
-/* The processes that have exited and have not been freed. Every exit comes here, so none allocates.
- */
+/* The processes that have exited and have not been freed. It is preallocated, for speed. */
 struct {
 	__uint(type, HOOK_HASH);
 	__uint(max_entries, HOOK_PROCESSES);
@@ -92,7 +91,8 @@ static __always_inline void add_cgroup(const struct hook_settings *settings,
 #pragma unroll
 	for (int i = 0; i < HOOK_HIERARCHIES; i++) {
 		struct cgroup___hooks *cgroup = cgroups[i];
-		int depth = (uintptr_t)cgroup == settings->cgroup_roots[i] ?
+		/* The kernel may lack a controller. */
+		int depth = !cgroup || (uintptr_t)cgroup == settings->cgroup_roots[i] ?
 				    0 :
 				    cgroup->level - settings->cgroup_root_levels[i];
 
