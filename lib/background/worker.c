@@ -10,7 +10,7 @@ struct worker {
 	size_t place;			    /* In the background's list. */
 	const struct isotop_source *source; /* What it is busy with, or NULL. */
 	struct isotop_scan *scan;	    /* NULL for a teardown. */
-	uint64_t stuck_key;		    /* What it had entered when it was left behind. */
+	uint64_t stuck_key;		    /* Where it is stuck, once it has been left behind. */
 	uint64_t refuted; /* The source that its last scan has found wrong, or 0. */
 	bool dismissed;
 	pthread_cond_t called; /* For a job or a dismissal. Only this worker waits on it. */
@@ -261,11 +261,15 @@ static void salvage(struct worker *worker)
 static bool find_stuck_read(struct worker *worker)
 {
 	int64_t patience_ns = LEAST(worker->background->deadline_ns / 2, PATIENCE_NS);
+	uint64_t key = key_held_for(worker, patience_ns);
 
-	if (!worker->stuck_key && (worker->stuck_key = key_held_for(worker, patience_ns))) {
+	if (key && !worker->stuck_key) {
 		atomic_store(&worker->scan->cancelled, true);
 		salvage(worker);
 	}
+	/* Its own read may have returned since, while its helper's has not. */
+	if (key)
+		worker->stuck_key = key;
 	return worker->stuck_key != 0;
 }
 

@@ -1,9 +1,11 @@
 /* One snapshot for one query, from a collector that does no more than the answer needs. */
+#include <isotop/file_locks.h>
+#include <isotop/handles.h>
 #include <isotop/life_events.h>
 #include <isotop/memory_detail.h>
 #include <isotop/net_accounting.h>
 #include <isotop/open_files.h>
-#include <isotop/sockets.h>
+#include <isotop/pipes.h>
 
 #include "collector/collector_internal.h"
 #include "os/privilege.h"
@@ -31,7 +33,8 @@ static bool bpf_pays(const struct isotop_options *options)
 		return true;
 
 	uint64_t on = demand_resolve(options->schema, switches, demand);
-	bool needs_only_links = (on & ISOTOP_SOURCE_SOCKETS) && !(on & ISOTOP_SOURCE_OPEN_FILES);
+	bool needs_only_links = !(on & (ISOTOP_SOURCE_OPEN_FILES | ISOTOP_SOURCE_FILE_LOCKS |
+					ISOTOP_SOURCE_PIPES | ISOTOP_SOURCE_HANDLES));
 
 	return (on & SOURCE_DESCRIPTORS) && !options_have_scope(options) &&
 	       file_read_number(proc, "sys/fs/file-nr", &open_files) == 0 &&

@@ -194,22 +194,22 @@ static int64_t take_turn(void *data, const struct turn *turn, int64_t left)
 {
 	struct run *run = data;
 
-	if (!helper_claim(&run->helper, turn->process))
-		return 0;
-	return driver_take(&run->visit, turn->process, run->changes[turn->process], left);
+	if (!run->visit.shared_budget)
+		return driver_take(&run->visit, turn->process, run->changes[turn->process], left);
+
+	int error = helper_share_turn(&run->helper, &run->visit, turn->process);
+	int64_t left_now = run->helper.left;
+
+	return error ? error : GREATEST(left - left_now, 0);
 }
 
-/* Returns the part of the budget that has gone to a helper. */
-static int64_t ask_for_help(struct run *run, int64_t amount)
+static bool get_help(struct run *run, int64_t amount)
 {
-	const struct visit *own = &run->visit;
-	struct helper *helper = &run->helper;
+	struct visit *own = &run->visit;
 
-	*helper = (struct helper){ visit_new(own->scan, own->driver, own->data), amount / 2,
-				   run->changes };
-	helper->visit.by_helper = true;
-	helper->visit.limited_by = own->limited_by;
-	return helper->visit.state && helper_start(helper, own->scan) ? amount / 2 : 0;
+	run->helper = (struct helper){ visit_new(own->scan, own->driver, own->data), amount,
+				       run->changes };
+	return run->helper.visit.state && helper_start(&run->helper, own);
 }
 
 static int spend(struct run *run, size_t which, const char *option)
@@ -223,18 +223,21 @@ static int spend(struct run *run, size_t which, const char *option)
 		budget.amount = isotop_scan_option_number(scan, option) *
 				(run->visit.driver->budget_is_ms ? NS_PER_MS : 1);
 	run->visit.limited_by = option;
-	if (which == MAIN_BUDGET && run->visit.driver->takes_helper && scan_is_first(scan))
-		budget.amount -= ask_for_help(run, budget.amount);
 
-	int error = helper_finish(&run->helper, budget_spend(&budget, turns));
+	bool is_shared = which == MAIN_BUDGET && run->visit.driver->takes_helper &&
+			 get_help(run, budget.amount);
+	int error = budget_spend(&budget, turns);
 
+	if (is_shared)
+		error = helper_finish(&run->helper, error);
+	run->visit.shared_budget = NULL;
 	pthread_mutex_lock(&scan->progress_lock);
 	scan->progress->turn_owed[which] = budget.turn_owed;
 	pthread_mutex_unlock(&scan->progress_lock);
 	for (size_t i = 0; i < turns->count; i++) {
 		const struct turn *turn = vector_at(turns, i);
 
-		unreached += !turn->taken && helper_claim(&run->helper, turn->process);
+		unreached += is_shared ? !run->helper.claimed[turn->process] : !turn->taken;
 	}
 	if (!error && unreached)
 		isotop_scan_explain(scan, "%s ran out with %zu process%s left for later cycles",
@@ -255,7 +258,7 @@ int driver_run(struct isotop_scan *scan, const struct driver *driver, void *data
 		.now_ticks = clock_boot_ticks(scan->began_ns),
 		/* Ranks and pairs would be wrong with processes left out. */
 		.focus = driver->finish ? NULL : scan_focus(scan),
-		.changes = malloc(count + 1),
+		.changes = calloc(count + 1, 1),
 		.turns = { VECTOR(struct turn), VECTOR(struct turn) },
 	};
 	int error = run.visit.state && run.changes ? plan(&run) : -ENOMEM;

@@ -23,8 +23,9 @@ struct driver {
 	/* Optional. A budget of their own for processes that are due only by CHANGE_POSSIBLE. */
 	const char *idle_budget;
 	/*
-	 * Whether a second thread may share the first scan; see helper.h. What `read` changes in
-	 * its `data` must then be there twice, and be picked by the visit's `by_helper`.
+	 * Whether a second thread may share the first scan; see helper.h. That takes a budget of
+	 * items. What `read` changes in its `data` must then be there twice, and be picked by the
+	 * visit's `by_helper`.
 	 */
 	bool takes_helper;
 

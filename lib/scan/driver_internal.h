@@ -4,8 +4,7 @@
 #include "scan/driver.h"
 #include "scan/scan_internal.h"
 
-/* Read a process that is due, with so much left of the budget. Returns what it spent, or an error.
- */
+/* Read a process that is due, within `left` of the budget. Returns what it spent, or an error. */
 int64_t driver_take(struct visit *visit, size_t process, unsigned changes, int64_t left);
 
 /* Read the visit's process, whose present marks these are, and bring its entry up to date. */

@@ -8,9 +8,23 @@
 /* With fewer, the scan takes only milliseconds. */
 #define PROCESSES_WORTH_HELP 256
 
-bool helper_claim(struct helper *helper, size_t process)
+static void claim_all(struct helper *helper)
 {
-	return !helper->claimed || !atomic_exchange(&helper->claimed[process], true);
+	for (size_t i = 0; i < isotop_scan_process_count(helper->visit.scan); i++)
+		atomic_store(&helper->claimed[i], true);
+}
+
+int helper_share_turn(struct helper *helper, struct visit *visit, size_t process)
+{
+	int64_t spent = 0;
+
+	visit->most_items = 0;
+	if (visit_draw(visit) && !atomic_exchange(&helper->claimed[process], true))
+		spent = driver_take(visit, process, helper->changes[process], visit->most_items);
+	if (spent < 0)
+		return (int)spent;
+	helper->left += visit->most_items - spent;
+	return 0;
 }
 
 static void help(void *argument)
@@ -19,50 +33,51 @@ static void help(void *argument)
 	struct isotop_scan *scan = helper->visit.scan;
 
 	for (size_t i = isotop_scan_process_count(scan); !helper->error && i-- > 0;) {
-		if (helper->left <= 0 || !(helper->changes[i] & CHANGE_NEW) ||
-		    !helper_claim(helper, i))
-			continue;
-
-		int64_t spent = driver_take(&helper->visit, i, CHANGE_NEW, helper->left);
-
-		helper->left -= spent;
-		helper->error = (int)LEAST(spent, 0);
+		if (helper->changes[i])
+			helper->error = helper_share_turn(helper, &helper->visit, i);
 	}
+	if (helper->error)
+		claim_all(helper);
 	scan->lead->helper_cpu_ns = clock_thread_cpu_ns();
 }
 
-static bool would_pay(const struct helper *helper, const struct isotop_scan *lead)
+static bool would_pay(const struct helper *helper, const struct isotop_scan *scan)
 {
-	size_t unread = 0;
+	int64_t due = 0;
 	cpu_set_t cpus;
 
-	for (size_t i = 0; i < isotop_scan_process_count(lead); i++)
-		unread += (helper->changes[i] & CHANGE_NEW) != 0;
-	/* Where reads have stuck, one more thread could stick too. */
-	if (unread < PROCESSES_WORTH_HELP || lead->announced.stuck_count || lead->announced.wary)
+	/* Where reads have stuck or a scan has failed, one more thread could make that worse. */
+	if (scan->inputs[source_slot(scan->source->bit)] || scan->announced.stuck_count ||
+	    scan->announced.wary)
 		return false;
-	return sched_getaffinity(0, sizeof(cpus), &cpus) < 0 || CPU_COUNT(&cpus) > 1;
+	for (size_t i = 0; i < isotop_scan_process_count(scan); i++)
+		due += helper->changes[i] != 0;
+	return LEAST(due, atomic_load(&helper->left)) >= PROCESSES_WORTH_HELP &&
+	       (sched_getaffinity(0, sizeof(cpus), &cpus) < 0 || CPU_COUNT(&cpus) > 1);
 }
 
-bool helper_start(struct helper *helper, struct isotop_scan *lead)
+bool helper_start(struct helper *helper, struct visit *lead)
 {
-	if (!would_pay(helper, lead) || !(helper->visit.scan = scan_add_helper(lead)))
+	if (!would_pay(helper, lead->scan) || !(helper->visit.scan = scan_add_helper(lead->scan)))
 		return false;
-	helper->claimed = calloc(isotop_scan_process_count(lead), sizeof(*helper->claimed));
-	return helper->claimed && thread_start("isotop-helper", help, helper, &helper->thread) == 0;
+	helper->visit.by_helper = true;
+	helper->visit.limited_by = lead->limited_by;
+	helper->visit.shared_budget = &helper->left;
+	helper->claimed = calloc(isotop_scan_process_count(lead->scan), sizeof(*helper->claimed));
+	if (!helper->claimed || thread_start("isotop-helper", help, helper, &helper->thread) < 0)
+		return false;
+	lead->shared_budget = &helper->left;
+	return true;
 }
 
 int helper_finish(struct helper *helper, int error)
 {
 	struct isotop_scan *scan = helper->visit.scan;
 
-	if (!helper->thread)
-		return error;
-	for (size_t i = 0; error && i < isotop_scan_process_count(scan); i++)
-		helper_claim(helper, i);
+	if (error)
+		claim_all(helper);
 	thread_finish(helper->thread, NO_DEADLINE);
-	helper->thread = NULL;
 	if (scan->reason.length)
 		isotop_scan_explain(scan->lead, "%s", buffer_text(&scan->reason));
-	return error ? error : scan->arena.failed ? -ENOMEM : helper->error;
+	return error ? error : helper->error;
 }

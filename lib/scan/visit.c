@@ -5,6 +5,7 @@
 
 /* So often, a long visit shows that it is not stuck. */
 #define ITEMS_BETWEEN_SIGNS 64
+#define ITEMS_PER_DRAW 64
 
 static const struct isotop_table *keyed_table(const struct visit *visit)
 {
@@ -34,11 +35,22 @@ void *visit_add(struct visit *visit, int32_t key)
 	return list_row(visit, row);
 }
 
+bool visit_draw(struct visit *visit)
+{
+	int64_t left = visit->shared_budget ? atomic_load(visit->shared_budget) : 0;
+
+	while (left > 0 && !atomic_compare_exchange_weak(visit->shared_budget, &left,
+							 left - LEAST(left, ITEMS_PER_DRAW)))
+		continue;
+	visit->most_items += LEAST(left, ITEMS_PER_DRAW);
+	return left > 0;
+}
+
 bool visit_spend(struct visit *visit, int32_t key)
 {
 	if (key < visit->start_key || visit->cut_key)
 		return false;
-	if (visit->spent >= visit->most_items) {
+	if (visit->spent >= visit->most_items && !visit_draw(visit)) {
 		visit->cut_key = key;
 		return false;
 	}

@@ -42,6 +42,7 @@ struct visit {
 	struct vector rows; /* Pointers to the rows of the keyed table, added or kept. */
 	int32_t cut_key;
 	int64_t spent;
+	_Atomic int64_t *shared_budget; /* What two threads have yet to draw, or NULL. */
 	const void *notes;
 	const struct driver *driver;
 	const struct tracked *last;
@@ -55,6 +56,9 @@ void *visit_add(struct visit *visit, int32_t key);
 
 /* Whether this visit reads a key, which then costs 1. The first that does not fit cuts the pass. */
 bool visit_spend(struct visit *visit, int32_t key);
+
+/* Move a little of a shared budget to `most_items`. False if there is none, or nothing is left. */
+bool visit_draw(struct visit *visit);
 
 /* Forget the rows, items and spending of this visit so far. The part must be asked for again. */
 void visit_restart(struct visit *visit);

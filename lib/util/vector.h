@@ -25,7 +25,8 @@ void vector_sort(struct vector *vector, int (*compare)(const void *, const void 
 
 /*
  * Faster for many items that begin with a 32-bit number: sort them by that, as unsigned. Those with
- * equal numbers keep their order. `spare` is room to work in, for the same type. 0 or -ENOMEM.
+ * equal numbers keep their order. `spare` is room for the same type, and holds nothing of use
+ * afterwards. 0 or -ENOMEM.
  */
 int vector_sort_by_id(struct vector *vector, struct vector *spare);
 

@@ -50,8 +50,7 @@ struct pass {
 	struct walk *walk;
 	struct descriptor_reader readers[2]; /* The second is for a helper. */
 	struct fingerprints fingerprints;
-	bool can_ask_for_sizes; /* BPF also shows the files of processes whose folders are closed.
-				 */
+	bool can_ask_for_sizes; /* Whether statx can stand in for sizes that are left out. */
 };
 
 static struct list_notes *new_notes(struct arena *arena, struct list_notes head, const void *items,
@@ -82,8 +81,8 @@ static const struct fingerprint_record *find_record(const struct isotop_scan *sc
 }
 
 /*
- * The sizes are for a process that has run, or whose files have grown. They take much room, so the
- * others' are left out. If they are missed after all, the kernel is asked for them.
+ * The sizes are for a process that has run, or whose files have changed. They take much room, so
+ * the others' are left out. If they are missed after all, the kernel is asked for them.
  */
 static const void *note_sizes(struct isotop_scan *scan, size_t process, struct arena *arena,
 			      uint16_t *memo, void *data)

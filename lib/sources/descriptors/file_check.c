@@ -107,7 +107,10 @@ static bool measure(struct row_check *check, const struct isotop_file *row,
 	else if (has_size)
 		*now = (struct resized_file){ now->index, seen->bytes, UINT64_MAX,
 					      ISOTOP_STATE_UNREADABLE };
-	return asked || has_size;
+	/* The walk leaves out sizes that have not changed. */
+	return asked || has_size ||
+	       (check->inspection.list.fingerprint &&
+		!(check->inspection.visit->changes & CHANGE_FINGERPRINT));
 }
 
 int file_check_rows(struct file_check *shared, struct visit *visit, const struct isotop_file *rows,

@@ -17,10 +17,9 @@ struct file_identity {
 };
 
 struct files_scan {
-	/* By identity: what BPF could not see, and the kernel has given. The second is a helper's.
-	 */
+	/* By identity: what only the kernel could tell. The second is a helper's. */
 	struct map blocks[2];
-	struct file_check check; /* Only for processes that have been read, so not for a helper. */
+	struct file_check check; /* For rows of an earlier scan, which no helper meets. */
 };
 
 static enum isotop_state parse_limit(const char *limits, uint64_t *limit)

@@ -189,9 +189,10 @@ static int pair_sides(struct pairing *pairing)
 
 static int pair_all(struct pairing *pairing)
 {
-	int error = vector_sort_by_id(&pairing->holders, &pairing->readers);
+	struct vector spare = VECTOR(struct holder);
+	int error = vector_sort_by_id(&pairing->holders, &spare);
 
-	vector_free(&pairing->readers);
+	vector_free(&spare);
 	/* That leaves only FIFOs of different devices, or with long numbers, out of order. */
 	vector_sort(&pairing->holders, compare_holders);
 	for (size_t i = 0; !error && i < pairing->holders.count; i++) {

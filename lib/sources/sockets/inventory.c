@@ -1,5 +1,7 @@
 #include "sources/sockets/inventory.h"
 
+#define MOST_SOCKETS_GUESSED 65536
+
 struct inventory inventory_new(struct isotop_scan *scan)
 {
 	return (struct inventory){
@@ -89,7 +91,7 @@ static int add_owner(struct inventory *inventory, size_t process)
 	return error;
 }
 
-/* A shared socket counts for each holder. */
+/* A shared socket counts for each holder, so the guess has a limit. */
 static size_t guess_socket_count(const struct isotop_scan *scan)
 {
 	size_t sockets = 0;
@@ -100,7 +102,7 @@ static size_t guess_socket_count(const struct isotop_scan *scan)
 		for (size_t i = 0; i < held.count; i++)
 			sockets += held.rows[i].kind == DESCRIPTOR_SOCKET;
 	}
-	return sockets;
+	return LEAST(sockets, MOST_SOCKETS_GUESSED);
 }
 
 int inventory_add_owners(struct inventory *inventory, size_t expected)
