@@ -1,5 +1,4 @@
 /* When cycles run: the pace, a demand that grows, and the CPU budget. */
-#include <poll.h>
 
 #include "background/cpu_budget.h"
 #include "background/pace.h"
@@ -26,13 +25,6 @@ static void cycle_is_timed_to_end_before_the_next_sample(void **state)
 	pace.by_sample = false;
 	pace.waiting_ns = 0;
 	assert_int_equal(pace_next_cycle_ns(&pace), 103 * S);
-}
-
-static void await_cycle(struct isotop_collector *collector)
-{
-	assert_int_equal(
-		poll(&(struct pollfd){ isotop_collector_fd(collector), POLLIN }, 1, PATIENCE_MS),
-		1);
 }
 
 static void nothing_runs_while_nobody_samples_and_that_is_no_stall(void **state)

@@ -1,5 +1,4 @@
 /* The second thread that shares a first scan of many processes. */
-#include <poll.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -102,9 +101,7 @@ static const char *start_crowd(void)
 static struct isotop_snapshot *after_first_cycle(struct isotop_collector *collector)
 {
 	sample(collector);
-	assert_int_equal(
-		poll(&(struct pollfd){ isotop_collector_fd(collector), POLLIN }, 1, PATIENCE_MS),
-		1);
+	await_cycle(collector);
 	return sample(collector);
 }
 

@@ -1,5 +1,4 @@
 /* 200,000 descriptors, in as few processes as the hard limit allows. */
-#include <poll.h>
 #include <sys/resource.h>
 
 #include "support/holding.h"
@@ -99,9 +98,7 @@ static void walk_is_bounded_resumed_and_partial_meanwhile(void **state)
 
 	/* The first sample starts a cycle, and each refresh one more. */
 	sample(collector);
-	assert_int_equal(
-		poll(&(struct pollfd){ isotop_collector_fd(collector), POLLIN }, 1, PATIENCE_MS),
-		1);
+	await_cycle(collector);
 
 	struct isotop_snapshot *snapshot = sample(collector);
 

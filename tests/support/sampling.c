@@ -1,3 +1,5 @@
+#include <poll.h>
+
 #include "support/support.h"
 #include "util/vector.h"
 
@@ -59,6 +61,13 @@ struct isotop_snapshot *sample(struct isotop_collector *collector)
 	require(isotop_collector_sample(collector, &snapshot) == 0);
 	hold((struct held){ .snapshot = snapshot });
 	return snapshot;
+}
+
+void await_cycle(struct isotop_collector *collector)
+{
+	assert_int_equal(
+		poll(&(struct pollfd){ isotop_collector_fd(collector), POLLIN }, 1, PATIENCE_MS),
+		1);
 }
 
 struct isotop_snapshot *refreshed(struct isotop_collector *collector)

@@ -19,6 +19,9 @@ int collector_close(struct isotop_collector *collector);
 
 struct isotop_snapshot *sample(struct isotop_collector *collector);
 
+/* Wait for the end of a cycle, and start none. */
+void await_cycle(struct isotop_collector *collector);
+
 /* Refresh, then sample. */
 struct isotop_snapshot *refreshed(struct isotop_collector *collector);
 
